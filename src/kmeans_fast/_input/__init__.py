@@ -1,0 +1,21 @@
+"""Users' data to checked buffers, and every message about bad input."""
+
+from .arguments import as_count, check_metric, check_widths
+from .frames import check_columns, column_names
+from .limits import check_not_vanishing, refuse_values, refuse_zero_row
+from .matrix import as_matrix
+from .weights import as_weights, refuse_zero_weights
+
+__all__ = [
+    "as_count",
+    "as_matrix",
+    "as_weights",
+    "check_columns",
+    "check_metric",
+    "check_not_vanishing",
+    "check_widths",
+    "column_names",
+    "refuse_values",
+    "refuse_zero_row",
+    "refuse_zero_weights",
+]

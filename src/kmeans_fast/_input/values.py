@@ -1,0 +1,112 @@
+"""Values of any type to float64, as `float()` converts them, or the reason why not."""
+
+import datetime
+import math
+import reprlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Names a value from its index, such as "points[3][1]". Only called to word an error.
+Place = Callable[..., str]
+
+_TEXT = (str, bytes, bytearray)
+_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+_ALWAYS_CONVERTIBLE = frozenset(
+    {float, bool, np.bool_, np.float16, np.float32, np.float64, np.uint8, np.int32, np.int64}
+)
+
+
+def is_sequence(value: Any) -> bool:
+    """Whether `value` holds values in an order. Text, sets and mappings do not count."""
+    if isinstance(value, Sequence):
+        return not isinstance(value, _TEXT)
+    return hasattr(value, "__array__") and np.ndim(value) > 0
+
+
+def is_plain(dtype: np.dtype[Any]) -> bool:
+    """Whether every value of this type is a real number that float64 has the range for."""
+    return dtype.kind in "biuf" and dtype.itemsize <= 8
+
+
+def unmasked(array: NDArray[Any], place: Place) -> NDArray[Any]:
+    """`array` as a base-class array, which must hide no value under a mask."""
+    if type(array) is np.ndarray:
+        return array
+    if isinstance(array, np.ma.MaskedArray) and array.dtype.names is None:
+        mask = np.ma.getmask(array)
+        if mask.any():
+            index = np.unravel_index(mask.argmax(), array.shape)
+            raise ValueError(f"{place(*index)} is masked; drop or fill the masked values")
+    return np.asarray(array)
+
+
+def as_numbers(values: Any, place: Place, too_large: str) -> NDArray[Any]:
+    """An array of any shape, or a flat sequence, as an array of a plain dtype.
+
+    `too_large` ends the message about a finite value that float64 cannot hold.
+    """
+    if not hasattr(values, "__array__"):
+        numbers = [
+            value
+            if type(value) in _ALWAYS_CONVERTIBLE
+            else _as_float(value, place, (i,), too_large)
+            for i, value in enumerate(values)
+        ]
+        return np.array(numbers, dtype=np.float64)
+
+    array = unmasked(np.asanyarray(values), place)
+    if is_plain(array.dtype):
+        return array
+    if array.dtype.kind == "f":
+        with np.errstate(all="ignore"):
+            narrowed = array.astype(np.float64, order="C")
+        if not np.isinf(narrowed).any():
+            return narrowed
+    # One value at a time: objects need it, and for anything else it finds the place to blame.
+    converted = (
+        _as_float(value, place, index, too_large) for index, value in np.ndenumerate(array)
+    )
+    return np.fromiter(converted, np.float64, array.size).reshape(array.shape)
+
+
+def _as_float(value: Any, place: Place, index: tuple[int, ...], too_large: str) -> float:
+    if type(value) is not int and type(value) not in _ALWAYS_CONVERTIBLE:
+        if isinstance(value, np.ndarray) and value.ndim == 0:
+            value = value[()]
+        _check_real(value, place, index)
+    try:
+        number = float(value)
+        # Decimal and longdouble overflow to infinity without a word.
+        overflowed = math.isinf(number) and value != number
+    except OverflowError:
+        overflowed = True
+    except (TypeError, ValueError):
+        raise TypeError(f"{place(*index)} is {reprlib.repr(value)}, not a number") from None
+    if overflowed:
+        raise ValueError(f"{place(*index)} is too large for a float64: {too_large}")
+    return number
+
+
+def _check_real(value: Any, place: Place, index: tuple[int, ...]) -> None:
+    """Refuse what is no real number, much of which `float()` would let through."""
+    if value is None:
+        raise TypeError(f"{place(*index)} is None, not a number")
+    if value is np.ma.masked:
+        raise ValueError(f"{place(*index)} is masked; drop or fill the masked values")
+    if isinstance(value, _TEXT):
+        text = value.item() if isinstance(value, np.generic) else value
+        raise TypeError(f"{place(*index)} is the text {reprlib.repr(text)}, not a number")
+    if isinstance(value, complex | np.complexfloating):
+        raise TypeError(f"{place(*index)} is the complex number {value}, not a real one")
+    if isinstance(value, _TIMES):
+        raise TypeError(
+            f"{place(*index)} is a date or time ({value}), not a number; "
+            "convert it to a unit of your choice"
+        )
+    if isinstance(value, np.void):
+        raise TypeError(f"{place(*index)} is a structured record, not a number")
+    if is_sequence(value):
+        raise ValueError(f"{place(*index)} is a sequence, not a number: too many dimensions")

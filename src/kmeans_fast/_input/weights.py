@@ -1,0 +1,67 @@
+"""Weights, to a checked vector."""
+
+import math
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .frames import check_not_missing
+from .limits import non_finite
+from .values import as_numbers, is_sequence
+
+_FLOAT64 = np.dtype(np.float64)
+_INFINITY_BITS = np.float64(np.inf).view(np.uint64)
+
+
+def as_weights(weights: Any, row_count: int, first_row: int = 0) -> NDArray[np.float64]:
+    """One finite float64 from +0.0 up for each row, aligned and contiguous.
+
+    The result may share the caller's memory. All may be zero, since one block of many may be.
+    """
+    vector: NDArray[np.float64] = weights
+    if not (
+        type(weights) is np.ndarray
+        and weights.dtype is _FLOAT64
+        and weights.ndim == 1
+        and weights.flags.carray
+    ):
+        vector = _as_vector(weights, first_row)
+    if len(vector) != row_count:
+        raise ValueError(f"weights has length {len(vector)}, but points has {row_count} rows")
+    # Read as integers, NaN and all that has a sign bit lie above infinity: one pass finds them.
+    if row_count == 0 or np.maximum.reduce(vector.view(np.uint64)) < _INFINITY_BITS:
+        return vector
+
+    allowed = np.isfinite(vector) & (vector >= 0)
+    if allowed.all():
+        return np.abs(vector)  # Only -0.0 stood out.
+    row = int(allowed.argmin())
+    value = float(vector[row])
+    place = f"weights[{first_row + row}]"
+    if math.isfinite(value):
+        raise ValueError(f"{place} is {value!r}, but a weight must not be negative")
+    raise ValueError(f"{place} is {non_finite(value)}, but a weight must be finite")
+
+
+def _as_vector(weights: Any, first_row: int) -> NDArray[np.float64]:
+    def place(row: int) -> str:
+        return f"weights[{first_row + row}]"
+
+    if not is_sequence(weights):
+        raise TypeError(
+            f"weights must be a sequence with a number for each point, not {type(weights).__name__}"
+        )
+    check_not_missing(weights, place)
+    if hasattr(weights, "__array__"):
+        weights = np.asanyarray(weights)
+        if weights.ndim != 1:
+            raise ValueError(
+                f"weights has shape {weights.shape}, but must be flat: a number for each point"
+            )
+    numbers = as_numbers(weights, place, "a weight must be finite")
+    return np.require(numbers, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def refuse_zero_weights() -> NoReturn:
+    raise ValueError("weights are all zero, but at least one must be positive")
