@@ -1,0 +1,74 @@
+"""How many threads this process may really use."""
+
+import os
+import sys
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+_PROCESS = Path("/proc/self")
+
+
+def usable_threads() -> int:
+    """The least of the cores in the affinity mask, the cgroup quotas and `OMP_NUM_THREADS`."""
+    if sys.platform == "linux":
+        limits = [len(os.sched_getaffinity(0)), *map(_quota, _quota_files(_PROCESS))]
+    else:
+        limits = [os.cpu_count()]
+    limits.append(_openmp_limit())
+    return min((limit for limit in limits if limit), default=1)
+
+
+def _openmp_limit() -> int | None:
+    # A list such as "4,2" has a count for each level of nesting; ours is the outermost.
+    # The variable is not ours, so a value that OpenMP would ignore is no error here either.
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(outermost) if outermost.isdecimal() else None
+
+
+def _read(path: Path) -> str:
+    """The file's text. A sandbox may hide these files, and a group may vanish: then no text."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.readall())
+    except OSError:
+        return ""
+
+
+def _quota(files: tuple[Path, ...]) -> int | None:
+    """A group's quota in cores, rounded up. No limit reads "max" (cgroup v2) or -1 (v1)."""
+    match " ".join(map(_read, files)).split():
+        case [quota, period] if quota.isdecimal():
+            return -(-int(quota) // int(period))
+    return None
+
+
+@cache
+def _quota_files(process: Path) -> list[tuple[Path, ...]]:
+    """The files with quota and period, for the process's group and each visible one above it.
+
+    Finding them is slow and done once. Their contents are read anew, as a container can be resized.
+    """
+    groups = {}
+    for line in _read(process / "cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers:
+            groups["cgroup2"] = PurePosixPath(path)
+        elif "cpu" in controllers.split(","):
+            groups["cgroup"] = PurePosixPath(path)
+
+    found = []
+    for line in _read(process / "mountinfo").splitlines():
+        mount, _, filesystem = line.partition(" - ")
+        kind = filesystem.partition(" ")[0]
+        if kind not in groups:
+            continue
+        root, mount_point = mount.split(" ")[3:5]
+        names = ["cpu.max"] if kind == "cgroup2" else ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        # A container often has only its own part of the hierarchy mounted.
+        group = groups[kind]
+        below = group.relative_to(root) if group.is_relative_to(root) else PurePosixPath()
+        for level in (below, *below.parents):
+            files = tuple(Path(mount_point, level, name) for name in names)
+            if os.path.exists(files[0]):
+                found.append(files)
+    return found
