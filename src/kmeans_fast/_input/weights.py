@@ -11,7 +11,8 @@ from .limits import non_finite
 from .values import as_numbers, is_sequence
 
 _FLOAT64 = np.dtype(np.float64)
-_INFINITY_BITS = np.float64(np.inf).view(np.uint64)
+_UINT64 = np.dtype(np.uint64)
+_INFINITY_BITS = 0x7FF << 52
 
 
 def as_weights(weights: Any, row_count: int, first_row: int = 0) -> NDArray[np.float64]:
@@ -20,17 +21,20 @@ def as_weights(weights: Any, row_count: int, first_row: int = 0) -> NDArray[np.f
     The result may share the caller's memory. All may be zero, since one block of many may be.
     """
     vector: NDArray[np.float64] = weights
-    if not (
+    clean = (
         type(weights) is np.ndarray
         and weights.dtype is _FLOAT64
         and weights.ndim == 1
         and weights.flags.carray
-    ):
+    )
+    if not clean:
         vector = _as_vector(weights, first_row)
     if len(vector) != row_count:
         raise ValueError(f"weights has length {len(vector)}, but points has {row_count} rows")
     # Read as integers, NaN and all that has a sign bit lie above infinity: one pass finds them.
-    if row_count == 0 or np.maximum.reduce(vector.view(np.uint64)) < _INFINITY_BITS:
+    # argmax starts much sooner than max, but would copy an array that is read-only.
+    bits = vector.view(_UINT64)
+    if row_count == 0 or (bits.item(bits.argmax()) if clean else int(bits.max())) < _INFINITY_BITS:
         return vector
 
     allowed = np.isfinite(vector) & (vector >= 0)
