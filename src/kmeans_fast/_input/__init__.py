@@ -2,11 +2,12 @@
 
 from .arguments import as_count, check_metric, check_widths
 from .frames import check_columns, column_names
-from .limits import check_not_vanishing, refuse_values, refuse_zero_row
+from .limits import LARGEST, check_not_vanishing, refuse_values, refuse_zero_row
 from .matrix import as_matrix
 from .weights import as_weights, refuse_zero_weights
 
 __all__ = [
+    "LARGEST",
     "as_count",
     "as_matrix",
     "as_weights",

@@ -1,0 +1,53 @@
+"""The compiled engine. It trusts its callers to have checked what users pass."""
+
+import os
+
+from ._kmeans_fast_kernel import (
+    TOTAL_EXPONENT,
+    Grid,
+    Shard,
+    Sums,
+    Team,
+    all_distances,
+    exact_total,
+    greedy_seeds,
+    hash_rows,
+    instruction_set,
+    instruction_sets,
+    measure,
+    neighbours,
+    rows_to_array,
+    survey,
+    unit_rows,
+    update,
+    use_instruction_set,
+)
+
+__all__ = [
+    "TOTAL_EXPONENT",
+    "Grid",
+    "Shard",
+    "Sums",
+    "Team",
+    "all_distances",
+    "exact_total",
+    "greedy_seeds",
+    "hash_rows",
+    "instruction_set",
+    "instruction_sets",
+    "measure",
+    "neighbours",
+    "rows_to_array",
+    "survey",
+    "unit_rows",
+    "update",
+    "use_instruction_set",
+]
+
+if _forced := os.environ.get("KMEANS_FAST_SIMD"):
+    if _forced not in instruction_sets():
+        raise ValueError(
+            f"KMEANS_FAST_SIMD is {_forced!r}, which cannot run here; "
+            f"this machine has: {', '.join(instruction_sets())}"
+        )
+    use_instruction_set(_forced)

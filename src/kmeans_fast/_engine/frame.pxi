@@ -1,0 +1,76 @@
+# The origin and unit that screens and bounds work in. They come from a sample, and only decide how
+# much a screen can prove: a row outside the frame is measured exactly.
+
+# More rows place the frame better; they are read by one thread.
+cdef Py_ssize_t FRAME_ROWS = 256
+# The share of the sample that counts as the bulk, and how far beyond it the frame may reach.
+cdef double BULK_SHARE = 0.95
+cdef double BULK_REACH = 6
+# Room for rows more extreme than the sample's. More of it means coarser integers.
+cdef double HEADROOM = 1.35
+# Keeps what the contract's distance loses to underflow far below one unit.
+cdef double LARGEST_SCALE = 1e150
+
+# Every bound gives way by this share, for the rounding of the contract's own distance and of the
+# conversions to float32.
+cdef double MARGIN = ldexp(1, -20)
+
+
+cdef inline Py_ssize_t sampled_row(Py_ssize_t index, Py_ssize_t count) noexcept nogil:
+    """Steps by the golden ratio, which cannot fall in with a period in the data."""
+    cdef double turns = index * 0.6180339887498949
+    return <Py_ssize_t>((turns - floor(turns)) * count)
+
+
+@cython.final
+cdef class Frame:
+    cdef Buffer centre
+    cdef double scale  # units for a length of 1
+    cdef double tiny  # covers underflow, in float32 and in the contract's distance
+
+    cdef inline float above(self, double square) noexcept nogil:
+        """At least (1 + MARGIN) times the length whose square was computed."""
+        return <float>(sqrt(square) * self.scale * (1 + 2 * MARGIN) + self.tiny)
+
+    cdef inline float below(self, double square) noexcept nogil:
+        """At most (1 - MARGIN) times that length; it may be negative."""
+        return <float>min(sqrt(square) * self.scale * (1 - 2 * MARGIN) - self.tiny, 1e30)
+
+
+cdef Frame frame_around(const Rows* points):
+    cdef Py_ssize_t width = points.width, count = min(FRAME_ROWS, 16 + points.count // 32)
+    cdef Py_ssize_t at, column, used, bulk = <Py_ssize_t>(BULK_SHARE * (count - 1))
+    cdef Frame frame = Frame.__new__(Frame)
+    frame.centre = Buffer(8 * width)
+    cdef Buffer space = Buffer(8 * (2 * count + width), True)
+    cdef double* centre = <double*>frame.centre.data
+    cdef double* squares = <double*>space.data
+    cdef double* ordered = squares + count
+    cdef const double* row
+    cdef double limit = 0, largest = 0
+    # The mean of the sample, then of its bulk, so that outliers do not pull the centre away.
+    for _ in range(2):
+        memset(centre, 0, 8 * width)
+        used = 0
+        for at in range(count):
+            if not squares[at] > limit:
+                row = read_rows(points, sampled_row(at, points.count), 1, ordered + count)
+                used += 1
+                for column in range(width):
+                    centre[column] += row[column]
+        for column in range(width):
+            centre[column] /= used
+        for at in range(count):
+            row = read_rows(points, sampled_row(at, points.count), 1, ordered + count)
+            squares[at] = ordered[at] = kernels.rough_distance(row, centre, width)
+        nth_element(ordered, ordered + bulk, ordered + count)
+        limit = ordered[bulk]
+    for at in range(count):
+        largest = max(largest, squares[at])
+    if limit > 0:
+        largest = min(largest, limit * BULK_REACH * BULK_REACH)
+    frame.scale = LARGEST_SCALE
+    if largest > 0:
+        frame.scale = min(screen_radius / (sqrt(largest) * HEADROOM), LARGEST_SCALE)
+    frame.tiny = 1e-30 + 1e-160 * sqrt(<double>width) * frame.scale
+    return frame

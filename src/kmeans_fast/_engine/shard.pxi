@@ -1,0 +1,170 @@
+# A shard remembers a block of rows between rounds: labels, bounds and a packed copy. An array in
+# memory, a block of a file and a Dask partition are each one shard.
+
+# With fewer rows, packing the centroids costs more than measuring every distance.
+cdef Py_ssize_t LEAST_SCREENED_ROWS = 32
+# Bounds for pairs cost about as much as screening a pair of this width, or this few centroids.
+cdef Py_ssize_t LEAST_PAIR_WIDTH = 64
+cdef Py_ssize_t LEAST_PAIR_CENTROIDS = 32
+# The proofs of the screens' margins and the packing of their indices hold up to these sizes.
+cdef Py_ssize_t WIDEST_PAIRS = 1 << 16
+cdef Py_ssize_t WIDEST_SLACK = 1 << 24
+cdef Py_ssize_t MOST_PAIR_CENTROIDS = 1 << 24
+# The default budget: this much for each value, and a flat allowance.
+cdef double BUDGET_PER_VALUE = 7
+cdef double BUDGET_ALLOWANCE = 32e6
+# A block's rows stay in the second-level cache from packing to summing.
+cdef Py_ssize_t BLOCK_VALUES = 32768
+cdef Py_ssize_t BLOCK_ROWS = 4096
+
+
+@cython.final
+cdef class Shard:
+    """The rows stay with the caller, who passes the same ones to every call.
+
+    `rounds` is how many rounds may come, and `budget` the bytes that may be kept; at least 10 a row
+    are. `strategy` overrides the choice: "plain", "slack", "pairs8" or "pairs16". A shard pickles,
+    and copy.deepcopy shares its packed rows. After an exception it is not to be used again.
+    """
+    cdef object rounds, budget, strategy_name
+    cdef Strategy strategy
+    cdef Buffer label_space
+    cdef Py_ssize_t count, width, centroid_count
+
+    def __init__(self, rounds, budget=None, strategy=None):
+        self.rounds, self.budget, self.strategy_name = rounds, budget, strategy
+
+    def assign(self, points, weights, centroids, Sums sums, Team team):
+        """Label each point with its nearest centroid. Changes are recorded in `sums`, if given."""
+        cdef Assign job = Assign.__new__(Assign)
+        self.begin_round(&job.round, points, centroids, team)
+        job.strategy, job.sums = self.strategy, sums
+        if weights is not None:
+            job.weights = <const double*>address_of(weights)
+        cdef int workers = self.cut(&job.round, team)
+        cdef Py_ssize_t scratch_size = self.strategy.scratch_size(&job.round)
+        if sums is not None:
+            if sums.count != self.centroid_count or sums.width != self.width:
+                raise ValueError("the centroids and the sums differ in shape")
+            sums.reserve(workers)
+            scratch_size = max(scratch_size, sums.scratch_size())
+        scratch_size += sizeof(Change) * (job.round.block_rows + 1) + 2 * LINE
+        team.run(job, self.count, job.round.block_rows, workers, scratch_size)
+
+    def open_rows(self, centroids, Team team):
+        """Return a mask of the only rows that assign, given these centroids next, will read."""
+        if self.strategy is None:
+            raise ValueError("the first round reads every row")
+        cdef MarkOpen job = MarkOpen.__new__(MarkOpen)
+        job.round.points = Rows(NULL, self.count, self.width, 8)
+        self.take_centroids(&job.round, centroids, team)
+        marks = new_array(self.count, bool)
+        job.strategy, job.marks = self.strategy, <uint8_t*>address_of(marks)
+        cdef int workers = self.cut(&job.round, team)
+        team.run(
+            job, self.count, job.round.block_rows, workers, self.strategy.scratch_size(&job.round)
+        )
+        return marks
+
+    @property
+    def labels(self):
+        """A view of the int32 labels, which the next round changes."""
+        return self.label_space.bytes()[:4 * self.count].view(np.int32)
+
+    cdef int begin_round(self, Round* round, points, centroids, Team team) except -1:
+        round.points = rows_of(points)
+        round.is_first = self.strategy is None
+        if round.is_first:
+            self.count, self.width = round.points.count, round.points.width
+            self.centroid_count = len(centroids)
+            self.label_space = Buffer(4 * round_up(self.count, tile_points))
+        elif round.points.count != self.count or round.points.width != self.width:
+            raise ValueError("a shard needs the same rows in every round")
+        return self.take_centroids(round, centroids, team)
+
+    cdef int take_centroids(self, Round* round, centroids, Team team) except -1:
+        round.centroids = doubles_of(centroids)
+        round.labels = <int32_t*>self.label_space.data
+        if round.centroids.count != self.centroid_count or round.centroids.width != self.width:
+            raise ValueError("a shard needs as many centroids, of its own width, in every round")
+        if not 0 < self.centroid_count < 2147483647:
+            raise ValueError("there must be from 1 to 2,147,483,646 centroids")
+        if self.strategy is None:
+            self.strategy = self.choose_strategy(round)
+        return self.strategy.prepare(round, team)
+
+    cdef Strategy choose_strategy(self, const Round* round):
+        name = self.strategy_name
+        if name is None:
+            name = "slack"
+            if self.count < LEAST_SCREENED_ROWS or self.width > WIDEST_SLACK:
+                name = "plain"
+            elif (
+                LEAST_PAIR_WIDTH <= self.width <= WIDEST_PAIRS
+                and LEAST_PAIR_CENTROIDS <= self.centroid_count <= MOST_PAIR_CENTROIDS
+            ):
+                name = "pairs"
+        if name == "plain":
+            return Plain.__new__(Plain)
+        cdef double row_budget = BUDGET_PER_VALUE * self.width + BUDGET_ALLOWANCE / self.count
+        if self.budget is not None:
+            row_budget = min(row_budget, self.budget / self.count)
+        # Nothing is worth keeping for a single round. The label takes four bytes.
+        row_budget = row_budget - 4 if self.rounds > 1 else 0
+        cdef Slack slack
+        if name == "slack":
+            slack = Slack.__new__(Slack)
+            slack.allocate(round, row_budget >= 4 + 2 * self.width)
+            return slack
+        cdef Pairs pairs = Pairs.__new__(Pairs)
+        pairs.allocate(round, {"pairs": 0, "pairs8": 8, "pairs16": 16}[name], row_budget)
+        return pairs
+
+    cdef int cut(self, Round* round, Team team) except -1:
+        """Set the size of the blocks, and return the number of workers."""
+        cdef int workers = team.workers_for(self.count * self.strategy.row_cost(round))
+        cdef double worst_cost = <double>self.centroid_count * (self.width + 2) / 4
+        round.block_rows = round_up(
+            min(task_size(self.count, worst_cost, workers), BLOCK_ROWS, 1 + BLOCK_VALUES // self.width),
+            tile_points,
+        )
+        return workers
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Assign(Job):
+    cdef Round round
+    cdef Strategy strategy
+    cdef Sums sums
+    cdef const double* weights
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        cdef Change* changes = <Change*>carve(&scratch, sizeof(Change) * (self.round.block_rows + 1))
+        cdef int32_t* labels = self.round.labels
+        if self.round.is_first:
+            memset(labels + first, 255, 4 * round_up(stop - first, tile_points))
+        cdef Py_ssize_t at, count = self.strategy.relabel(
+            &self.round, first, stop - first, scratch, changes
+        )
+        if self.sums is not None:
+            self.sums.record(
+                worker, &self.round.points, self.weights, labels, first, changes, count, scratch
+            )
+        for at in range(count):
+            labels[first + changes[at].row] = changes[at].label
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class MarkOpen(Job):
+    cdef Round round
+    cdef Strategy strategy
+    cdef uint8_t* marks
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        self.strategy.mark_open(&self.round, first, stop - first, scratch, self.marks + first)

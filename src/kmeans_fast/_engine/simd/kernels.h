@@ -1,0 +1,120 @@
+// What an instruction set contributes: one table of small routines. The algorithms are written
+// once, in the headers that algorithms.h lists, over the vector operations that each .cpp file
+// defines.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+namespace kmeans_fast {
+
+// Points are handled this many at a time, one in each lane.
+constexpr int tile_points = 16;
+
+// The slack screen keeps norms within this, so that half a squared distance fits an int32.
+constexpr int screen_radius = 32000;
+// It takes centroids in runs of this many, with a centroid's place in the low bits of its score.
+constexpr int run_centroids = 32;
+
+// The pair screen sums 8-bit products over this many columns before it widens them.
+constexpr int segment_columns = 384;
+
+struct Extent {
+    double largest;   // magnitude; infinity if there is a NaN
+    double smallest;  // nonzero magnitude; infinity if there is none
+};
+
+struct Nearest {
+    double best[tile_points], second[tile_points], index[tile_points];
+};
+
+struct Change {
+    int32_t row;    // within the block
+    int32_t label;  // -1: the screen cannot tell
+};
+
+struct SlackCentroids {
+    const int16_t* coordinates;  // negated; rows of an even width
+    const int32_t* biases;       // half the squared norm, with the place in the run in its low bits
+    ptrdiff_t count;             // padded to a multiple of 8
+    float error;                 // what both distances together may be off by
+    float nearest_far;           // the least norm of a centroid left out as too far; 0 if none is
+};
+
+struct SlackBlock {
+    const int16_t* packed;
+    const int32_t* labels;
+    float* slack;
+    ptrdiff_t width;
+};
+
+// How the integers of a row relate to the row, in the frame's units.
+struct Scaling {
+    float step;      // the value of an integer 1
+    float square;    // the squared norm
+    float length;    // at least the norm, before or after rounding
+    float residual;  // at least the norm of what rounding lost
+};
+
+struct PairCentroids {
+    const char* packed;  // rows padded with zeros; one more row at the end holds the origin
+    const Scaling* scalings;
+    ptrdiff_t count, stride, width;
+    int group_shift;  // a group is 2^group_shift neighbouring centroids
+};
+
+struct Candidate {
+    int32_t pair;  // centroid * tile_points + lane
+    float lower;
+};
+
+// Lists of (group, lanes) are stored as two arrays.
+struct PairTile {
+    const char* packed;
+    ptrdiff_t stride;
+    const Scaling* scalings;
+    const int32_t* labels;
+    float* uppers;
+    uint16_t* bounds;  // [group][lane]
+    unsigned live;     // the lanes whose packed rows are there
+    unsigned open;     // the lanes whose label may change
+    int32_t* groups;   // those that some lane cannot rule out
+    ptrdiff_t group_count;
+    int32_t* pairs;  // working space
+    int32_t* dots;   // working space
+    char* offsets;   // working space
+    Candidate* candidates;
+};
+
+struct Kernels {
+    const char* name;
+
+    void (*survey_doubles)(const double* values, ptrdiff_t count, Extent* extent);
+    void (*survey_floats)(const float* values, ptrdiff_t count, Extent* extent);
+
+    double (*rough_distance)(const double* first, const double* second, ptrdiff_t width);
+    void (*tile_nearest)(const double* tile, ptrdiff_t lanes, const double* centroids,
+                         ptrdiff_t count, ptrdiff_t width, Nearest* nearest);
+    void (*tile_distances)(const double* tile, const double* centroids, ptrdiff_t count,
+                           ptrdiff_t width, double* distances);
+
+    void (*pack_values)(const double* values, const double* centre, double scale, ptrdiff_t count,
+                        int16_t* packed);
+    ptrdiff_t (*wear_slack)(const SlackBlock* block, ptrdiff_t count, const float* steps,
+                            int32_t* open);
+    ptrdiff_t (*screen_slack)(const SlackBlock* block, const SlackCentroids* centroids,
+                              int32_t* open, ptrdiff_t count, int32_t* tile, Change* changes);
+
+    void (*pack_row)(const double* row, const double* centre, double scale, ptrdiff_t width,
+                     int bits, bool is_centroid, float* work, char* packed, Scaling* scaling);
+    void (*wear_pairs)(PairTile* tile, const float* drifts, const uint16_t* group_drifts,
+                       ptrdiff_t group_count);
+    ptrdiff_t (*screen_pairs)(PairTile* tile, const PairCentroids* centroids, int bits);
+
+    void (*prefetch_bytes)(const char* first, ptrdiff_t count);
+};
+
+// The tables that this CPU and operating system can run, best first, then a null pointer.
+const Kernels* const* usable_kernels();
+
+}  // namespace kmeans_fast

@@ -1,0 +1,175 @@
+// The 16-bit screen with a point in each lane. It finds a point's slack: a lower bound on how much
+// farther its second centroid is than its first. The proofs are in docs/architecture.md.
+
+// Rounds to the nearest integer. A value that is clamped puts its row beyond the screen's radius.
+void pack_values(const double* values, const double* centre, double scale, ptrdiff_t count,
+                 int16_t* packed) {
+    constexpr double radius = screen_radius, lift = 32768.5;  // Truncation floors what is positive.
+    for (ptrdiff_t at = 0; at < count; ++at) {
+        const double value = least(greatest((values[at] - centre[at]) * scale, -radius), radius);
+        packed[at] = int16_t(int32_t(value + lift) - 32768);
+    }
+}
+
+// Takes each label's step off the slack, and lists the rows that have none left.
+ptrdiff_t wear_slack(const SlackBlock* block, ptrdiff_t count, const float* steps, int32_t* open) {
+    const Floats downward = splat(1.0f - 0x1p-22f);  // Undoes a subtraction that rounded up.
+    const int32_t* labels = block->labels;
+    float* slacks = block->slack;
+    int32_t* end = open;
+    for (ptrdiff_t first = 0; first < count; first += tile_points) {
+        unsigned bits = 0;
+        for (int part = 0; part < tile_vectors; ++part) {
+            const ptrdiff_t at = first + part * lanes;
+            const Floats slack =
+                multiply(subtract(load(slacks + at), gather(steps, labels + at)), downward);
+            store(slacks + at, slack);
+            bits |= at_most_bits(slack, splat(0.0f)) << part * lanes;
+        }
+        end = append_lanes(end, bits, int32_t(first));
+    }
+    while (end > open && end[-1] >= count) --end;
+    return end - open;
+}
+
+// Transposes rows into tile[column pair][lane].
+ALWAYS_INLINE void fill_tile(const SlackBlock& block, const int32_t* rows, ptrdiff_t pairs,
+                             int32_t* tile) {
+    const char* packed = reinterpret_cast<const char*>(block.packed);
+    for (int part = 0; part < tile_vectors; ++part) {
+        for (ptrdiff_t pair = 0; pair < pairs; pair += 4) {
+            Ints columns[4];
+            load_columns(columns, packed + 4 * pair, rows + part * lanes, 2 * block.width);
+            for (int i = 0; i < least<ptrdiff_t>(4, pairs); ++i)
+                store(tile + (pair + i) * tile_points + part * lanes, columns[i]);
+        }
+        if (block.width % 2) {  // The last pair's second half belongs to the next row.
+            const int16_t halves[2] = {-1, 0};
+            int32_t first_half, *last = tile + (pairs - 1) * tile_points + part * lanes;
+            memcpy(&first_half, halves, 4);
+            store(last, bit_and(load_ints(last), splat(first_half)));
+        }
+    }
+}
+
+struct Leaders {
+    Ints best[tile_vectors], second[tile_vectors];
+    Ints run[tile_vectors];  // the first centroid of the run that holds the best
+};
+
+// A score is ‖c‖²/2 - x·c with both terms floored to a multiple of 32, plus c's place in its run.
+ALWAYS_INLINE Leaders find_leaders(const int32_t* tile, const SlackCentroids& centroids,
+                                   ptrdiff_t pairs) {
+    constexpr int32_t above_any_score = 1600000000;
+    const Ints high_bits = splat(int32_t(-run_centroids));
+    Leaders leaders;
+    for (int part = 0; part < tile_vectors; ++part) {
+        leaders.best[part] = leaders.second[part] = splat(above_any_score);
+        leaders.run[part] = splat(int32_t(0));
+    }
+    for (ptrdiff_t run = 0; run < centroids.count; run += run_centroids) {
+        const Leaders before = leaders;
+        const ptrdiff_t stop = least(run + run_centroids, centroids.count);
+        for (ptrdiff_t first = run; first < stop; first += screen_centroids) {
+            Ints dots[screen_centroids][tile_vectors];
+            for (int index = 0; index < screen_centroids; ++index)
+                for (int part = 0; part < tile_vectors; ++part)
+                    dots[index][part] = splat(int32_t(0));
+            const int16_t* coordinates = centroids.coordinates + 2 * first * pairs;
+            for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
+                for (int index = 0; index < screen_centroids; ++index) {
+                    int32_t two;
+                    memcpy(&two, coordinates + 2 * (index * pairs + pair), 4);
+                    for (int part = 0; part < tile_vectors; ++part)
+                        dots[index][part] =
+                            dot16(dots[index][part], splat(two),
+                                  load_ints(tile + pair * tile_points + part * lanes));
+                }
+            }
+            for (int index = 0; index < screen_centroids; ++index) {
+                const Ints bias = splat(centroids.biases[first + index]);
+                for (int part = 0; part < tile_vectors; ++part) {
+                    const Ints score = add(bit_and(dots[index][part], high_bits), bias);
+                    leaders.second[part] =
+                        minimum(leaders.second[part], maximum(leaders.best[part], score));
+                    leaders.best[part] = minimum(leaders.best[part], score);
+                }
+            }
+        }
+        for (int part = 0; part < tile_vectors; ++part)
+            leaders.run[part] = pick_less(leaders.best[part], before.best[part],
+                                          splat(int32_t(run)), leaders.run[part]);
+    }
+    return leaders;
+}
+
+// Positive only where the best centroid is proven to be the nearest.
+ALWAYS_INLINE Floats proven_slack(const int32_t* tile, ptrdiff_t pairs, Ints best, Ints second,
+                                  const SlackCentroids& centroids) {
+    const Ints limit = splat(int32_t(screen_radius * screen_radius));
+    Ints square = splat(int32_t(0));
+    for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
+        const Ints two = load_ints(tile + pair * tile_points);
+        square = minimum(add(square, minimum(dot16(splat(int32_t(0)), two, two), limit)), limit);
+    }
+    // Half the integer squared distance is at most 31 below, and 63 above, ‖x‖²/2 + score.
+    const Ints most = add(add(halve(square), best), splat(int32_t(2 * run_centroids)));
+    const Ints fewest = add(add(halve(square), second), splat(int32_t(-run_centroids)));
+    const Floats zero = splat(0.0f), two = splat(2.0f);
+    const Floats upper = root(multiply(two, maximum(to_floats(most), zero)));
+    Floats lower = root(multiply(two, maximum(to_floats(fewest), zero)));
+    if (centroids.nearest_far > 0)  // ‖x - c‖ >= ‖c‖ - ‖x‖
+        lower = minimum(lower, subtract(splat(centroids.nearest_far), root(to_floats(square))));
+    const Floats slack = subtract(subtract(lower, upper), splat(centroids.error));
+    return pick_less(to_floats(square), to_floats(limit), slack, zero);
+}
+
+// fixed_pairs is the number of column pairs, or 0 if that is only known at run time.
+template <int fixed_pairs>
+ptrdiff_t screen_rows(const SlackBlock block, const SlackCentroids centroids, const int32_t* open,
+                      ptrdiff_t count, int32_t* tile, Change* changes) {
+    const ptrdiff_t pairs = fixed_pairs ? fixed_pairs : (block.width + 1) / 2;
+    Change* change = changes;
+    for (ptrdiff_t first = 0; first < count; first += tile_points) {
+        const int32_t* rows = open + first;
+        fill_tile(block, rows, pairs, tile);
+        const Leaders leaders = find_leaders(tile, centroids, pairs);
+        float slacks[tile_points];
+        int32_t winners[tile_points];
+        for (int part = 0; part < tile_vectors; ++part) {
+            const Floats slack = proven_slack(tile + part * lanes, pairs, leaders.best[part],
+                                              leaders.second[part], centroids);
+            store(slacks + part * lanes, slack);
+            store(winners + part * lanes,
+                  add(leaders.run[part],
+                      bit_and(leaders.best[part], splat(int32_t(run_centroids - 1)))));
+        }
+        for (ptrdiff_t lane = 0; lane < least<ptrdiff_t>(tile_points, count - first); ++lane) {
+            const int32_t row = rows[lane];
+            const bool proven = slacks[lane] > 0;
+            block.slack[row] = slacks[lane];
+            *change = {row, proven ? winners[lane] : -1};
+            change += !proven | (winners[lane] != block.labels[row]);
+        }
+    }
+    return change - changes;
+}
+
+// Renews the slack of the open rows. Lists those whose label changes or cannot be told.
+ptrdiff_t screen_slack(const SlackBlock* block, const SlackCentroids* centroids, int32_t* open,
+                       ptrdiff_t count, int32_t* tile, Change* changes) {
+    for (ptrdiff_t spare = count; spare % tile_points; ++spare) open[spare] = open[count - 1];
+    // Unrolling over the columns pays where there are few.
+    switch ((block->width + 1) / 2) {
+        case 1:
+            return screen_rows<1>(*block, *centroids, open, count, tile, changes);
+        case 2:
+            return screen_rows<2>(*block, *centroids, open, count, tile, changes);
+        case 3:
+            return screen_rows<3>(*block, *centroids, open, count, tile, changes);
+        case 4:
+            return screen_rows<4>(*block, *centroids, open, count, tile, changes);
+        default:
+            return screen_rows<0>(*block, *centroids, open, count, tile, changes);
+    }
+}

@@ -1,0 +1,196 @@
+# One bound for each point: the slack between its nearest centroid and the next (Hamerly 2010). Rows
+# that have none left go through the 16-bit screen, and what that cannot tell is measured exactly.
+
+# Never the best or the second score.
+cdef int32_t NO_SCORE = 2147483647
+
+
+@cython.final
+cdef class Slack(Bounded):
+    cdef Buffer slack, packed, tiled_centre
+    cdef Buffer coordinates, biases, far_norms, step_space
+    cdef Py_ssize_t width, even_width, padded_count
+    cdef float nearest_far
+
+    cdef double row_cost(self, const Round* round) noexcept:
+        return 10 + round.points.width + round.centroids.count * (round.points.width + 4) / 32.0
+
+    cdef Py_ssize_t scratch_size(self, const Round* round) noexcept:
+        cdef Py_ssize_t width = round.points.width, rows = round.block_rows
+        return (
+            4 * (rows + 2 * tile_points)
+            + 2 * (width + 8) * tile_points
+            + 2 * rows * width
+            + 6 * LINE
+            + tile_scratch(width)
+        )
+
+    cdef int allocate(self, const Round* round, bint keeps_packed) except -1:
+        cdef Py_ssize_t index, rows = round_up(round.points.count, tile_points)
+        self.begin(round)
+        self.width, self.even_width = round.points.width, round_up(round.points.width, 2)
+        self.padded_count = round_up(round.centroids.count, 8)
+        self.keeps_packed = keeps_packed
+        self.slack = Buffer(4 * rows)
+        self.packed = Buffer(2 * rows * self.width if keeps_packed else 0)
+        self.packed.final = True
+        self.tiled_centre = Buffer(8 * self.width * tile_points)
+        for index in range(tile_points):
+            memcpy(
+                self.tiled_centre.data + 8 * self.width * index,
+                self.frame.centre.data,
+                8 * self.width,
+            )
+        self.coordinates = Buffer(2 * self.padded_count * self.even_width, True)
+        self.biases = Buffer(4 * self.padded_count)
+        for index in range(self.padded_count):
+            (<int32_t*>self.biases.data)[index] = NO_SCORE
+        self.far_norms = Buffer(4 * round.centroids.count)
+        self.step_space = Buffer(4 * (round.centroids.count + 1), True)
+        return 0
+
+    cdef void pack_centroid(
+        self, Py_ssize_t index, const double* centroid, char* scratch
+    ) noexcept nogil:
+        cdef int16_t* packed = <int16_t*>self.coordinates.data + index * self.even_width
+        cdef const double* centre = <const double*>self.frame.centre.data
+        cdef int32_t* bias = <int32_t*>self.biases.data + index
+        cdef float* far_norm = <float*>self.far_norms.data + index
+        cdef int64_t square = 0
+        cdef Py_ssize_t column
+        kernels.pack_values(centroid, centre, -self.frame.scale, self.width, packed)
+        for column in range(self.width):
+            square += packed[column] * packed[column]
+        if square < screen_radius * screen_radius:
+            bias[0] = <int32_t>((square // 2 & -run_centroids) + index % run_centroids)
+            far_norm[0] = INFINITY
+        else:  # It would overflow the scores, so only its distance from the centre is used.
+            memset(packed, 0, 2 * self.width)
+            bias[0] = NO_SCORE
+            far_norm[0] = self.frame.below(kernels.rough_distance(centroid, centre, self.width))
+
+    cdef int prepare(self, const Round* round, Team team) except -1:
+        self.follow(round, team)
+        cdef const float* drifts = self.drifts()
+        cdef float* steps = <float*>self.step_space.data + 1
+        cdef float most = 0, next_most = 0, nearest_far = INFINITY
+        cdef Py_ssize_t index
+        for index in range(round.centroids.count):
+            next_most = max(next_most, min(most, drifts[index]))
+            most = max(most, drifts[index])
+            nearest_far = min(nearest_far, (<const float*>self.far_norms.data)[index])
+        # Slack falls by at most the drift of the point's own centroid plus the largest of another.
+        for index in range(round.centroids.count):
+            steps[index] = drifts[index] + (next_most if drifts[index] == most else most)
+        self.nearest_far = nearest_far if nearest_far < INFINITY else 0
+        return 0
+
+    cdef inline SlackBlock block_at(self, const Round* round, Py_ssize_t first) noexcept nogil:
+        return SlackBlock(NULL, round.labels + first, <float*>self.slack.data + first, self.width)
+
+    cdef inline Py_ssize_t wear(
+        self, const SlackBlock* block, Py_ssize_t count, int32_t* open
+    ) noexcept nogil:
+        return kernels.wear_slack(block, count, <const float*>self.step_space.data + 1, open)
+
+    cdef void mark_open(
+        self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, uint8_t* marks
+    ) noexcept nogil:
+        cdef SlackBlock block = self.block_at(round, first)
+        cdef Py_ssize_t at
+        memset(marks, 0, count)
+        for at in range(self.wear(&block, count, <int32_t*>scratch)):
+            marks[(<int32_t*>scratch)[at]] = 1
+
+    cdef Py_ssize_t relabel(
+        self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, Change* changes
+    ) noexcept nogil:
+        cdef SlackBlock block = self.block_at(round, first)
+        cdef int32_t* open = <int32_t*>carve(&scratch, 4 * (round.block_rows + 2 * tile_points))
+        cdef int32_t* tile = <int32_t*>carve(&scratch, 2 * (self.width + 8) * tile_points)
+        cdef int16_t* packed = <int16_t*>carve(&scratch, 2 * round.block_rows * self.width)
+        cdef Py_ssize_t row, open_count = count
+        if round.is_first:
+            memset(block.slack, 0, 4 * round_up(count, tile_points))
+            for row in range(count):
+                open[row] = <int32_t>row
+        else:
+            open_count = self.wear(&block, count, open)
+            if open_count == 0:
+                return 0
+        if self.keeps_packed:
+            packed = <int16_t*>self.packed.data + first * self.width
+        if round.is_first or not self.keeps_packed:
+            self.pack(round, first, open, open_count, packed, <double*>scratch)
+        block.packed = packed
+        # Rounding moves a point and a centroid by at most √width / 2 each, in two distances. The
+        # quarter covers float32 arithmetic and MARGIN on distances up to twice the radius.
+        cdef SlackCentroids centroids = SlackCentroids(
+            <const int16_t*>self.coordinates.data,
+            <const int32_t*>self.biases.data,
+            self.padded_count,
+            <float>(2 * sqrt(<double>self.width) + 0.25),
+            self.nearest_far,
+        )
+        count = kernels.screen_slack(&block, &centroids, open, open_count, tile, changes)
+        return self.settle(round, first, changes, count, <Change*>tile, scratch)
+
+    cdef void pack(
+        self,
+        const Round* round,
+        Py_ssize_t first,
+        const int32_t* rows,
+        Py_ssize_t count,
+        int16_t* packed,
+        double* space,
+    ) noexcept nogil:
+        """Pack runs of neighbouring rows in one go, which is what keeps narrow rows quick."""
+        cdef Py_ssize_t run, at = 0
+        cdef Py_ssize_t longest = max(1, min(tile_points, 512 // self.width))
+        while at < count:
+            run = min(longest, count - at)
+            if rows[at + run - 1] - rows[at] >= run:
+                run = 1
+            kernels.pack_values(
+                read_rows(&round.points, first + rows[at], run, space),
+                <const double*>self.tiled_centre.data,
+                self.frame.scale,
+                run * self.width,
+                packed + rows[at] * self.width,
+            )
+            at += run
+
+    cdef Py_ssize_t settle(
+        self,
+        const Round* round,
+        Py_ssize_t first,
+        Change* changes,
+        Py_ssize_t count,
+        Change* waiting,
+        char* scratch,
+    ) noexcept nogil:
+        """Measure the rows that the screen could not tell, and keep the true changes."""
+        cdef Py_ssize_t at, lane, used = 0, kept = 0
+        cdef float* slack = <float*>self.slack.data + first
+        cdef Nearest nearest
+        for at in range(count):
+            if changes[at].label >= 0:
+                changes[kept] = changes[at]
+                kept += 1
+            else:
+                prefetch_row(&round.points, first + changes[at].row)
+                waiting[used] = changes[at]
+                used += 1
+            if used == tile_points or (used and at == count - 1):
+                nearest_of_rows(
+                    &round.points, first, waiting, used, &round.centroids, scratch, &nearest
+                )
+                for lane in range(used):
+                    slack[waiting[lane].row] = (
+                        self.frame.below(nearest.second[lane])
+                        - self.frame.above(nearest.best[lane])
+                    )
+                    changes[kept] = Change(waiting[lane].row, <int32_t>nearest.index[lane])
+                    kept += changes[kept].label != round.labels[first + waiting[lane].row]
+                used = 0
+        return kept

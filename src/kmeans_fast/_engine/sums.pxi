@@ -1,0 +1,311 @@
+# Exact sums of each cluster's points. A value is split without error into integer digits on a grid
+# of exponents, and digits are added as int64 with room to spare. So the sums do not depend on order,
+# and a point that leaves a cluster can be taken out again.
+
+
+@cython.final
+cdef class Grid:
+    """value = Σ digit[i] × 2^(exponent + i × bits), and the same for weights."""
+    cdef readonly int bits, exponent, digits, weight_exponent, weight_digits
+    cdef readonly bint weighted
+
+    def __init__(self, int bits, int exponent, int digits, int weight_exponent, int weight_digits,
+                 bint weighted):
+        self.bits, self.exponent, self.digits = bits, exponent, digits
+        self.weight_exponent, self.weight_digits = weight_exponent, weight_digits
+        self.weighted = weighted
+
+
+cdef inline void move_digits(
+    const double* point,
+    Py_ssize_t width,
+    const double* rounders,
+    int digits,
+    int64_t weight,
+    int64_t* into,
+    int64_t* out_of,
+    bint leaves,
+) noexcept nogil:
+    """Adding 1.5 × 2^52 units rounds a value to whole units, whose count is then in its low bits.
+
+    Called with constants, this unrolls and vectorises.
+    """
+    cdef Py_ssize_t column
+    cdef int digit
+    cdef double rest, lifted
+    cdef double rounder[3]
+    cdef int64_t piece
+    for digit in range(digits):
+        rounder[digit] = rounders[digit]
+    for column in range(width):
+        rest = point[column]
+        for digit in range(digits - 1, -1, -1):
+            lifted = rest + rounder[digit]
+            rest -= lifted - rounder[digit]
+            piece = <int64_t>(bits_of(lifted) - bits_of(rounder[digit])) * weight
+            into[digit * width + column] += piece
+            if leaves:
+                out_of[digit * width + column] -= piece
+
+
+cdef inline void move_few_digits(
+    const double* point,
+    Py_ssize_t width,
+    const double* rounders,
+    int digits,
+    int64_t weight,
+    int64_t* into,
+    int64_t* out_of,
+    bint leaves,
+) noexcept nogil:
+    if digits == 1:
+        move_digits(point, width, rounders, 1, weight, into, out_of, leaves)
+    elif digits == 2:
+        move_digits(point, width, rounders, 2, weight, into, out_of, leaves)
+    else:
+        move_digits(point, width, rounders, 3, weight, into, out_of, leaves)
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Sums(Job):
+    """A row for each cluster: the digits of its weight, then of its sum as [digit][column].
+
+    One more row holds the weight that changed cluster. Each worker adds to a table of its own, with
+    a flag for each row that it touched. As a job, this folds those tables into the first.
+    """
+    cdef Grid grid
+    cdef Py_ssize_t count, width, stride
+    cdef int sum_digits
+    cdef list tables
+    cdef int table_count
+    cdef Buffer addresses, rounders
+
+    def __cinit__(self, Grid grid not None, Py_ssize_t count, Py_ssize_t width):
+        self.grid, self.count, self.width = grid, count, width
+        self.sum_digits = grid.digits + grid.weight_digits - 1
+        self.stride = grid.weight_digits + self.sum_digits * width
+        self.tables = []
+        self.rounders = Buffer(8 * grid.digits)
+        cdef int digit
+        for digit in range(grid.digits):
+            (<double*>self.rounders.data)[digit] = ldexp(1.5, 52 + grid.exponent + digit * grid.bits)
+        self.reserve(1)
+
+    def __reduce__(self):
+        self.fold(Team(1))
+        return Sums, (self.grid, self.count, self.width), self.tables[0]
+
+    def __setstate__(self, Buffer table):
+        memcpy(self.row(0, 0), table.data, table.size)
+
+    cdef int reserve(self, int workers) except -1:
+        cdef int worker
+        if workers > self.table_count:
+            while len(self.tables) < workers:
+                self.tables.append(Buffer((self.count + 1) * (8 * self.stride + 1), True))
+            self.addresses = Buffer(workers * sizeof(char*))
+            for worker in range(workers):
+                (<char**>self.addresses.data)[worker] = (<Buffer>self.tables[worker]).data
+            self.table_count = workers
+        return 0
+
+    cdef inline int64_t* row(self, int table, Py_ssize_t cluster) noexcept nogil:
+        return (<int64_t**>self.addresses.data)[table] + cluster * self.stride
+
+    cdef inline uint8_t* touched(self, int table) noexcept nogil:
+        return <uint8_t*>self.row(table, self.count + 1)
+
+    cdef inline Py_ssize_t scratch_size(self) noexcept nogil:
+        return 24 * self.width + 6 * LINE
+
+    cdef void record(
+        self,
+        int worker,
+        const Rows* points,
+        const double* weights,
+        const int32_t* labels,
+        Py_ssize_t first,
+        const Change* changes,
+        Py_ssize_t count,
+        char* scratch,
+    ) noexcept nogil:
+        """Move rows from their labels' clusters, -1 for none, to those in `changes`."""
+        cdef double* space = <double*>carve(&scratch, 8 * self.width)
+        cdef const double* rounders = <const double*>self.rounders.data
+        cdef const double* point
+        cdef int64_t* table = self.row(worker, 0)
+        cdef int64_t* into
+        cdef int64_t* out_of
+        cdef uint8_t* touched = self.touched(worker)
+        cdef Py_ssize_t at, row, width = self.width, stride = self.stride
+        cdef Py_ssize_t ahead = 2 + 512 // (width * points.item_size + LINE)
+        cdef int digits = self.grid.digits
+        cdef bint few = digits <= 3 and self.grid.weight_digits == 1 and self.grid.weight_exponent == 0
+        cdef int64_t weight, moved = 0
+        cdef int32_t old
+        for at in range(count):
+            row = first + changes[at].row
+            old = labels[row]
+            if old >= 0 and at + ahead < count:
+                prefetch_row(points, first + changes[at + ahead].row)
+            point = read_rows(points, row, 1, space)
+            into = table + changes[at].label * stride
+            out_of = NULL
+            touched[changes[at].label] = 1
+            if old >= 0:
+                out_of = table + old * stride
+                touched[old] = 1
+            if not few:
+                self.move_any(
+                    point, weights[row] if weights != NULL else 1, into, out_of,
+                    self.row(worker, self.count), scratch,
+                )
+                continue
+            weight = <int64_t>weights[row] if weights != NULL else 1
+            moved += weight
+            into[0] += weight
+            if old < 0:
+                if weight == 1:
+                    move_few_digits(point, width, rounders, digits, 1, into + 1, NULL, False)
+                else:
+                    move_few_digits(point, width, rounders, digits, weight, into + 1, NULL, False)
+                continue
+            out_of[0] -= weight
+            if weight == 1:
+                move_few_digits(point, width, rounders, digits, 1, into + 1, out_of + 1, True)
+            else:
+                move_few_digits(point, width, rounders, digits, weight, into + 1, out_of + 1, True)
+        self.row(worker, self.count)[0] += moved
+        touched[self.count] = 1
+
+    cdef void move_any(
+        self,
+        const double* point,
+        double weight,
+        int64_t* into,
+        int64_t* out_of,
+        int64_t* moved,
+        char* scratch,
+    ) noexcept nogil:
+        """The long multiplication of any weight by any point, digit by digit."""
+        cdef double* rests = <double*>carve(&scratch, 8 * self.width)
+        cdef int64_t* pieces = <int64_t*>scratch
+        cdef Py_ssize_t column, at, width = self.width
+        cdef int64_t factors[8]
+        cdef int places[8]
+        cdef int digit, factor, count = self.split_weight(weight, factors, places)
+        cdef double lifted, rounder
+        cdef uint64_t any_piece, any_rest
+        for factor in range(count):
+            moved[places[factor]] += factors[factor]
+            into[places[factor]] += factors[factor]
+            if out_of != NULL:
+                out_of[places[factor]] -= factors[factor]
+        memcpy(rests, point, 8 * width)
+        for digit in range(self.grid.digits - 1, -1, -1):
+            rounder = (<const double*>self.rounders.data)[digit]
+            any_piece = any_rest = 0
+            for column in range(width):
+                lifted = rests[column] + rounder
+                rests[column] -= lifted - rounder
+                pieces[column] = <int64_t>(bits_of(lifted) - bits_of(rounder))
+                any_piece |= pieces[column]
+                any_rest |= bits_of(rests[column])
+            for factor in range(count if any_piece else 0):
+                at = self.grid.weight_digits + (digit + places[factor]) * width
+                for column in range(width):
+                    into[at + column] += pieces[column] * factors[factor]
+                if out_of != NULL:
+                    for column in range(width):
+                        out_of[at + column] -= pieces[column] * factors[factor]
+            if any_rest << 1 == 0:
+                break
+
+    cdef int split_weight(self, double weight, int64_t* factors, int* places) noexcept nogil:
+        """Write the nonzero digits of a weight and their places. Return how many there are."""
+        cdef int power, count = 0, bits = self.grid.bits
+        cdef uint64_t digit, whole = split_double(weight, &power)
+        cdef int shift = power - 1074 - self.grid.weight_exponent
+        if shift < 0:  # Only zeros are shifted out.
+            whole, shift = whole >> min(-shift, 63), 0
+        if self.grid.weight_digits == 1:
+            factors[0], places[0] = whole << shift, 0
+            return whole != 0
+        cdef int place = shift // bits
+        shift %= bits
+        while whole:
+            digit = (whole << shift) & ((<uint64_t>1 << bits) - 1)
+            factors[count], places[count] = digit, place
+            count += digit != 0
+            whole >>= bits - shift
+            shift = 0
+            place += 1
+        return count
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t cluster, at, stride = self.stride
+        cdef int table
+        cdef int64_t* total
+        cdef int64_t* part
+        for cluster in range(first, stop):
+            total = self.row(0, cluster)
+            for table in range(1, self.table_count):
+                if self.touched(table)[cluster]:
+                    part = self.row(table, cluster)
+                    for at in range(stride):
+                        total[at] += part[at]
+                        part[at] = 0
+                    self.touched(table)[cluster] = 0
+                    self.touched(0)[cluster] = 1
+
+    cpdef fold(self, Team team):
+        """Fold the workers' tables into one, and free them."""
+        if self.table_count > 1:
+            team.spread(self, self.count + 1, self.stride * self.table_count, 0)
+            self.table_count = 1
+            del self.tables[1:]
+
+    def absorb(self, Sums other not None):
+        """Add sums that were gathered elsewhere on the same grid."""
+        if (other.count, other.stride) != (self.count, self.stride):
+            raise ValueError("the sums differ in shape")
+        cdef Py_ssize_t cluster, at, stride = self.stride
+        cdef int table
+        for cluster in range(self.count + 1):
+            for table in range(other.table_count):
+                if other.touched(table)[cluster]:
+                    for at in range(stride):
+                        self.row(0, cluster)[at] += other.row(table, cluster)[at]
+                    self.touched(0)[cluster] = 1
+
+    cdef object whole_number(self, const int64_t* digits, int count, Py_ssize_t stride):
+        total = 0
+        cdef int digit
+        for digit in range(count - 1, -1, -1):
+            total = (total << self.grid.bits) + digits[digit * stride]
+        return total
+
+    cdef object weight_of(self, Py_ssize_t cluster):
+        self.work(cluster, cluster + 1, 0, NULL)
+        whole = self.whole_number(self.row(0, cluster), self.grid.weight_digits, 1)
+        return rounded_ratio(whole, 1, self.grid.weight_exponent) if self.grid.weighted else whole
+
+    def sizes(self):
+        """Return each cluster's count of points or, with weights, its total weight."""
+        return [self.weight_of(cluster) for cluster in range(self.count)]
+
+    def take_moved(self):
+        """Return the count or weight of the points that changed cluster, and start again from 0."""
+        moved = self.weight_of(self.count)
+        memset(self.row(0, self.count), 0, 8 * self.grid.weight_digits)
+        return moved
+
+
+cdef object rounded_ratio(numerator, denominator, exponent):
+    """numerator × 2^exponent / denominator. Python rounds a quotient of integers correctly."""
+    if exponent < 0:
+        return numerator / (denominator << -exponent)
+    return (numerator << exponent) / denominator

@@ -1,0 +1,54 @@
+"""Opens users' points as a source of the right kind."""
+
+from typing import Any
+
+from .._engine import Team
+from .._input import as_count, as_matrix, as_weights
+from .._threads import usable_threads
+from .base import Block, Run, Source, checked_extent, checked_unit_rows, nearest_centroids
+from .memory import MemorySource
+
+__all__ = [
+    "Block",
+    "MemorySource",
+    "Opened",
+    "Run",
+    "Source",
+    "checked_extent",
+    "checked_unit_rows",
+    "nearest_centroids",
+]
+
+
+class Opened:
+    """A context that gives the source, and afterwards frees it and joins its threads.
+
+    A class, since contextlib's decorator would add a tenth to the shortest calls.
+    """
+
+    __slots__ = ("points", "source", "spherical", "team", "weights")
+
+    def __init__(self, points: Any, weights: Any, spherical: bool, threads: int | None) -> None:
+        self.points, self.weights, self.spherical = points, weights, spherical
+        self.team = Team(usable_threads if threads is None else as_count(threads, "threads", 1))
+
+    def __enter__(self) -> Source:
+        try:
+            self.source = _open(self.points, self.weights, self.spherical, self.team)
+        except BaseException:
+            self.team.__exit__(None, None, None)
+            raise
+        return self.source
+
+    def __exit__(self, *_: object) -> None:
+        self.team.__exit__(None, None, None)
+        self.source.close()
+
+
+def _open(points: Any, weights: Any, spherical: bool, team: Team) -> Source:
+    matrix = as_matrix(points, "points")
+    if weights is not None:
+        weights = as_weights(weights, len(matrix))
+    if spherical:
+        matrix = checked_unit_rows(matrix, "points", 0, team)
+    return MemorySource(Block(matrix, weights, 0), spherical, team)

@@ -1,0 +1,116 @@
+"""The first pass over the points: it checks them, and fixes the grid of their exact sums."""
+
+from fractions import Fraction
+from math import frexp, inf
+from typing import NamedTuple
+
+import numpy as np
+
+from ._engine import TOTAL_EXPONENT, Grid, Team, exact_total, survey
+from ._input import refuse_zero_weights
+from ._sources import Block, Source, checked_extent
+
+# Whole weights up to this total are used as they are. Beyond it, digits would get too narrow.
+WHOLE_WEIGHT_LIMIT = 1 << 40
+# A digit must be told from the rounding constant that splits it off.
+_WIDEST_DIGIT = 50
+# Sums stay below 2^62, which leaves an int64 room to be rounded to a double and back.
+_SUM_BITS = 62
+_PRECISION = {8: 53, 4: 24}
+
+
+class WeightSummary(NamedTuple):
+    total: Fraction
+    largest: float
+    smallest: float  # above zero
+    whole: bool
+
+
+class Summary(NamedTuple):
+    count: int
+    largest: float
+    lowest_bit: int  # Every coordinate is a multiple of 2 to this power.
+    weights: WeightSummary | None
+
+    @property
+    def total_weight(self) -> Fraction:
+        return Fraction(self.count) if self.weights is None else self.weights.total
+
+    @property
+    def whole_weights(self) -> bool:
+        weights = self.weights
+        return weights is None or (weights.whole and weights.total < WHOLE_WEIGHT_LIMIT)
+
+    def grid(self) -> Grid:
+        """The widest digits whose sums cannot overflow."""
+        weights = self.weights
+        weight_exponent, weight_digits = 0, 1
+        if weights is None or self.whole_weights:
+            copies = self.count if weights is None else int(weights.total)
+            bits = min(_SUM_BITS - copies.bit_length(), _WIDEST_DIGIT)
+        else:
+            # A point adds at most eight products of two digits to any digit of a sum.
+            bits = (_SUM_BITS - 3 - self.count.bit_length()) // 2
+            weight_exponent = _lowest_bit(weights.smallest, 53)
+            weight_digits = _digits(weights.largest, weight_exponent, bits)
+        exponent = min(self.lowest_bit, frexp(self.largest)[1])
+        digits = _digits(self.largest, exponent, bits)
+        return Grid(bits, exponent, digits, weight_exponent, weight_digits, weights is not None)
+
+
+def summarise(source: Source) -> Summary:
+    summary = source.fold(_summarise_block, _merge)
+    if summary.weights is not None:
+        if summary.weights.total == 0:
+            refuse_zero_weights()
+        rounded(summary.weights.total, "the sum of weights")
+    return summary
+
+
+def exact_fraction(total: int) -> Fraction:
+    """The value of a result of exact_total."""
+    return Fraction(total, 1 << -TOTAL_EXPONENT)
+
+
+def rounded(value: Fraction, name: str) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{name} overflows a float64; rescale the points or weights") from None
+
+
+def _lowest_bit(smallest: float, precision: int) -> int:
+    return 1024 if smallest == inf else max(frexp(smallest)[1] - precision, -1074)
+
+
+def _digits(largest: float, exponent: int, bits: int) -> int:
+    return max(1, -((exponent - frexp(largest)[1]) // bits))
+
+
+def _summarise_block(block: Block, team: Team) -> Summary:
+    points, weights, first_row = block
+    largest, smallest = checked_extent(points, "points", first_row, team)
+    lowest_bit = _lowest_bit(smallest, _PRECISION.get(points.itemsize, 1))
+    if weights is None:
+        return Summary(len(points), largest, lowest_bit, None)
+    heaviest, lightest = survey(weights.reshape(-1, 1), team)
+    whole = bool((weights == np.floor(weights)).all())
+    weighed = WeightSummary(exact_fraction(exact_total(weights)), heaviest, lightest, whole)
+    return Summary(len(points), largest, lowest_bit, weighed)
+
+
+def _merge(one: Summary, other: Summary) -> Summary:
+    weights = None
+    if one.weights is not None and other.weights is not None:
+        weights = WeightSummary(
+            one.weights.total + other.weights.total,
+            max(one.weights.largest, other.weights.largest),
+            min(one.weights.smallest, other.weights.smallest),
+            one.weights.whole and other.weights.whole,
+        )
+    return Summary(
+        one.count + other.count,
+        max(one.largest, other.largest),
+        min(one.lowest_bit, other.lowest_bit),
+        weights,
+    )
