@@ -1,7 +1,9 @@
 """Exact k-means, compiled."""
 
 from . import reference
+from ._clustering import Clustering
 from ._config import show_config
+from ._fit import fit
 from ._k_means import k_means
 
-__all__ = ["k_means", "reference", "show_config"]
+__all__ = ["Clustering", "fit", "k_means", "reference", "show_config"]

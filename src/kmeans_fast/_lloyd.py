@@ -44,6 +44,10 @@ class Lloyd:
         """Make the labels and sizes those of the current centroids."""
         self.run.assign(self.centroids, self.sums)
 
+    def is_fixed(self) -> bool:
+        """Whether the current labels leave the centroids where they are. Moves them if not."""
+        return not update(self.sums, self.centroids, self.source.spherical, self.source.team, True)
+
     def inertia(self) -> Fraction:
         return exact_fraction(self.run.fold(partial(_inertia, self.centroids.copy()), add))
 

@@ -3,9 +3,17 @@
 from typing import Any
 
 from .._engine import Team
-from .._input import as_count, as_matrix, as_weights
+from .._input import as_count
 from .._threads import usable_threads
-from .base import Block, Run, Source, checked_extent, checked_unit_rows, nearest_centroids
+from .base import (
+    Block,
+    Run,
+    Source,
+    checked_extent,
+    checked_unit_rows,
+    load_block,
+    nearest_centroids,
+)
 from .memory import MemorySource
 
 __all__ = [
@@ -46,9 +54,4 @@ class Opened:
 
 
 def _open(points: Any, weights: Any, spherical: bool, team: Team) -> Source:
-    matrix = as_matrix(points, "points")
-    if weights is not None:
-        weights = as_weights(weights, len(matrix))
-    if spherical:
-        matrix = checked_unit_rows(matrix, "points", 0, team)
-    return MemorySource(Block(matrix, weights, 0), spherical, team)
+    return MemorySource(load_block(points, weights, 0, spherical, team), spherical, team)

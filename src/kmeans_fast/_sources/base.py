@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from .._engine import Shard, Sums, Team, survey, unit_rows
-from .._input import LARGEST, refuse_values, refuse_zero_row
+from .._input import LARGEST, as_matrix, as_weights, refuse_values, refuse_zero_row
 from .._types import Doubles, Labels, Matrix
 
 Result = TypeVar("Result")
@@ -35,6 +35,16 @@ def checked_unit_rows(matrix: Matrix, name: str, first_row: int, team: Team) -> 
     return units
 
 
+def load_block(points: Any, weights: Any, first_row: int, spherical: bool, team: Team) -> Block:
+    """Convert rows as users hold them. The range of their values is checked by a later pass."""
+    matrix = as_matrix(points, "points", first_row)
+    if weights is not None:
+        weights = as_weights(weights, len(matrix), first_row)
+    if spherical:
+        matrix = checked_unit_rows(matrix, "points", first_row, team)
+    return Block(matrix, weights, first_row)
+
+
 def nearest_centroids(points: Matrix, centroids: Doubles, team: Team) -> Labels:
     shard = Shard(1)
     shard.assign(points, None, centroids, None, team)
@@ -61,7 +71,7 @@ class Run(ABC):
 
     @abstractmethod
     def labels(self) -> Any:
-        """The latest labels of all rows, as users get them. The run is over after this."""
+        """The latest labels of all rows, as users get them. A later round may change them."""
 
 
 class Source(ABC):

@@ -1,0 +1,108 @@
+"""From good centroids to a result: a fixed point on all points, sorted, with no empty cluster."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from .._engine import Team, hash_rows, measure
+from .._lloyd import Lloyd
+from .._sources import Block
+from .._types import Doubles, Labels
+from .rows import Hashes
+
+
+def refuse_too_few(distinct: int, clusters: int) -> NoReturn:
+    raise TooFewPointsError(
+        f"clusters is {clusters}, but points has only {distinct} distinct "
+        + ("row" if distinct == 1 else "rows"),
+        distinct,
+    )
+
+
+class TooFewPointsError(ValueError):
+    """Carries the count of distinct rows, for callers that go on with fewer clusters."""
+
+    def __init__(self, message: str, distinct: int) -> None:
+        super().__init__(message, distinct)
+        self.distinct = distinct
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def finish(lloyd: Lloyd, run: Callable[[], list[float]]) -> list[float]:
+    """Sort, refill and `run` Lloyd until all three hold. Return the last run's `moved`.
+
+    `run` leaves the labels of the final centroids. After a run that was cut off there is no other.
+    """
+    centroids = lloyd.centroids
+    _sort(centroids)
+    moved = run()
+    seen = set()
+    while True:
+        disturbed = False
+        if _sort(centroids):
+            lloyd.relabel()
+            disturbed = lloyd.converged and not lloyd.is_fixed()
+        if not disturbed:
+            empty = np.flatnonzero(np.array(lloyd.sums.sizes()) == 0)
+            if len(empty) == 0:
+                return moved
+            # Rows that differ in their last bits only may fall back into one cluster every time.
+            if (state := centroids.tobytes()) in seen or not _refill(lloyd, empty):
+                refuse_too_few(len(centroids) - len(empty), len(centroids))
+            seen.add(state)
+        _sort(centroids)
+        if lloyd.converged:
+            moved = run()
+        else:
+            lloyd.relabel()
+
+
+def _sort(centroids: Doubles) -> bool:
+    """Put the rows in lexicographic order, and return whether that moved any."""
+    order = np.argsort(centroids[:, 0], kind="stable")
+    if not np.diff(centroids[order, 0]).all():
+        order = np.lexsort(centroids.T[::-1])
+    centroids[:] = centroids[order]
+    return bool((np.diff(order) < 0).any())
+
+
+class _Farthest(NamedTuple):
+    """Rows that are not on their centroid: at most one for each cluster, the farthest first."""
+
+    labels: Labels
+    distances: Doubles
+    hashes: Hashes  # They break ties, whatever the order of the rows.
+    points: Doubles
+
+    def leaders(self) -> "_Farthest":
+        order = np.lexsort((self.hashes, -self.distances))
+        kept = order[np.sort(np.unique(self.labels[order], return_index=True)[1])]
+        return _Farthest(
+            self.labels[kept], self.distances[kept], self.hashes[kept], self.points[kept]
+        )
+
+
+def _farthest(centroids: Doubles, block: Block, labels: Labels, team: Team) -> _Farthest:
+    distances = measure(block.points, labels, centroids, team)
+    if block.weights is not None:
+        distances[block.weights == 0] = 0
+    reach = np.zeros(len(centroids))
+    np.maximum.at(reach, labels, distances)
+    rows = np.flatnonzero((distances == reach[labels]) & (distances > 0))
+    points = block.points[rows].astype(np.float64) + 0.0
+    return _Farthest(labels[rows], distances[rows], hash_rows(points, 0, team), points).leaders()
+
+
+def _merge(one: _Farthest, other: _Farthest) -> _Farthest:
+    return _Farthest(*(np.concatenate(parts) for parts in zip(one, other, strict=True))).leaders()
+
+
+def _refill(lloyd: Lloyd, empty: np.ndarray[tuple[int], np.dtype[np.intp]]) -> bool:
+    """Move empty clusters to the rows farthest from their centroids, if any row is off its own."""
+    points = lloyd.run.fold(partial(_farthest, lloyd.centroids.copy()), _merge).points[: len(empty)]
+    lloyd.centroids[empty[: len(points)]] = points
+    return len(points) > 0
