@@ -1,18 +1,19 @@
 """The result of a fit."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._input import check_columns, check_widths
+from ._result import Result
 from ._sources import Opened
 from ._types import Doubles
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Clustering:
+class Clustering(Result):
     """Centroids, with the labels and the story of the run that found them. Immutable.
 
     Attributes:
@@ -39,11 +40,6 @@ class Clustering:
     metric: str
     columns: tuple[Any, ...] | None
 
-    def __post_init__(self) -> None:
-        for array in (self.centroids, self.labels, self.sizes, self.moved):
-            if isinstance(array, np.ndarray):
-                array.flags.writeable = False
-
     def predict(self, points: Any, *, threads: int | None = None) -> NDArray[np.int32]:
         """Return each point's nearest centroid, exactly; a tie goes to the lower index."""
         if self.columns is not None:
@@ -52,15 +48,6 @@ class Clustering:
             check_widths(source.width, self.centroids.shape[1], "the centroids")
             labels: NDArray[np.int32] = source.predict(self.centroids)
         return labels
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle keeps the byte order of the machine that wrote it.
-        centroids = np.require(state["centroids"], np.float64, ["C_CONTIGUOUS", "ALIGNED"])
-        vars(self).update(state, centroids=centroids)
-        self.__post_init__()
 
     def __repr__(self) -> str:
         clusters, width = self.centroids.shape

@@ -9,7 +9,7 @@ from ._types import Doubles
 
 
 @overload
-def k_means(  # type: ignore[overload-overlap]
+def k_means(
     points: list[Any] | tuple[Any, ...],
     centroids: Any,
     iterations: int,

@@ -48,8 +48,16 @@ class Lloyd:
         """Whether the current labels leave the centroids where they are. Moves them if not."""
         return not update(self.sums, self.centroids, self.source.spherical, self.source.team, True)
 
-    def inertia(self) -> Fraction:
-        return exact_fraction(self.run.fold(partial(_inertia, self.centroids.copy()), add))
+    def means(self) -> Doubles:
+        """The plain means of the current labels' clusters."""
+        means = self.centroids.copy()
+        update(self.sums, means, False, self.source.team, True)
+        return means
+
+    def inertia(self, centres: Doubles | None = None) -> Fraction:
+        """The exact inertia of the current labels, about the centroids or other centres."""
+        centres = self.centroids.copy() if centres is None else centres
+        return exact_fraction(self.run.fold(partial(_inertia, centres), add))
 
 
 def checked_start(source: Source, centroids: Any, name: str) -> tuple[Summary, Doubles]:

@@ -27,14 +27,14 @@ class WeightSummary(NamedTuple):
 
 
 class Summary(NamedTuple):
-    count: int
+    row_count: int
     largest: float
     lowest_bit: int  # Every coordinate is a multiple of 2 to this power.
     weights: WeightSummary | None
 
     @property
     def total_weight(self) -> Fraction:
-        return Fraction(self.count) if self.weights is None else self.weights.total
+        return Fraction(self.row_count) if self.weights is None else self.weights.total
 
     @property
     def whole_weights(self) -> bool:
@@ -46,11 +46,11 @@ class Summary(NamedTuple):
         weights = self.weights
         weight_exponent, weight_digits = 0, 1
         if weights is None or self.whole_weights:
-            copies = self.count if weights is None else int(weights.total)
+            copies = self.row_count if weights is None else int(weights.total)
             bits = min(_SUM_BITS - copies.bit_length(), _WIDEST_DIGIT)
         else:
             # A point adds at most eight products of two digits to any digit of a sum.
-            bits = (_SUM_BITS - 3 - self.count.bit_length()) // 2
+            bits = (_SUM_BITS - 3 - self.row_count.bit_length()) // 2
             weight_exponent = _lowest_bit(weights.smallest, 53)
             weight_digits = _digits(weights.largest, weight_exponent, bits)
         exponent = min(self.lowest_bit, frexp(self.largest)[1])
@@ -109,7 +109,7 @@ def _merge(one: Summary, other: Summary) -> Summary:
             one.weights.whole and other.weights.whole,
         )
     return Summary(
-        one.count + other.count,
+        one.row_count + other.row_count,
         max(one.largest, other.largest),
         min(one.lowest_bit, other.lowest_bit),
         weights,

@@ -36,6 +36,11 @@ _NEIGHBOURS = 6
 _TWIN_REACH = 0.4
 
 
+def first_depth(clusters: int) -> int:
+    """How many centroids the first breath adds."""
+    return min(clusters, max(5, clusters // _CLUSTERS_PER_TWIN))
+
+
 class Fit(NamedTuple):
     labels: Labels
     errors: Doubles  # weight × distance, for each row
@@ -71,16 +76,19 @@ class Breathing:
         self.lloyd = Lloyd(source, summary, slots, _MOST_ROUNDS)
         self.rounds = 0
 
-    @staticmethod
-    def depth(clusters: int) -> int:
-        """How many centroids the first breath adds."""
-        return min(clusters, max(5, clusters // _CLUSTERS_PER_TWIN))
+    def search(self, clusters: int, report: Callable[[int], None]) -> Doubles:
+        """Grow to so many centroids, and breathe with the spare slots. Return the best found.
 
-    def search(self, depth: int, report: Callable[[int], None]) -> Doubles:
-        """Return the best centroids found. `report` gets the count of rounds so far."""
+        `report` gets the count of rounds so far.
+        """
+        fit = self.settle(report)
+        while (missing := clusters - int(self.in_use.sum())) and self.breathe_in(fit, missing):
+            fit = self.settle(report)
+        if missing:  # No error is left to split. The repeats are refilled from all the points.
+            return np.resize(self.centroids(), (clusters, self.points.shape[1]))
+        depth = len(self.in_use) - clusters
         cost = len(self.points) * len(self.in_use) * (self.points.shape[1] + 4)
         last_round = self.rounds + min(max(_EFFORT // cost, _LEAST_ROUNDS), _MOST_ROUNDS)
-        fit = self.settle(report)
         best, least = self.centroids(), fit.total
         while depth and least > 0 and self.rounds < last_round:
             added = self.breathe_in(fit, depth)

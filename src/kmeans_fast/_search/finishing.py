@@ -9,7 +9,7 @@ import numpy as np
 from .._engine import Team, hash_rows, measure
 from .._lloyd import Lloyd
 from .._sources import Block
-from .._types import Doubles, Labels
+from .._types import Doubles, Integers, Labels
 from .rows import Hashes
 
 
@@ -98,10 +98,10 @@ def _farthest(centroids: Doubles, block: Block, labels: Labels, team: Team) -> _
 
 
 def _merge(one: _Farthest, other: _Farthest) -> _Farthest:
-    return _Farthest(*(np.concatenate(parts) for parts in zip(one, other, strict=True))).leaders()
+    return _Farthest._make(map(np.concatenate, zip(one, other, strict=True))).leaders()
 
 
-def _refill(lloyd: Lloyd, empty: np.ndarray[tuple[int], np.dtype[np.intp]]) -> bool:
+def _refill(lloyd: Lloyd, empty: Integers) -> bool:
     """Move empty clusters to the rows farthest from their centroids, if any row is off its own."""
     points = lloyd.run.fold(partial(_farthest, lloyd.centroids.copy()), _merge).points[: len(empty)]
     lloyd.centroids[empty[: len(points)]] = points

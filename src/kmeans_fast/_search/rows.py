@@ -1,4 +1,4 @@
-"""Distinct rows in the order of their hashes: a form of the data that has no row order or copies."""
+"""Distinct rows in the order of their hashes: the data, without its row order or copies."""
 
 from dataclasses import dataclass
 from hashlib import blake2b

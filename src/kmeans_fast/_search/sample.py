@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
+from operator import add
 from random import Random
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ def draw_sample(
 ) -> Sample:
     """`report` is called before each pass over the points."""
     size = sample_size(clusters, source.width)
-    limit = min(size, summary.count) + 1
+    limit = min(size, summary.row_count) + 1
     report()
     lowest = source.fold(partial(lowest_rows, scales, limit), partial(merge_rows, limit=limit))
     if len(lowest.hashes) <= size:
@@ -72,7 +73,7 @@ def draw_sample(
     report()
     error, sizes = source.fold(partial(_error_and_sizes, scales, rough), _add_pairs)
     importance = _Importance.of(scales, rough, exact_fraction(error), sizes)
-    return _draw(source, summary.count, importance, size, random, report)
+    return _draw(source, summary.row_count, importance, size, random, report)
 
 
 def _error_and_sizes(
@@ -180,7 +181,7 @@ def _draw(
     while buckets.bits == 0 or count >> buckets.bits > 2:
         bits = _LATER_BITS if buckets.bits else min(_FIRST_BITS, count.bit_length())
         report()
-        totals = source.fold(partial(_histogram, importance, buckets, bits), np.add)
+        totals = source.fold(partial(_histogram, importance, buckets, bits), add)
         if buckets.bits == 0:
             stride = int(totals.sum()) // size
             targets = int(random.random() * stride) + stride * np.arange(size, dtype=np.int64)

@@ -8,7 +8,7 @@ from .._progress import Progress
 from .._sources import Source
 from .._summary import Summary
 from .._types import Doubles
-from .breathing import Breathing
+from .breathing import Breathing, first_depth
 from .finishing import refuse_too_few
 from .rows import Scales
 from .sample import draw_sample
@@ -45,11 +45,16 @@ class Search:
         if (distinct := self.distinct(clusters)) < clusters:
             refuse_too_few(distinct, clusters)
         points, weights, _ = self.sample
-        team, spherical = self.source.team, self.source.spherical
         self.progress.step("seeding", 0, None)
-        seeds = seed_centroids(points, weights, clusters, self.random, team)
-        if clusters == 1:
-            return seeds
-        depth = Breathing.depth(clusters)
-        breathing = Breathing(self.sample, seeds, clusters + depth, spherical, self.random, team)
-        return breathing.search(depth, lambda done: self.progress.step("searching", done, None))
+        seeds = seed_centroids(points, weights, clusters, self.random, self.source.team)
+        return seeds if clusters == 1 else self._breathe(seeds, clusters, first_depth(clusters))
+
+    def grown(self, centroids: Doubles, clusters: int) -> Doubles:
+        """Good centroids from fewer good ones. Those need little mending, so breaths are shallow."""
+        depth = min(first_depth(clusters), clusters - len(centroids) + 1)
+        return self._breathe(centroids, clusters, depth)
+
+    def _breathe(self, start: Doubles, clusters: int, depth: int) -> Doubles:
+        team, spherical = self.source.team, self.source.spherical
+        breathing = Breathing(self.sample, start, clusters + depth, spherical, self.random, team)
+        return breathing.search(clusters, lambda done: self.progress.step("searching", done, None))

@@ -28,7 +28,7 @@ def draw_rows(chances: Doubles, count: int, random: Random) -> Integers:
     """Draw rows in proportion to their chances, at equal strides. A row may come repeatedly."""
     ends = np.cumsum(chances)
     targets = (np.arange(count) + random.random()) / count * ends[-1]
-    return np.minimum(np.searchsorted(ends, targets, side="right"), len(chances) - 1)
+    return np.asarray(np.searchsorted(ends[:-1], targets, side="right"), np.int64)
 
 
 def seed_centroids(
@@ -46,7 +46,7 @@ def seed_centroids(
             first = 0
     trials = 2 + (count.bit_length() - 1) * 3 // 4  # about 2 + ln(count), with no logarithm
     seeds = greedy_seeds(points, shares, first, count, trials, random.random, team)
-    return points[np.resize(seeds, count)].astype(np.float64)
+    return np.asarray(points[np.resize(seeds, count)], np.float64)
 
 
 def _gather_pool(
