@@ -4,7 +4,7 @@ from .arguments import as_count, check_metric, check_widths
 from .frames import check_columns, column_names
 from .limits import LARGEST, check_not_vanishing, refuse_values, refuse_zero_row
 from .matrix import as_matrix
-from .weights import as_weights, refuse_zero_weights
+from .weights import as_weights, check_weight_count, refuse_zero_weights
 
 __all__ = [
     "LARGEST",
@@ -14,6 +14,7 @@ __all__ = [
     "check_columns",
     "check_metric",
     "check_not_vanishing",
+    "check_weight_count",
     "check_widths",
     "column_names",
     "refuse_values",

@@ -29,8 +29,7 @@ def as_weights(weights: Any, row_count: int, first_row: int = 0) -> NDArray[np.f
     )
     if not clean:
         vector = _as_vector(weights, first_row)
-    if len(vector) != row_count:
-        raise ValueError(f"weights has length {len(vector)}, but points has {row_count} rows")
+    check_weight_count(len(vector), row_count)
     # Read as integers, NaN and all that has a sign bit lie above infinity: one pass finds them.
     # argmax starts much sooner than max, but would copy an array that is read-only.
     bits = vector.view(_UINT64)
@@ -46,6 +45,11 @@ def as_weights(weights: Any, row_count: int, first_row: int = 0) -> NDArray[np.f
     if math.isfinite(value):
         raise ValueError(f"{place} is {value!r}, but a weight must not be negative")
     raise ValueError(f"{place} is {non_finite(value)}, but a weight must be finite")
+
+
+def check_weight_count(count: int, row_count: int) -> None:
+    if count != row_count:
+        raise ValueError(f"weights has length {count}, but points has {row_count} rows")
 
 
 def _as_vector(weights: Any, first_row: int) -> NDArray[np.float64]:
