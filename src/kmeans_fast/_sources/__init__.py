@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .._engine import Team
 from .._input import as_count
 from .._threads import usable_threads
@@ -14,12 +16,15 @@ from .base import (
     load_block,
     nearest_centroids,
 )
+from .files import FileSource
 from .memory import MemorySource
+from .stored import RowReader, Storage, is_stored
 
 __all__ = [
     "Block",
     "MemorySource",
     "Opened",
+    "RowReader",
     "Run",
     "Source",
     "checked_extent",
@@ -54,4 +59,7 @@ class Opened:
 
 
 def _open(points: Any, weights: Any, spherical: bool, team: Team) -> Source:
+    # The commonest types are spared the other tests, which the shortest calls would feel.
+    if type(points) is not np.ndarray and type(points) is not list and is_stored(points):
+        return FileSource(Storage(points, weights, spherical, team))
     return MemorySource(load_block(points, weights, 0, spherical, team), spherical, team)

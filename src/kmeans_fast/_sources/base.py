@@ -4,8 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from .._engine import Shard, Sums, Team, survey, unit_rows
-from .._input import LARGEST, as_matrix, as_weights, refuse_values, refuse_zero_row
+from .._input import (
+    LARGEST,
+    as_matrix,
+    as_weights,
+    check_weight_count,
+    refuse_values,
+    refuse_zero_row,
+)
 from .._types import Doubles, Labels, Matrix
 
 Result = TypeVar("Result")
@@ -33,6 +42,20 @@ def checked_unit_rows(matrix: Matrix, name: str, first_row: int, team: Team) -> 
     if zero_row is not None:
         refuse_zero_row(name, first_row + zero_row)
     return units
+
+
+def check_shape(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    """Refuse points that are not a matrix with rows and columns, without reading them."""
+    if len(shape) != 2 or 0 in shape:
+        # A stand-in that takes no memory gets the message that the array itself would.
+        as_matrix(np.broadcast_to(np.zeros((), dtype if dtype.names else None), shape), "points")
+
+
+def check_weights_shape(shape: tuple[int, ...], row_count: int) -> None:
+    """As check_shape, for weights."""
+    if len(shape) != 1:
+        as_weights(np.broadcast_to(0.0, shape), row_count)
+    check_weight_count(shape[0], row_count)
 
 
 def load_block(points: Any, weights: Any, first_row: int, spherical: bool, team: Team) -> Block:

@@ -1,0 +1,116 @@
+"""Points in storage: a block at a time, with as many shards kept as the working memory holds."""
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+
+import numpy as np
+
+from .._engine import Shard, Sums, Team
+from .._types import Doubles, Labels
+from .base import Block, Result, Run, Source, checked_extent, nearest_centroids
+from .budget import PASSING_ROW_STATE, Budget
+from .stored import Storage, cut
+
+
+class FileSource(Source):
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self.width, self.spherical, self.team = storage.width, storage.spherical, storage.team
+        self.rows = range(storage.count)
+        self.budget = Budget(storage)
+        self.kept: dict[range, Block] = {}
+
+    def block(self, rows: range) -> Block:
+        if not self.budget.keeps_rows:
+            return self.storage.read(rows)
+        if rows not in self.kept:
+            self.kept[rows] = self.storage.read(rows)
+        return self.kept[rows]
+
+    def fold(
+        self, visit: Callable[[Block, Team], Result], combine: Callable[[Result, Result], Result]
+    ) -> Result:
+        blocks = cut(self.rows, self.budget.block_rows)
+        return reduce(combine, (visit(self.block(rows), self.team) for rows in blocks))
+
+    def start(self, rounds: int) -> Run:
+        return FileRun(self, rounds)
+
+    def predict(self, centroids: Doubles) -> Labels:
+        labels = np.empty(len(self.rows), np.int32)
+        for rows in cut(self.rows, self.budget.block_rows):
+            points = self.storage.read(rows).points
+            checked_extent(points, "points", rows.start, self.team)
+            labels[rows.start : rows.stop] = nearest_centroids(points, centroids, self.team)
+            del points  # It would lie beside the next block.
+        return labels
+
+
+class FileRun(Run):
+    """Rows whose shard is not kept get their labels back from the latest centroids."""
+
+    def __init__(self, source: FileSource, rounds: int) -> None:
+        self.source, self.rounds, self.team = source, rounds, source.team
+        self.spans = list(cut(source.rows, source.budget.shard_rows))
+        self.shards: dict[range, Shard] = {}
+        self.latest: Doubles | None = None
+
+    def assign(self, centroids: Doubles, sums: Sums) -> None:
+        if self.latest is None:
+            count, row_bytes = self.source.budget.shards(len(centroids))
+            for rows in self.spans[:count]:
+                self.shards[rows] = Shard(self.rounds, row_bytes * len(rows))
+        for rows in self.spans:
+            if rows in self.shards:
+                self._advance(rows, centroids, sums)
+            else:
+                self._redo(rows, centroids, sums)
+        self.latest = centroids.copy()
+
+    def _advance(self, rows: range, centroids: Doubles, sums: Sums) -> None:
+        source, shard = self.source, self.shards[rows]
+        if self.latest is None or source.storage.is_mapped or source.budget.keeps_rows:
+            block = source.block(rows)
+        elif (is_open := shard.open_rows(centroids, self.team)).any():
+            block = source.storage.read_open(rows, is_open)
+        else:
+            return
+        shard.assign(block.points, block.weights, centroids, sums, self.team)
+
+    def _redo(self, rows: range, centroids: Doubles, sums: Sums) -> None:
+        points, weights, _ = self.source.block(rows)
+        shard = Shard(1 if self.latest is None else 2, PASSING_ROW_STATE * len(rows))
+        if self.latest is not None:
+            shard.assign(points, weights, self.latest, None, self.team)
+        shard.assign(points, weights, centroids, sums, self.team)
+
+    def _blocks(self) -> Iterator[tuple[range, Labels | None]]:
+        """The rows of each block, with their labels if those are kept."""
+        for span in self.spans:
+            shard = self.shards.get(span)
+            for rows in cut(span, self.source.budget.block_rows):
+                here = slice(rows.start - span.start, rows.stop - span.start)
+                yield rows, None if shard is None else shard.labels[here]
+
+    def _recalled(self, block: Block) -> Labels:
+        assert self.latest is not None
+        return nearest_centroids(block.points, self.latest, self.team)
+
+    def fold(
+        self,
+        visit: Callable[[Block, Labels, Team], Result],
+        combine: Callable[[Result, Result], Result],
+    ) -> Result:
+        def visit_rows(rows: range, labels: Labels | None) -> Result:
+            block = self.source.block(rows)
+            return visit(block, self._recalled(block) if labels is None else labels, self.team)
+
+        return reduce(combine, (visit_rows(rows, labels) for rows, labels in self._blocks()))
+
+    def labels(self) -> Labels:
+        whole = np.empty(len(self.source.rows), np.int32)
+        for rows, labels in self._blocks():
+            whole[rows.start : rows.stop] = (
+                self._recalled(self.source.block(rows)) if labels is None else labels
+            )
+        return whole
