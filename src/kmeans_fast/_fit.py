@@ -1,5 +1,6 @@
 """k-means with its full story, from given centroids or from a count."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,9 @@ from ._input import as_count, check_metric, column_names
 from ._lloyd import Lloyd, checked_start
 from ._progress import Callback, Progress
 from ._search import Search, finish
-from ._sources import Opened
+from ._sources import Opened, Source
 from ._summary import Summary, rounded, summarise
+from ._types import Doubles
 
 DEFAULT_ITERATIONS = 300
 
@@ -46,22 +48,35 @@ def fit(
     check_metric(metric)
     seed = as_count(seed, "seed", 0)
     max_iterations = as_count(max_iterations, "max_iterations", 0)
-    is_count = not hasattr(clusters, "__len__") or getattr(clusters, "ndim", None) == 0
-    if is_count:
+    if not hasattr(clusters, "__len__") or getattr(clusters, "ndim", None) == 0:
         clusters = as_count(clusters, "clusters", 1)
     with (
         Progress(progress) as reporter,
         Opened(points, weights, metric == "cosine", threads) as source,
     ):
-        if is_count:
-            summary = summarise(source)
-            centroids = Search(source, summary, clusters, seed, reporter).best(clusters)
-        else:
-            summary, centroids = checked_start(source, clusters, "clusters")
-        lloyd = Lloyd(source, summary, centroids, max_iterations + 1)
-        run = partial(run_to_the_end, lloyd, summary, max_iterations, reporter)
-        moved = finish(lloyd, run) if is_count else run()
-        return clustering_of(lloyd, summary, moved, column_names(points))
+        return fit_source(source, clusters, seed, max_iterations, reporter, column_names(points))
+
+
+def fit_source(
+    source: Source,
+    clusters: Any,
+    seed: int,
+    max_iterations: int,
+    progress: Progress,
+    columns: tuple[Any, ...] | None = None,
+    make_lloyd: Callable[[Source, Summary, Doubles, int], Lloyd] = Lloyd,
+) -> Clustering:
+    """`fit` on open points. `clusters` is a checked int, or the user's centroids."""
+    is_count = isinstance(clusters, int)
+    if is_count:
+        summary = summarise(source)
+        centroids = Search(source, summary, clusters, seed, progress).best(clusters)
+    else:
+        summary, centroids = checked_start(source, clusters, "clusters")
+    lloyd = make_lloyd(source, summary, centroids, max_iterations + 1)
+    run = partial(run_to_the_end, lloyd, summary, max_iterations, progress)
+    moved = finish(lloyd, run) if is_count else run()
+    return clustering_of(lloyd, summary, moved, columns)
 
 
 def run_to_the_end(lloyd: Lloyd, summary: Summary, limit: int, progress: Progress) -> list[float]:
