@@ -1,4 +1,7 @@
 // The vector operations of portable.cpp, in AVX2.
+#include "target.h"
+#if defined(KMEANS_FAST_X86)
+
 #include <immintrin.h>
 #include <math.h>
 #include <string.h>
@@ -132,3 +135,5 @@ inline void prefetch(const void* address) {
 extern const Kernels avx2_kernels = kernels_named("avx2");
 
 }  // namespace kmeans_fast
+
+#endif
