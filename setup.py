@@ -1,48 +1,127 @@
-"""Builds the one extension module. Each instruction set is a source file with flags of its own."""
+"""Builds the one extension module. Each instruction set is compiled with flags of its own."""
 
-import os
 import sysconfig
 from pathlib import Path
+from typing import NamedTuple
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 ENGINE = Path("src/kmeans_fast/_engine")
-FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+# Free-threaded Python has no stable ABI.
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
-# A fused multiply-add rounds once where the contract rounds twice. The two math flags change no
-# value; they let loops with roots and comparisons be vectorised.
-FLAGS = ["-std=c++17", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
-INSTRUCTION_SETS = {"portable": [], "avx2": ["-mavx2"]}
+GNU_FLAGS = [
+    "-std=c++17",
+    "-O3",
+    "-pthread",
+    "-fvisibility=hidden",
+    # A fused multiply-add rounds once where the contract rounds twice.
+    "-ffp-contract=off",
+    # These change no value. They let loops with roots and comparisons be vectorised.
+    "-fno-math-errno",
+    "-fno-trapping-math",
+]
+MSVC_FLAGS = [
+    "/std:c++17",
+    "/O2",
+    "/utf-8",
+    "/permissive-",
+    # Fuses nothing, from Visual Studio 2022 on.
+    "/fp:precise",
+    # Optimising at link time could move wide instructions into common code.
+    "/GL-",
+    # Otherwise std::mutex crashes in a process that has loaded an older msvcp140.dll.
+    "/D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR",
+]
+
+
+class Variant(NamedTuple):
+    """One compilation of a file in simd/. dispatch.cpp checks the CPU for what its flags allow."""
+
+    source: str
+    cpu: str
+    macros: list[str]
+    gnu_flags: list[str]
+    msvc_flags: list[str]
+
+
+AVX512 = ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
+VARIANTS = [
+    Variant("avx2.cpp", "x86_64", [], ["-mavx2"], ["/arch:AVX2"]),
+    Variant("avx512.cpp", "x86_64", [], AVX512, ["/arch:AVX512"]),
+    Variant(
+        "avx512.cpp", "x86_64", ["KMEANS_FAST_VNNI"], [*AVX512, "-mavx512vnni"], ["/arch:AVX512"]
+    ),
+    Variant("neon.cpp", "arm64", [], [], []),
+    Variant("neon.cpp", "arm64", ["KMEANS_FAST_SDOT"], ["-march=armv8.2-a+dotprod"], []),
+]
+# What platforms call each family of CPUs. Any other gets portable.cpp alone.
+CPU_NAMES = {"x86_64": ("x86_64", "amd64"), "arm64": ("aarch64", "arm64")}
+
+
+def variant_flags(variant: Variant, platform: str, is_msvc: bool) -> list[str] | None:
+    """The flags that a variant adds, or None if the platform has no use for it."""
+    if platform.startswith("macosx"):
+        # Here the compiler's -arch options choose the CPU, and there may be two at once.
+        return [word for flag in variant.gnu_flags for word in (f"-Xarch_{variant.cpu}", flag)]
+    if not any(name in platform for name in CPU_NAMES[variant.cpu]):
+        return None
+    return variant.msvc_flags if is_msvc else variant.gnu_flags
 
 
 class BuildEngine(build_ext):
-    def build_extension(self, extension):
-        extension.extra_compile_args = FLAGS
+    def build_extension(self, extension: Extension) -> None:
+        is_msvc = self.compiler.compiler_type == "msvc"
+        if is_msvc:
+            flags = MSVC_FLAGS
+        else:
+            flags = GNU_FLAGS if self.debug else [*GNU_FLAGS, "-g0"]
+            extension.extra_link_args = ["-pthread"]
+        extension.extra_compile_args = flags
         extension.extra_objects = [
-            self.compiler.compile(
-                [str(ENGINE / "simd" / f"{name}.cpp")],
-                output_dir=self.build_temp,
-                extra_postargs=FLAGS + flags,
-            )[0]
-            for name, flags in INSTRUCTION_SETS.items()
+            self.compile_variant(variant, flags + own)
+            for variant in VARIANTS
+            if (own := variant_flags(variant, self.plat_name, is_msvc)) is not None
         ]
+        # Translated here, so that no generated code enters the sdist. Cython follows the includes
+        # to tell whether its output is stale.
+        kernel, *others = extension.sources
+        [translated] = cythonize(
+            [Extension(extension.name, [kernel], language="c++")], build_dir="build/generated"
+        )
+        extension.sources = [*translated.sources, *others]
         super().build_extension(extension)
 
+    def compile_variant(self, variant: Variant, flags: list[str]) -> str:
+        [compiled] = self.compiler.compile(
+            [(ENGINE / "simd" / variant.source).as_posix()],
+            output_dir=str(Path(self.build_temp, *variant.macros)),
+            macros=[(name, None) for name in variant.macros],
+            debug=self.debug,
+            extra_postargs=flags,
+        )
+        return compiled
 
-extension = Extension(
+
+SOURCES = ["_kmeans_fast_kernel.pyx", "team.cpp", "simd/dispatch.cpp", "simd/portable.cpp"]
+KERNEL = Extension(
     "kmeans_fast._engine._kmeans_fast_kernel",
-    [str(ENGINE / name) for name in ("_kmeans_fast_kernel.pyx", "team.cpp", "simd/dispatch.cpp")],
-    depends=[str(path) for path in sorted([*ENGINE.rglob("*.h"), *ENGINE.rglob("*.cpp")])],
-    include_dirs=[str(ENGINE)],
-    define_macros=[] if FREE_THREADED else [("Py_LIMITED_API", "0x030B0000")],
-    py_limited_api=not FREE_THREADED,
+    [(ENGINE / name).as_posix() for name in SOURCES],
+    depends=[
+        "setup.py",
+        *sorted(path.as_posix() for kind in ("*.h", "*.cpp") for path in ENGINE.rglob(kind)),
+    ],
+    include_dirs=[ENGINE.as_posix()],
+    define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
+    py_limited_api=STABLE_ABI,
     language="c++",
 )
 
-setup(
-    ext_modules=cythonize([extension], build_dir=os.path.join("build", "cython")),
-    cmdclass={"build_ext": BuildEngine},
-    options={} if FREE_THREADED else {"bdist_wheel": {"py_limited_api": "cp311"}},
-)
+if __name__ == "__main__":
+    setup(
+        ext_modules=[KERNEL],
+        cmdclass={"build_ext": BuildEngine},
+        options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
+    )

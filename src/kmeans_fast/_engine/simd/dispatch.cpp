@@ -1,63 +1,81 @@
 // Finds out which instruction sets can run. This file is compiled for the baseline CPU.
+#include <float.h>
+
+#include "cpu.h"
 #include "kernels.h"
 
-#if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
-#define KMEANS_FAST_X86
-#if defined(_MSC_VER)
-#include <intrin.h>
-#else
-#include <cpuid.h>
+#if defined(__FAST_MATH__) || defined(_M_FP_FAST)
+#error "kmeans_fast needs exact float64 arithmetic: remove -ffast-math, -Ofast or /fp:fast"
 #endif
+#if FLT_EVAL_METHOD == 2
+#error "kmeans_fast needs float64 arithmetic without excess precision: add -msse2 -mfpmath=sse"
 #endif
 
 namespace kmeans_fast {
 
-extern const Kernels portable_kernels, avx2_kernels;
+extern const Kernels portable_kernels;
+extern const Kernels avx2_kernels, avx512_kernels, avx512_vnni_kernels;
+extern const Kernels neon_kernels, neon_sdot_kernels;
 
 namespace {
 
-#if defined(KMEANS_FAST_X86)
-struct Leaf {
-    unsigned eax, ebx, ecx, edx;
-};
-
-Leaf ask_cpu(unsigned number) {
-    Leaf leaf;
-#if defined(_MSC_VER)
-    __cpuidex(reinterpret_cast<int*>(&leaf), static_cast<int>(number), 0);
-#else
-    __cpuid_count(number, 0, leaf.eax, leaf.ebx, leaf.ecx, leaf.edx);
-#endif
-    return leaf;
-}
-
-// Which registers the operating system saves on a switch of threads.
-unsigned saved_registers() {
-#if defined(_MSC_VER)
-    return static_cast<unsigned>(_xgetbv(0));
-#else
-    unsigned low, high;
-    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
-    return low;
-#endif
-}
-
-bool has(unsigned flags, unsigned wanted) { return (flags & wanted) == wanted; }
-#endif
-
-struct Usable {
-    const Kernels* tables[4] = {};
+class Usable {
+  public:
+    const Kernels* tables[5] = {};
 
     Usable() {
-        const Kernels** next = tables;
-#if defined(KMEANS_FAST_X86)
-        constexpr unsigned xsave_and_avx = 3u << 27, ymm = 0x06, avx2 = 1u << 5;
-        if (ask_cpu(0).eax >= 7 && has(ask_cpu(1).ecx, xsave_and_avx)) {
-            if (has(saved_registers(), ymm) && has(ask_cpu(7).ebx, avx2)) *next++ = &avx2_kernels;
-        }
-#endif
-        *next = &portable_kernels;
+        add_vector_sets();
+        add(portable_kernels);
     }
+
+  private:
+    void add(const Kernels& kernels) { tables[count_++] = &kernels; }
+
+#if defined(KMEANS_FAST_X86) || defined(KMEANS_FAST_ARM)
+    // A set's name means the best variant that runs. The other stays reachable, to be tested.
+    void add_variants(const Kernels& extended, const Kernels& basic, const char* basic_name) {
+        basic_ = basic;
+        basic_.name = basic_name;
+        add(extended);
+        add(basic_);
+    }
+
+    Kernels basic_ = {};
+#endif
+
+#if defined(KMEANS_FAST_X86)
+    static bool has(unsigned flags, unsigned wanted) { return (flags & wanted) == wanted; }
+
+    // Asks for all that a compiler may emit: MSVC's /arch options include FMA, BMI and AVX-512 CD.
+    void add_vector_sets() {
+        constexpr unsigned fma_osxsave_avx = 1u << 12 | 1u << 27 | 1u << 28;
+        constexpr unsigned bmi1_avx2_bmi2 = 1u << 3 | 1u << 5 | 1u << 8;
+        constexpr unsigned f_dq_cd_bw_vl = 1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31;
+        constexpr unsigned vnni = 1u << 11, ymm = 0x06, masks_and_zmm = 0xE0;
+        if (ask_cpu(0).eax < 7 || !has(ask_cpu(1).ecx, fma_osxsave_avx)) return;
+        const Leaf features = ask_cpu(7);
+        const unsigned saved = saved_registers();
+        if (!has(saved, ymm) || !has(features.ebx, bmi1_avx2_bmi2)) return;
+        if (has(saved, masks_and_zmm) && has(features.ebx, f_dq_cd_bw_vl)) {
+            if (has(features.ecx, vnni))
+                add_variants(avx512_vnni_kernels, avx512_kernels, "avx512-no-vnni");
+            else
+                add(avx512_kernels);
+        }
+        add(avx2_kernels);
+    }
+#elif defined(KMEANS_FAST_ARM)
+    void add_vector_sets() {
+        if (has_sdot())
+            add_variants(neon_sdot_kernels, neon_kernels, "neon-no-sdot");
+        else
+            add(neon_kernels);
+    }
+#else
+    void add_vector_sets() {}
+#endif
+
+    int count_ = 0;
 };
 
 }  // namespace
