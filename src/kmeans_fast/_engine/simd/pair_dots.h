@@ -75,8 +75,16 @@ struct Dots {
         store_sums(dots + tile_points + lane, sums + 4);
     }
 
+    // All lanes against a list of centroids, whose entry past the end is valid too.
+    NEVER_INLINE void whole(const int32_t* columns, ptrdiff_t count, int32_t* dots) const {
+        const Dots copy = *this;  // Stores to `dots` cannot alias a local.
+        for (ptrdiff_t at = 0; at < count; at += 2)
+            for (int lane = 0; lane < tile_points; lane += 4)
+                copy.block(lane, columns + at, dots + at * tile_points);
+    }
+
     // Any pairs, four at a time. Pads the list.
-    void scattered(int32_t* pairs, ptrdiff_t count, int32_t* dots) const {
+    NEVER_INLINE void scattered(int32_t* pairs, ptrdiff_t count, int32_t* dots) const {
         for (ptrdiff_t spare = count; spare % 4; ++spare) pairs[spare] = pairs[count - 1];
         for (ptrdiff_t first = 0; first < count; first += 4) {
             const char *point[4], *centroid[4];

@@ -112,7 +112,7 @@ class PairScreen {
         return {tile_.scalings[pair & 15], centroids_.scalings[pair >> 4], float(dot), rounding_};
     }
 
-    void tighten_uppers() {
+    NEVER_INLINE void tighten_uppers() {
         ptrdiff_t count = 0;
         for (int lane = 0; lane < tile_points; ++lane) {
             tile_.pairs[count] = tile_.labels[lane] * tile_points + lane;
@@ -129,7 +129,7 @@ class PairScreen {
 
     // Lists the pairs to estimate one by one, and leaves the groups to estimate whole at the front
     // of tile_.groups. The bounds concerned are raised to the top, for the estimates to lower.
-    ptrdiff_t sort_out_groups() {
+    NEVER_INLINE ptrdiff_t sort_out_groups() {
         uint16_t limits[tile_points], raise[tile_points];
         limits_of(tile_.uppers, tile_.open, limits);
         int32_t* const groups = tile_.groups;
@@ -173,7 +173,7 @@ class PairScreen {
         return end - list;
     }
 
-    void estimate_scattered() {
+    NEVER_INLINE void estimate_scattered() {
         dots_.scattered(tile_.pairs, pair_count_, tile_.dots);
         const int shift = centroids_.group_shift;
         for (ptrdiff_t at = 0; at < pair_count_; ++at) {
@@ -192,7 +192,7 @@ class PairScreen {
         tile_.uppers[pair & 15] = least(tile_.uppers[pair & 15], upper);
     }
 
-    void estimate_columns(ptrdiff_t count) {
+    NEVER_INLINE void estimate_columns(ptrdiff_t count) {
         if (count == 0) return;
         float fields[4][tile_points], own[tile_points], floors[tile_points];
         for (int lane = 0; lane < tile_points; ++lane) {
@@ -213,9 +213,7 @@ class PairScreen {
         constexpr ptrdiff_t batch = 16;
         for (ptrdiff_t first = 0; first < count; first += batch) {
             const ptrdiff_t size = least(batch, count - first);
-            for (ptrdiff_t at = 0; at < size; at += 2)
-                for (int lane = 0; lane < tile_points; lane += 4)
-                    dots_.block(lane, columns + first + at, dots + at * tile_points);
+            dots_.whole(columns + first, size, dots);
             for (int lane = 0; lane < tile_points; lane += lanes) {
                 const Scalings x = {load(fields[0] + lane), load(fields[1] + lane),
                                     load(fields[2] + lane), load(fields[3] + lane)};
@@ -244,7 +242,7 @@ class PairScreen {
         }
     }
 
-    void admit_lanes(unsigned close, int32_t first_pair, Floats lower, Floats upper) {
+    NEVER_INLINE void admit_lanes(unsigned close, int32_t first_pair, Floats lower, Floats upper) {
         float lowers[lanes], uppers[lanes];
         int32_t places[tile_points + 8];
         store(lowers, lower);
