@@ -6,5 +6,18 @@ from ._clustering import Clustering
 from ._config import show_config
 from ._fit import fit
 from ._k_means import k_means
+from ._maximin import Maximin, maximin
+from ._samples import gaussian_classes
 
-__all__ = ["Choice", "Clustering", "choose_k", "fit", "k_means", "reference", "show_config"]
+__all__ = [
+    "Choice",
+    "Clustering",
+    "Maximin",
+    "choose_k",
+    "fit",
+    "gaussian_classes",
+    "k_means",
+    "maximin",
+    "reference",
+    "show_config",
+]

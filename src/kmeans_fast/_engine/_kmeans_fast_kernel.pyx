@@ -7,8 +7,9 @@ from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, ceil, fabs, floor, frexp, ldexp, sqrt
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
-from libc.string cimport memcmp, memcpy, memmove, memset
+from libc.string cimport memchr, memcmp, memcpy, memmove, memset
 from libcpp.algorithm cimport nth_element
+from libcpp.vector cimport vector
 
 import numpy as np
 
@@ -37,3 +38,5 @@ include "shard.pxi"
 include "hashes.pxi"
 include "seeding.pxi"
 include "neighbours.pxi"
+include "moves.pxi"
+include "maximin.pxi"
