@@ -74,7 +74,7 @@ cdef class Sums(Job):
     One more row holds the weight that changed cluster. Each worker adds to a table of its own, with
     a flag for each row that it touched. As a job, this folds those tables into the first.
     """
-    cdef Grid grid
+    cdef readonly Grid grid
     cdef Py_ssize_t count, width, stride
     cdef int sum_digits
     cdef list tables
