@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from checks import assert_same_fit
 
 from kmeans_fast import fit, k_means
 from kmeans_fast._sources import RowReader, Storage
@@ -15,13 +16,6 @@ def blobs(count, width, centres=6, spread=4):
     random = np.random.default_rng(5)
     means = random.normal(scale=spread, size=(centres, width))
     return means[random.integers(centres, size=count)] + random.normal(size=(count, width))
-
-
-def assert_same(found, expected):
-    for name in ("centroids", "labels", "sizes", "moved"):
-        one, other = getattr(found, name), getattr(expected, name)
-        assert (one.dtype, one.tobytes()) == (other.dtype, other.tobytes()), name
-    assert (found.inertia, found.converged) == (expected.inertia, expected.converged)
 
 
 class Reader(RowReader):
@@ -65,7 +59,9 @@ def test_each_kind_of_storage_gives_the_bits_of_memory(store, monkeypatch):
     stored, start = store(points), points[:5]
     assert k_means(stored, start, 2).tobytes() == k_means(points, start, 2).tobytes()
     expected = fit(points, start, weights=weights, max_iterations=3)
-    assert_same(fit(stored, start, weights=store(weights, "weights"), max_iterations=3), expected)
+    assert_same_fit(
+        fit(stored, start, weights=store(weights, "weights"), max_iterations=3), expected
+    )
     assert np.array_equal(expected.predict(stored), expected.labels)
 
 
@@ -81,13 +77,13 @@ def test_the_working_memory_does_not_change_a_search(
     weights = np.random.default_rng(2).integers(4, size=5000).tolist()
     stored = mapped(points, tmp_path) if kind == "memmap" else Reader(points, 16)
     options = {"weights": weights, "metric": metric, "max_iterations": 6}
-    assert_same(fit(stored, 4, **options), fit(points, 4, **options))
+    assert_same_fit(fit(stored, 4, **options), fit(points, 4, **options))
 
 
 def test_a_sampled_search_gives_the_bits_of_memory(monkeypatch):
     monkeypatch.setenv(MEMORY, "1")
     points = blobs(40_000, 2, centres=3)
-    assert_same(fit(Reader(points), 3), fit(points, 3))
+    assert_same_fit(fit(Reader(points), 3), fit(points, 3))
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", ">f8", "u1", "i2", "i8", "?", np.longdouble])
@@ -97,7 +93,7 @@ def test_any_dtype_and_layout_of_a_file_is_read(dtype, order, tmp_path, monkeypa
     points = np.abs(blobs(3000, 5) * 3).astype(int).astype(dtype, order=order)
     start = points[:4].astype(float)
     expected = fit(points.astype(float), start, max_iterations=8)
-    assert_same(fit(mapped(points, tmp_path), start, max_iterations=8), expected)
+    assert_same_fit(fit(mapped(points, tmp_path), start, max_iterations=8), expected)
 
 
 @pytest.mark.parametrize(("width", "clusters", "megabytes"), [(6, 9, "0.7"), (64, 32, "3")])
@@ -113,7 +109,7 @@ def test_rows_that_are_not_open_have_no_effect(width, clusters, megabytes, monke
 
     monkeypatch.setattr(Storage, "read_open", poisoned)
     points = blobs(6000, width, centres=clusters)
-    assert_same(fit(Reader(points, 8), points[:clusters]), fit(points, points[:clusters]))
+    assert_same_fit(fit(Reader(points, 8), points[:clusters]), fit(points, points[:clusters]))
     assert sum(closed) > len(points)
 
 

@@ -17,8 +17,9 @@ from .base import (
     nearest_centroids,
 )
 from .files import FileSource
+from .kinds import RowReader, is_dask, is_stored
 from .memory import MemorySource
-from .stored import RowReader, Storage, is_stored
+from .stored import Storage
 
 __all__ = [
     "Block",
@@ -60,6 +61,11 @@ class Opened:
 
 def _open(points: Any, weights: Any, spherical: bool, team: Team) -> Source:
     # The commonest types are spared the other tests, which the shortest calls would feel.
-    if type(points) is not np.ndarray and type(points) is not list and is_stored(points):
-        return FileSource(Storage(points, weights, spherical, team))
+    if type(points) is not np.ndarray and type(points) is not list:
+        if is_stored(points):
+            return FileSource(Storage(points, weights, spherical, team))
+        if is_dask(points):
+            from .dask import DaskSource
+
+            return DaskSource(points, weights, spherical, team)
     return MemorySource(load_block(points, weights, 0, spherical, team), spherical, team)

@@ -1,7 +1,5 @@
-"""Arrays that lie in storage: how to tell them, and how to read some of their rows."""
+"""Arrays that lie in storage: how to read some of their rows."""
 
-import sys
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,29 +9,12 @@ from numpy.typing import NDArray
 from .._engine import Team
 from .._input import as_matrix, as_weights
 from .base import Block, check_shape, check_weights_shape, load_block
+from .kinds import is_stored
 
 # Storage without chunks is skipped in runs of this many bytes. Shorter runs take more calls.
 _UNCHUNKED_BYTES = 1 << 18
 # Open rows are fetched in this many pieces a block, so that a piece fits beside the block.
 _PIECES = 4
-
-
-class RowReader(ABC):
-    """A base for the package's own arrays that are to be read a block of rows at a time."""
-
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-
-    @abstractmethod
-    def __getitem__(self, rows: slice) -> NDArray[Any]:
-        """The rows `start:stop` as a dense array."""
-
-
-def is_stored(data: object) -> bool:
-    # An object of a library's class can only exist once that library is loaded.
-    zarr = getattr(sys.modules.get("zarr"), "Array", ())
-    hdf5 = getattr(sys.modules.get("h5py"), "Dataset", ())
-    return isinstance(data, (np.memmap, RowReader, zarr, hdf5))
 
 
 def cut(rows: range, step: int) -> Iterator[range]:

@@ -1,0 +1,140 @@
+"""A pass is a task for each partition and a tree over their results.
+
+Each pass is a graph of its own, which refers to the results that earlier ones left.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ..._engine import Sums, Team
+from ..._input import as_weights, check_weight_count
+from ..._types import Doubles, Labels
+from ..base import Block, Result, Run, Source, check_shape, check_weights_shape
+from ..kinds import is_dask
+from . import tasks
+from .chunks import Chunks, shape_of, with_known_width
+from .graphs import Graph, Scheduler, receive
+
+_ANY_NUMBERS = np.dtype(np.float64)
+
+
+class DaskSource(Source):
+    def __init__(self, points: Any, weights: Any, spherical: bool, team: Team) -> None:
+        points = with_known_width(points)
+        shape = shape_of(points)
+        check_shape(shape, _ANY_NUMBERS)
+        self.width, self.spherical, self.team = shape[1], spherical, team
+        self.scheduler = Scheduler()
+        self.chunks, self.weights = Chunks(points, self.scheduler), weights
+
+    def _count(self, hold: bool) -> int:
+        self.chunks.count(hold)
+        count = self.chunks.rows[-1].stop
+        check_shape((count, self.width), _ANY_NUMBERS)
+        return count
+
+    @cached_property
+    def partitions(self) -> list[Any]:
+        """Those that have rows, converted and held. Only a fit asks for them."""
+        count, graph = self._count(hold=True), Graph([self.chunks.input])
+        weights_of = self._weights(graph, count)
+        loads = []
+        for index, rows in enumerate(self.chunks.rows):
+            if rows:
+                chunk = self.chunks.held_chunk(graph, "join", index)
+                arguments = (chunk, rows, self.width, self.spherical, *weights_of(rows))
+                loads.append(graph.add("load", index, tasks.load, *arguments))
+        self.chunks.held = []
+        return self.scheduler.hold(graph, loads)
+
+    def _weights(self, graph: Graph, count: int) -> Callable[[range], Any]:
+        """A function that gives the pieces of some rows' weights."""
+        if self.weights is None:
+            return lambda rows: []
+        if not is_dask(self.weights):
+            vector = as_weights(self.weights, count)
+            return lambda rows: [vector[rows.start : rows.stop]]
+        if self.weights.ndim != 1:
+            check_weights_shape(shape_of(self.weights), count)
+        chunks = Chunks(self.weights, self.scheduler)
+        chunks.count(hold=True)
+        check_weight_count(chunks.rows[-1].stop, count)
+        graph.inputs = [*graph.inputs, chunks.input]
+        return partial(chunks.pieces, graph)
+
+    def fold(
+        self, visit: Callable[[Block, Team], Result], combine: Callable[[Result, Result], Result]
+    ) -> Result:
+        return self.gather(tasks.visit, visit, combine, self.partitions)
+
+    def gather(
+        self,
+        task: Callable[..., bytes],
+        visit: Callable[..., Result],
+        combine: Callable[[Result, Result], Result],
+        *held: list[Any],
+    ) -> Result:
+        graph = Graph()
+        function = graph.share("function", visit)
+        messages = [
+            graph.add("visit", index, task, function, *arguments)
+            for index, arguments in enumerate(zip(*held, strict=True))
+        ]
+        (message,) = self.scheduler.hold(graph, [graph.reduce(messages, combine)])
+        result: Result = receive(message)
+        return result
+
+    def start(self, rounds: int) -> Run:
+        return DaskRun(self, rounds)
+
+    def predict(self, centroids: Doubles) -> Any:
+        self._count(hold=False)
+        graph = Graph([self.chunks.input])
+        table = graph.share("centroids", centroids)
+        for index, rows in enumerate(self.chunks.rows):
+            if rows:
+                chunk = self.chunks.chunk(graph, "join", index)
+                graph.add("label", index, tasks.label, table, chunk, rows, self.spherical)
+            else:
+                graph.add("label", index, np.zeros, 0, np.int32)
+        return graph.array("label", [len(rows) for rows in self.chunks.rows], np.int32)
+
+    def close(self) -> None:
+        self.scheduler.close()
+
+
+class DaskRun(Run):
+    def __init__(self, source: DaskSource, rounds: int) -> None:
+        self.source, self.rounds = source, rounds
+        self.states: list[Any] = [None] * len(source.partitions)
+
+    def assign(self, centroids: Doubles, sums: Sums) -> None:
+        graph = Graph()
+        order = graph.share("centroids", (centroids, sums.grid, self.rounds))
+        states = [
+            graph.add("assign", index, tasks.assign, order, *pair)
+            for index, pair in enumerate(zip(self.source.partitions, self.states, strict=True))
+        ]
+        # A task of its own takes the sums out, or the whole state would travel up the tree.
+        changes = [
+            graph.add("sums", index, tasks.change_of, state) for index, state in enumerate(states)
+        ]
+        wanted = [graph.reduce(changes, tasks.absorb), *states]
+        message, *self.states = self.source.scheduler.hold(graph, wanted)
+        del graph  # It holds the old states, which can go one by one as the new ones come.
+        sums.absorb(receive(message))
+        self.latest = centroids.copy()
+
+    def fold(
+        self,
+        visit: Callable[[Block, Labels, Team], Result],
+        combine: Callable[[Result, Result], Result],
+    ) -> Result:
+        source = self.source
+        return source.gather(tasks.visit_labelled, visit, combine, source.partitions, self.states)
+
+    def labels(self) -> Any:
+        return self.source.predict(self.latest)

@@ -1,0 +1,173 @@
+"""What runs on the workers. No task changes its arguments, so any may run twice.
+
+Whatever travels between tasks is a message: pickled bytes. So the scheduler knows its size, and
+each reader gets an aligned copy of its own.
+"""
+
+import pickle
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, NamedTuple
+from uuid import UUID, uuid4
+
+import numpy as np
+
+from ..._engine import Shard, Sums, Team
+from ..._input import as_matrix, as_weights
+from ..._types import Doubles, Labels
+from ..base import Block, checked_extent, load_block, nearest_centroids
+
+# What a shard may keep. The engine's default has a flat allowance, too much for many partitions.
+_BUDGET_PER_VALUE = 7
+_BUDGET_PER_ROW = 32
+
+
+class Refusal(NamedTuple):
+    """Bad input travels as a result, so that the caller gets the first fault, in plain words."""
+
+    error: Exception
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A converted block. One that is loaded anew has a new stamp."""
+
+    block: Block
+    stamp: UUID
+
+    def __sizeof__(self) -> int:
+        return sum(array.nbytes for array in self.block[:2] if array is not None)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Arrays that come over the network may start at any byte.
+        points, weights, first_row = state["block"]
+        points = np.require(points, requirements="A")
+        if weights is not None:
+            weights = np.require(weights, requirements="A")
+        vars(self).update(state, block=Block(points, weights, first_row))
+
+
+@dataclass(frozen=True)
+class State:
+    """A partition's shard after a round."""
+
+    shard: Shard
+    stamp: UUID
+    order: bytes  # the round's centroids, with what else `assign` is told
+    change: bytes  # the round's sums
+
+    def __sizeof__(self) -> int:
+        buffers: list[pickle.PickleBuffer] = []  # Collected, not copied.
+        size = len(pickle.dumps(self, 5, buffer_callback=buffers.append))
+        return size + sum(buffer.raw().nbytes for buffer in buffers)
+
+
+def join_columns(*chunks: Any) -> Any:
+    if len(chunks) == 1:
+        return chunks[0]
+    if any(map(np.ma.isMaskedArray, chunks)):
+        return np.ma.concatenate(chunks, axis=1)
+    return np.concatenate(chunks, axis=1)
+
+
+def count_rows(index: int, chunk: Any) -> bytes:
+    return pickle.dumps({index: chunk.shape[0]})
+
+
+def take_rows(chunk: Any, start: int, stop: int) -> Any:
+    return getattr(chunk, "iloc", chunk)[start:stop]
+
+
+def load(chunk: Any, rows: range, width: int, spherical: bool, *pieces: Any) -> Partition | Refusal:
+    """`pieces` are the weights of the rows, if there are any."""
+    try:
+        weights, first_row = [], rows.start
+        for piece in pieces:
+            weights.append(as_weights(piece, len(piece), first_row))
+            first_row += len(piece)
+        joined = np.concatenate(weights) if weights else None
+        return Partition(_block(chunk, joined, rows, width, spherical), uuid4())
+    except (TypeError, ValueError) as error:
+        return Refusal(error.with_traceback(None))
+
+
+def _block(chunk: Any, weights: Doubles | None, rows: range, width: int, spherical: bool) -> Block:
+    matrix = as_matrix(chunk, "points", rows.start, allow_empty=True)
+    if matrix.shape != (len(rows), width):
+        raise ValueError(
+            f"the chunk at points[{rows.start}] has shape {matrix.shape}, "
+            f"but was declared or counted as {(len(rows), width)}"
+        )
+    with Team(1) as team:
+        return load_block(matrix, weights, rows.start, spherical, team)
+
+
+def visit(function: bytes, partition: Partition | Refusal) -> bytes:
+    if isinstance(partition, Refusal):
+        return pickle.dumps(partition)
+    try:
+        with Team(1) as team:
+            return pickle.dumps(pickle.loads(function)(partition.block, team))
+    except ValueError as error:
+        return pickle.dumps(Refusal(error))
+
+
+def visit_labelled(function: bytes, partition: Partition, state: State) -> bytes:
+    with Team(1) as team:
+        labels = _shard_for(partition, state, team).labels
+        return pickle.dumps(pickle.loads(function)(partition.block, labels, team))
+
+
+def merge(combine: Callable[[Any, Any], Any], *messages: bytes) -> bytes:
+    def either(one: Any, other: Any) -> Any:  # Messages come in the order of their rows.
+        refusals = (part for part in (one, other) if isinstance(part, Refusal))
+        return next(refusals, None) or combine(one, other)
+
+    return pickle.dumps(reduce(either, map(pickle.loads, messages)))
+
+
+def assign(order: bytes, partition: Partition, before: State | None) -> State:
+    centroids, grid, rounds = pickle.loads(order)
+    points, weights, _ = partition.block
+    sums = Sums(grid, *centroids.shape)
+    with Team(1) as team:
+        if before is None:
+            shard = _new_shard(partition, rounds)
+        else:
+            shard = deepcopy(_shard_for(partition, before, team))
+        shard.assign(points, weights, centroids, sums, team)
+    return State(shard, partition.stamp, order, pickle.dumps(sums))
+
+
+def _new_shard(partition: Partition, rounds: int) -> Shard:
+    count, width = partition.block.points.shape
+    return Shard(rounds, count * (_BUDGET_PER_VALUE * width + _BUDGET_PER_ROW))
+
+
+def _shard_for(partition: Partition, state: State, team: Team) -> Shard:
+    """A partition that was lost may come back in another order, as after a shuffle."""
+    if state.stamp == partition.stamp:
+        return state.shard
+    centroids, _, rounds = pickle.loads(state.order)
+    shard = _new_shard(partition, rounds)
+    shard.assign(partition.block.points, None, centroids, None, team)
+    return shard
+
+
+def change_of(state: State) -> bytes:
+    return state.change
+
+
+def absorb(one: Sums, other: Sums) -> Sums:
+    one.absorb(other)
+    return one
+
+
+def label(centroids: bytes, chunk: Any, rows: range, spherical: bool) -> Labels:
+    table = pickle.loads(centroids)
+    points = _block(chunk, None, rows, table.shape[1], spherical).points
+    with Team(1) as team:
+        checked_extent(points, "points", rows.start, team)
+        return nearest_centroids(points, table, team)
