@@ -1,5 +1,7 @@
 """fit from a count: what it promises about the clustering that it finds."""
 
+import itertools
+
 import numpy as np
 import oracle
 import pytest
@@ -214,3 +216,23 @@ def test_ctrl_c_works_in_every_phase():
     delays = [float(seconds) / 2 for seconds in printed.split()]
     assert len(delays) >= 3
     assert max(delays) < 0.5
+
+
+def test_the_search_ends_where_squared_gaps_all_but_vanish():
+    # Here rounding makes sorting, refilling and Lloyd undo each other without repeating a state.
+    points, _ = case("vanishing_gaps", (787, 7, 14), seed=866)
+    steps = itertools.count()
+
+    def give_up_at_last(*_):
+        assert next(steps) < 30_000
+
+    result = fit(points, 14, progress=give_up_at_last)
+    assert_same_bits(result.labels, oracle.assign(points, result.centroids)[0])
+
+
+@pytest.mark.parametrize("kind", ["tiny", "huge", "mixed_magnitudes"])
+def test_numpys_error_settings_do_not_matter(kind):
+    points, _ = case(kind, (18, 3, 10), seed=785)
+    expected = fit(points, 10)
+    with np.errstate(all="raise"):
+        assert_same_fit(fit(points, 10), expected)
