@@ -1,5 +1,6 @@
 """Builds the one extension module. Each instruction set is compiled with flags of its own."""
 
+import subprocess
 import sysconfig
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,8 @@ GNU_FLAGS = [
     "-fno-math-errno",
     "-fno-trapping-math",
 ]
+# With these two passes, GCC copies and spills the totals in the screens' innermost loops.
+GCC_VECTOR_FLAGS = ["-fno-tree-pre", "-fno-tree-ter"]
 MSVC_FLAGS = [
     "/std:c++17",
     "/O2",
@@ -80,6 +83,8 @@ class BuildEngine(build_ext):
             flags = GNU_FLAGS if self.debug else [*GNU_FLAGS, "-g0"]
             extension.extra_link_args = ["-pthread"]
         extension.extra_compile_args = flags
+        if not is_msvc and self.compiler_is_gcc():
+            flags = [*flags, *GCC_VECTOR_FLAGS]
         extension.extra_objects = [
             self.compile_variant(variant, flags + own)
             for variant in VARIANTS
@@ -93,6 +98,11 @@ class BuildEngine(build_ext):
         )
         extension.sources = [*translated.sources, *others]
         super().build_extension(extension)
+
+    def compiler_is_gcc(self) -> bool:
+        """Its name may be anything, such as c++; only GCC's banner names its owner."""
+        command = [*self.compiler.compiler_so_cxx, "--version"]
+        return b"Free Software Foundation" in subprocess.run(command, capture_output=True).stdout
 
     def compile_variant(self, variant: Variant, flags: list[str]) -> str:
         [compiled] = self.compiler.compile(

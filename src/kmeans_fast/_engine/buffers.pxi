@@ -110,4 +110,4 @@ cdef inline const double* read_rows(
 
 cdef inline void prefetch_row(const Rows* rows, Py_ssize_t row) noexcept nogil:
     cdef Py_ssize_t size = rows.width * rows.item_size
-    kernels.prefetch_bytes(rows.data + row * size, min(size, 1024))
+    kernels.prefetch_bytes(rows.data + row * size, min(size, 4096))

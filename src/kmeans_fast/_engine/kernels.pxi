@@ -42,6 +42,10 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         int32_t pair
         float lower
 
+    struct Stretch:
+        const char* start
+        ptrdiff_t size
+
     struct PairTile:
         const char* packed
         ptrdiff_t stride
@@ -56,6 +60,7 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         int32_t* dots
         char* offsets
         Candidate* candidates
+        Stretch* ahead
 
     cppclass Kernels:
         const char* name

@@ -160,7 +160,7 @@ cdef class Update(Job):
         row += sums.grid.weight_digits
         for column in range(sums.width):
             total = sums.whole_number(row + column, sums.sum_digits, sums.width)
-            (<double*>space.data)[column] = rounded_ratio(total, weight, sums.grid.exponent) + 0.0
+            (<double*>space.data)[column] = rounded_ratio(total, weight, sums.grid.exponent)
         PyErr_CheckSignals()
         return self.place(cluster, <double*>space.data)
 

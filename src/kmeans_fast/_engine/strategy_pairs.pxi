@@ -143,11 +143,24 @@ cdef class Pairs(Bounded):
                 tile.scalings = <Scaling*>self.scalings.data + row
             if round.is_first or not self.keeps_packed:
                 self.pack(round, &tile, row, scratch)
+            self.look_ahead(round, &tile, row + tile_points)
             found = kernels.screen_pairs(&tile, &centroids, self.bits)
             for at in range(self.decide(round, &tile, row, found, scratch, end)):
                 end.row += <int32_t>(row - first)
                 end += 1
         return end - changes
+
+    cdef inline void look_ahead(
+        self, const Round* round, PairTile* tile, Py_ssize_t row
+    ) noexcept nogil:
+        cdef Py_ssize_t count = max(0, min(tile_points, round.points.count - row))
+        cdef Py_ssize_t size = self.width * round.points.item_size
+        tile.ahead[0] = Stretch(self.bounds.data + 2 * row * self.group_count, 2 * count * self.group_count)
+        tile.ahead[1] = Stretch(NULL, 0)
+        if round.is_first and count:
+            tile.ahead[1] = Stretch(round.points.data + row * size, count * size)
+        elif self.keeps_packed:
+            tile.ahead[1] = Stretch(self.packed.data + row * self.stride, count * self.stride)
 
     cdef void pack(
         self, const Round* round, PairTile* tile, Py_ssize_t row, char* scratch
@@ -195,7 +208,7 @@ cdef class Pairs(Bounded):
                 if counts[lane] == 2:
                     prefetch_row(&round.points, row + lane)
         for lane in range(tile_points):
-            if counts[lane] == 0:
+            if counts[lane] == 0 or not tile.open >> lane & 1:
                 continue
             if counts[lane] > 1:
                 winners[lane] = self.settle(round, tile, row, lane, found, own_lowers + lane, scratch)

@@ -19,11 +19,14 @@ cdef class Slack(Bounded):
         cdef Py_ssize_t width = round.points.width, rows = round.block_rows
         return (
             4 * (rows + 2 * tile_points)
-            + 2 * (width + 8) * tile_points
+            + self.work_size(round)
             + 2 * rows * width
             + 6 * LINE
             + tile_scratch(width)
         )
+
+    cdef inline Py_ssize_t work_size(self, const Round* round) noexcept nogil:
+        return 8 * round.block_rows + 2 * (self.width + 12) * tile_points
 
     cdef int allocate(self, const Round* round, bint keeps_packed) except -1:
         cdef Py_ssize_t index, rows = round_up(round.points.count, tile_points)
@@ -107,7 +110,7 @@ cdef class Slack(Bounded):
     ) noexcept nogil:
         cdef SlackBlock block = self.block_at(round, first)
         cdef int32_t* open = <int32_t*>carve(&scratch, 4 * (round.block_rows + 2 * tile_points))
-        cdef int32_t* tile = <int32_t*>carve(&scratch, 2 * (self.width + 8) * tile_points)
+        cdef int32_t* work = <int32_t*>carve(&scratch, self.work_size(round))
         cdef int16_t* packed = <int16_t*>carve(&scratch, 2 * round.block_rows * self.width)
         cdef Py_ssize_t row, open_count = count
         if round.is_first:
@@ -132,8 +135,8 @@ cdef class Slack(Bounded):
             <float>(2 * sqrt(<double>self.width) + 0.25),
             self.nearest_far,
         )
-        count = kernels.screen_slack(&block, &centroids, open, open_count, tile, changes)
-        return self.settle(round, first, changes, count, <Change*>tile, scratch)
+        count = kernels.screen_slack(&block, &centroids, open, open_count, work, changes)
+        return self.settle(round, first, changes, count, <Change*>work, scratch)
 
     cdef void pack(
         self,

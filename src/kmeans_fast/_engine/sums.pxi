@@ -139,7 +139,7 @@ cdef class Sums(Job):
         cdef int64_t* out_of
         cdef uint8_t* touched = self.touched(worker)
         cdef Py_ssize_t at, row, width = self.width, stride = self.stride
-        cdef Py_ssize_t ahead = 2 + 512 // (width * points.item_size + LINE)
+        cdef Py_ssize_t fetched = 0, ahead = 2 + 2048 // (width * points.item_size + LINE)
         cdef int digits = self.grid.digits
         cdef bint few = digits <= 3 and self.grid.weight_digits == 1 and self.grid.weight_exponent == 0
         cdef int64_t weight, moved = 0
@@ -147,8 +147,9 @@ cdef class Sums(Job):
         for at in range(count):
             row = first + changes[at].row
             old = labels[row]
-            if old >= 0 and at + ahead < count:
-                prefetch_row(points, first + changes[at + ahead].row)
+            while old >= 0 and fetched < min(at + ahead, count):
+                prefetch_row(points, first + changes[fetched].row)
+                fetched += 1
             point = read_rows(points, row, 1, space)
             into = table + changes[at].label * stride
             out_of = NULL

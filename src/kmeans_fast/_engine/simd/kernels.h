@@ -28,9 +28,12 @@ struct Nearest {
     double best[tile_points], second[tile_points], index[tile_points];
 };
 
+// The label of a row that the screen cannot tell. A row with no label yet has -1.
+constexpr int32_t untold = -2;
+
 struct Change {
-    int32_t row;    // within the block
-    int32_t label;  // -1: the screen cannot tell
+    int32_t row;  // within the block
+    int32_t label;
 };
 
 struct SlackCentroids {
@@ -68,7 +71,11 @@ struct Candidate {
     float lower;
 };
 
-// Lists of (group, lanes) are stored as two arrays.
+struct Stretch {
+    const char* start;
+    ptrdiff_t size;
+};
+
 struct PairTile {
     const char* packed;
     ptrdiff_t stride;
@@ -84,6 +91,7 @@ struct PairTile {
     int32_t* dots;   // working space
     char* offsets;   // working space
     Candidate* candidates;
+    Stretch ahead[2];  // memory that the next tile will read
 };
 
 struct Kernels {
@@ -103,7 +111,7 @@ struct Kernels {
     ptrdiff_t (*wear_slack)(const SlackBlock* block, ptrdiff_t count, const float* steps,
                             int32_t* open);
     ptrdiff_t (*screen_slack)(const SlackBlock* block, const SlackCentroids* centroids,
-                              int32_t* open, ptrdiff_t count, int32_t* tile, Change* changes);
+                              int32_t* open, ptrdiff_t count, int32_t* work, Change* changes);
 
     void (*pack_row)(const double* row, const double* centre, double scale, ptrdiff_t width,
                      int bits, bool is_centroid, float* work, char* packed, Scaling* scaling);

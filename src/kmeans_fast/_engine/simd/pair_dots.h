@@ -2,6 +2,14 @@
 //
 // A vector may reach past a point into the next one; the centroid is zero there.
 
+// Asks for a few more cache lines of the next tile, so that memory works while the products do.
+ALWAYS_INLINE void fetch_ahead(Stretch* stretches) {
+    Stretch& stretch = stretches[stretches[0].size <= 0];
+    if (stretch.size <= 0) return;
+    for (int line = 0; line < 8; ++line) prefetch(stretch.start + 64 * line);
+    stretch = {stretch.start + 512, stretch.size - 512};
+}
+
 template <int bits>
 struct Dots {
     const char* points;
@@ -76,17 +84,22 @@ struct Dots {
     }
 
     // All lanes against a list of centroids, whose entry past the end is valid too.
-    NEVER_INLINE void whole(const int32_t* columns, ptrdiff_t count, int32_t* dots) const {
+    NEVER_INLINE void whole(const int32_t* columns, ptrdiff_t count, int32_t* dots,
+                            Stretch* ahead) const {
         const Dots copy = *this;  // Stores to `dots` cannot alias a local.
-        for (ptrdiff_t at = 0; at < count; at += 2)
+        for (ptrdiff_t at = 0; at < count; at += 2) {
+            fetch_ahead(ahead);
             for (int lane = 0; lane < tile_points; lane += 4)
                 copy.block(lane, columns + at, dots + at * tile_points);
+        }
     }
 
     // Any pairs, four at a time. Pads the list.
-    NEVER_INLINE void scattered(int32_t* pairs, ptrdiff_t count, int32_t* dots) const {
+    NEVER_INLINE void scattered(int32_t* pairs, ptrdiff_t count, int32_t* dots,
+                                Stretch* ahead) const {
         for (ptrdiff_t spare = count; spare % 4; ++spare) pairs[spare] = pairs[count - 1];
         for (ptrdiff_t first = 0; first < count; first += 4) {
+            fetch_ahead(ahead);
             const char *point[4], *centroid[4];
             Ints sums[4];
             for (int i = 0; i < 4; ++i) {

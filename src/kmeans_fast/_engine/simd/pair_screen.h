@@ -11,6 +11,10 @@ inline void limits_of(const float* uppers, unsigned used, uint16_t* limits) {
             used >> lane & 1 ? uint16_t(least(uppers[lane], largest_bound)) : uint16_t(0);
 }
 
+inline void raise_bounds(uint16_t* __restrict bounds, const uint16_t* __restrict mask) {
+    for (int lane = 0; lane < tile_points; ++lane) bounds[lane] |= mask[lane];
+}
+
 // Loosens the bounds by the centroids' drift. Lists the groups, and marks the lanes, left open.
 void wear_pairs(PairTile* tile, const float* drifts, const uint16_t* group_drifts,
                 ptrdiff_t group_count) {
@@ -91,17 +95,8 @@ class PairScreen {
         tighten_uppers();
         const ptrdiff_t columns = sort_out_groups();
         estimate_scattered();
-        estimate_columns(columns);
-        Candidate* kept = tile_.candidates;
-        for (const Candidate* next = tile_.candidates; next < end_; ++next) {
-            const int lane = next->pair & 15;
-            *kept = *next;
-            // The point's own centroid stays, beaten or not: its bound is needed if the point
-            // leaves.
-            kept += (tile_.open >> lane & 1) &
-                    ((next->lower <= tile_.uppers[lane]) | (next->pair >> 4 == tile_.labels[lane]));
-        }
-        return kept - tile_.candidates;
+        if (columns > 0) estimate_columns(columns);
+        return end_ - tile_.candidates;
     }
 
   private:
@@ -118,7 +113,7 @@ class PairScreen {
             tile_.pairs[count] = tile_.labels[lane] * tile_points + lane;
             count += (tile_.open >> lane & 1) & (tile_.labels[lane] >= 0);
         }
-        dots_.scattered(tile_.pairs, count, tile_.dots);
+        dots_.scattered(tile_.pairs, count, tile_.dots, tile_.ahead);
         for (ptrdiff_t at = 0; at < count; ++at) {
             const int32_t pair = tile_.pairs[at];
             const Estimate<bits, Scaling> own = estimate(pair, tile_.dots[at]);
@@ -132,28 +127,35 @@ class PairScreen {
     NEVER_INLINE ptrdiff_t sort_out_groups() {
         uint16_t limits[tile_points], raise[tile_points];
         limits_of(tile_.uppers, tile_.open, limits);
-        int32_t* const groups = tile_.groups;
-        int32_t *end = tile_.pairs, *dense = groups;
+        int32_t *const groups = tile_.groups, *const entries = tile_.dots;
+        uint16_t* const bounds = tile_.bounds;
+        const ptrdiff_t count = tile_.group_count;
         const unsigned was_open = tile_.open;
+        // Two loops, and none that compacts in place: a load would wait for the store before it.
         unsigned open = 0;
-        for (ptrdiff_t at = 0, count = tile_.group_count; at < count; ++at) {
+        for (ptrdiff_t at = 0; at < count; ++at) {
             const int32_t group = groups[at];
             const unsigned reached =
-                wear_bounds(tile_.bounds + group * tile_points, 0, limits) & was_open;
-            const bool is_dense = count_lanes(reached) >= dense_lanes;
+                wear_bounds(bounds + group * tile_points, 0, limits) & was_open;
+            const unsigned is_dense = count_lanes(reached) >= dense_lanes;
             open |= reached;
+            entries[2 * at] = group;
+            entries[2 * at + 1] = int32_t((reached & (is_dense - 1)) | is_dense << 16);
+        }
+        int32_t *end = tile_.pairs, *dense = groups;
+        for (ptrdiff_t at = 0; at < count; ++at) {
+            const int32_t group = entries[2 * at], lanes_or_dense = entries[2 * at + 1];
             *dense = group;
-            dense += is_dense;
-            end = append_lanes(end, is_dense ? 0 : reached, group * tile_points);
+            dense += lanes_or_dense >> 16;
+            end = append_lanes(end, unsigned(lanes_or_dense & 0xFFFF), group * tile_points);
         }
         tile_.open = open;
         pair_count_ = end - tile_.pairs;
-        for (ptrdiff_t at = 0; at < pair_count_; ++at) tile_.bounds[tile_.pairs[at]] = UINT16_MAX;
+        for (ptrdiff_t at = 0; at < pair_count_; ++at) bounds[tile_.pairs[at]] = UINT16_MAX;
         for (int lane = 0; lane < tile_points; ++lane)
             raise[lane] = tile_.live >> lane & 1 ? UINT16_MAX : 0;
         for (const int32_t* group = groups; group < dense; ++group)
-            for (int lane = 0; lane < tile_points; ++lane)
-                tile_.bounds[*group * tile_points + lane] |= raise[lane];
+            raise_bounds(bounds + *group * tile_points, raise);
         pair_count_ = expand(tile_.pairs, pair_count_, tile_points);
         return expand(groups, dense - groups, 1);
     }
@@ -174,7 +176,7 @@ class PairScreen {
     }
 
     NEVER_INLINE void estimate_scattered() {
-        dots_.scattered(tile_.pairs, pair_count_, tile_.dots);
+        dots_.scattered(tile_.pairs, pair_count_, tile_.dots, tile_.ahead);
         const int shift = centroids_.group_shift;
         for (ptrdiff_t at = 0; at < pair_count_; ++at) {
             const int32_t pair = tile_.pairs[at], lane = pair & 15, centroid = pair >> 4;
@@ -183,73 +185,86 @@ class PairScreen {
             const float lower = other.lower(0);
             uint16_t& bound = tile_.bounds[(centroid >> shift) * tile_points + lane];
             bound = uint16_t(least(int32_t(least(lower, largest_bound)), int32_t(bound)));
-            if (lower <= tile_.uppers[lane]) admit(pair, lower, other.upper());
-        }
-    }
-
-    void admit(int32_t pair, float lower, float upper) {
-        *end_++ = {pair, lower};
-        tile_.uppers[pair & 15] = least(tile_.uppers[pair & 15], upper);
-    }
-
-    NEVER_INLINE void estimate_columns(ptrdiff_t count) {
-        if (count == 0) return;
-        float fields[4][tile_points], own[tile_points], floors[tile_points];
-        for (int lane = 0; lane < tile_points; ++lane) {
-            const bool live = tile_.live >> lane & 1;
-            const Scaling scaling = live ? tile_.scalings[lane] : Scaling{0, 0, 0, 0};
-            fields[0][lane] = scaling.step;
-            fields[1][lane] = scaling.square;
-            fields[2][lane] = scaling.length;
-            fields[3][lane] = scaling.residual;
-            own[lane] = float(tile_.labels[lane]);
-            floors[lane] = live ? 0 : largest_bound;  // An absent row leaves its bounds alone.
-        }
-        int32_t* const columns = tile_.groups;
-        int32_t* const dots = tile_.dots;
-        columns[count] = columns[count - 1];
-        const Floats zero = splat(0.0f), top = splat(largest_bound), never = splat(float(infinity));
-        // In batches, so that the dot products are still in the nearest cache when they are used.
-        constexpr ptrdiff_t batch = 16;
-        for (ptrdiff_t first = 0; first < count; first += batch) {
-            const ptrdiff_t size = least(batch, count - first);
-            dots_.whole(columns + first, size, dots);
-            for (int lane = 0; lane < tile_points; lane += lanes) {
-                const Scalings x = {load(fields[0] + lane), load(fields[1] + lane),
-                                    load(fields[2] + lane), load(fields[3] + lane)};
-                const unsigned open = tile_.open >> lane;
-                for (ptrdiff_t at = 0; at < size; ++at) {
-                    const int32_t centroid = columns[first + at];
-                    const Scaling& scaling = centroids_.scalings[centroid];
-                    const Scalings c = {splat(scaling.step), splat(scaling.square),
-                                        splat(scaling.length), splat(scaling.residual)};
-                    const Estimate<bits, Scalings> other(
-                        x, c, to_floats(load_ints(dots + at * tile_points + lane)),
-                        splat(rounding_));
-                    const Floats apart = subtract(load(own + lane), splat(float(centroid)));
-                    const Floats lower =
-                        pick_less(zero, multiply(apart, apart), other.lower(zero), never);
-                    lower_bounds(
-                        tile_.bounds + (centroid >> centroids_.group_shift) * tile_points + lane,
-                        minimum(maximum(lower, load(floors + lane)), top));
-                    const unsigned close =
-                        at_most_bits(lower, minimum(load(tile_.uppers + lane), splat(3e38f))) &
-                        open;
-                    if (close)
-                        admit_lanes(close, centroid * tile_points + lane, lower, other.upper());
-                }
+            if (lower <= tile_.uppers[lane]) {
+                *end_++ = {pair, lower};
+                tile_.uppers[lane] = least(tile_.uppers[lane], other.upper());
             }
         }
     }
 
-    NEVER_INLINE void admit_lanes(unsigned close, int32_t first_pair, Floats lower, Floats upper) {
-        float lowers[lanes], uppers[lanes];
-        int32_t places[tile_points + 8];
-        store(lowers, lower);
-        store(uppers, upper);
-        const int32_t* end = append_lanes(places, close, 0);
+    void estimate_columns(ptrdiff_t count) {
+        int32_t* const columns = tile_.groups;
+        float* const lowers = reinterpret_cast<float*>(tile_.pairs);
+        columns[count] = columns[count - 1];
+        // An absent row seems to be far from everything, which leaves its bounds alone.
+        float fields[5][tile_points];
+        for (int lane = 0; lane < tile_points; ++lane) {
+            const Scaling scaling =
+                tile_.live >> lane & 1 ? tile_.scalings[lane] : Scaling{0, useless_bound, 0, 0};
+            fields[0][lane] = scaling.step;
+            fields[1][lane] = scaling.square;
+            fields[2][lane] = scaling.length;
+            fields[3][lane] = scaling.residual;
+            fields[4][lane] = float(tile_.labels[lane]);
+        }
+        // In batches, so that the dot products are still in the nearest cache when they are used.
+        constexpr ptrdiff_t batch = 32;
+        for (ptrdiff_t first = 0; first < count; first += batch) {
+            const ptrdiff_t size = least(batch, count - first);
+            dots_.whole(columns + first, size, tile_.dots, tile_.ahead);
+            for (int lane = 0; lane < tile_points; lane += lanes)
+                bound_columns(columns + first, size, lane, fields, lowers + first * tile_points);
+        }
+        admit_columns(columns, count, lowers);
+    }
+
+    // Turns one vector of lanes' dot products into bounds. Leaves the lower ones in `lowers` too.
+    NEVER_INLINE void bound_columns(const int32_t* columns, ptrdiff_t count, int lane,
+                                    const float (&fields)[5][tile_points], float* lowers) {
+        const Scalings x = {load(fields[0] + lane), load(fields[1] + lane), load(fields[2] + lane),
+                            load(fields[3] + lane)};
+        const Floats zero = splat(0.0f), top = splat(largest_bound), never = splat(float(infinity));
+        const Floats own = load(fields[4] + lane), rounding = splat(rounding_);
+        const Scaling* const scalings = centroids_.scalings;
+        const int32_t* const dots = tile_.dots + lane;
+        uint16_t* const bounds = tile_.bounds + lane;
+        const int shift = centroids_.group_shift;
+        Floats least_square = never, its_shift = zero;
+        for (ptrdiff_t at = 0; at < count; ++at) {
+            const int32_t centroid = columns[at];
+            const Scaling& scaling = scalings[centroid];
+            const Scalings c = {splat(scaling.step), splat(scaling.square), splat(scaling.length),
+                                splat(scaling.residual)};
+            const Estimate<bits, Scalings> other(
+                x, c, to_floats(load_ints(dots + at * tile_points)), rounding);
+            const Floats square = add(other.square, other.error);
+            if (bits == 16) its_shift = pick_less(square, least_square, other.shift, its_shift);
+            least_square = minimum(least_square, square);
+            const Floats apart = subtract(own, to_floats(splat(centroid)));
+            const Floats lower = pick_less(zero, multiply(apart, apart), other.lower(zero), never);
+            store(lowers + at * tile_points + lane, lower);
+            lower_bounds(bounds + (centroid >> shift) * tile_points, minimum(lower, top));
+        }
+        store(tile_.uppers + lane,
+              minimum(load(tile_.uppers + lane), add(root(least_square), its_shift)));
+    }
+
+    // Only now that the upper bounds are final are the candidates few.
+    NEVER_INLINE void admit_columns(const int32_t* columns, ptrdiff_t count, const float* lowers) {
+        Floats uppers[tile_vectors];
+        for (int part = 0; part < tile_vectors; ++part)  // Finite, so that no lane admits its own.
+            uppers[part] = minimum(load(tile_.uppers + part * lanes), splat(3e38f));
+        const unsigned open = tile_.open;
+        int32_t *const places = tile_.dots, *end = places;
+        for (ptrdiff_t at = 0; at < count; ++at) {
+            unsigned close = 0;
+            for (int part = 0; part < tile_vectors; ++part)
+                close |= at_most_bits(load(lowers + at * tile_points + part * lanes), uppers[part])
+                         << part * lanes;
+            if (close & open) end = append_lanes(end, close & open, int32_t(at * tile_points));
+        }
         for (const int32_t* place = places; place < end; ++place)
-            admit(first_pair + *place, lowers[*place], uppers[*place]);
+            *end_++ = {columns[*place >> 4] * tile_points + (*place & 15), lowers[*place]};
     }
 
     PairTile& tile_;
@@ -260,7 +275,8 @@ class PairScreen {
     ptrdiff_t pair_count_ = 0;
 };
 
-// Renews the bounds of the open pairs, and lists the centroids that may be an open lane's nearest.
+// Renews the bounds of the open pairs, and lists candidates: each open lane's own centroid, and
+// all whose lower bound is within its final upper bound. Some others are listed too.
 ptrdiff_t screen_pairs(PairTile* tile, const PairCentroids* centroids, int bits) {
     return bits == 8 ? PairScreen<8>(*tile, *centroids).run()
                      : PairScreen<16>(*tile, *centroids).run();

@@ -124,52 +124,68 @@ ALWAYS_INLINE Floats proven_slack(const int32_t* tile, ptrdiff_t pairs, Ints bes
     return pick_less(to_floats(square), to_floats(limit), slack, zero);
 }
 
+// Open rows are scattered, so the CPU cannot guess which to fetch.
+ALWAYS_INLINE void prefetch_tile(const SlackBlock& block, const int32_t* rows, ptrdiff_t pairs) {
+    for (int lane = 0; lane < tile_points; lane += pairs <= 4 ? 2 : 1)
+        for (ptrdiff_t column = 0; column < 2 * pairs; column += 32)
+            prefetch(block.packed + rows[lane] * block.width + column);
+}
+
 // fixed_pairs is the number of column pairs, or 0 if that is only known at run time.
+// Returns the end of `differing`: the places in `open` where the winner is not the label.
 template <int fixed_pairs>
-ptrdiff_t screen_rows(const SlackBlock block, const SlackCentroids centroids, const int32_t* open,
-                      ptrdiff_t count, int32_t* tile, Change* changes) {
+int32_t* screen_rows(const SlackBlock block, const SlackCentroids centroids, const int32_t* open,
+                     ptrdiff_t count, int32_t* tile, int32_t* winners, int32_t* differing) {
+    constexpr ptrdiff_t ahead = 3 * tile_points;
     const ptrdiff_t pairs = fixed_pairs ? fixed_pairs : (block.width + 1) / 2;
-    Change* change = changes;
     for (ptrdiff_t first = 0; first < count; first += tile_points) {
         const int32_t* rows = open + first;
+        if (pairs > 2 && pairs <= 64 && first + ahead < count)
+            prefetch_tile(block, rows + ahead, pairs);
+        int32_t negated_labels[tile_points];
+        for (int lane = 0; lane < tile_points; ++lane)
+            negated_labels[lane] = -block.labels[rows[lane]];
         fill_tile(block, rows, pairs, tile);
         const Leaders leaders = find_leaders(tile, centroids, pairs);
         float slacks[tile_points];
-        int32_t winners[tile_points];
+        unsigned same = 0;
         for (int part = 0; part < tile_vectors; ++part) {
-            const Floats slack = proven_slack(tile + part * lanes, pairs, leaders.best[part],
-                                              leaders.second[part], centroids);
-            store(slacks + part * lanes, slack);
-            store(winners + part * lanes,
-                  add(leaders.run[part],
-                      bit_and(leaders.best[part], splat(int32_t(run_centroids - 1)))));
+            const int lane = part * lanes;
+            store(slacks + lane, proven_slack(tile + lane, pairs, leaders.best[part],
+                                              leaders.second[part], centroids));
+            const Ints best = add(leaders.run[part],
+                                  bit_and(leaders.best[part], splat(int32_t(run_centroids - 1))));
+            // A float is positive exactly if its bits are, read as an integer.
+            const Ints winner =
+                pick_less(splat(int32_t(0)), load_ints(slacks + lane), best, splat(untold));
+            store(winners + first + lane, winner);
+            const Floats apart = to_floats(add(winner, load_ints(negated_labels + lane)));
+            same |= at_most_bits(multiply(apart, apart), splat(0.0f)) << lane;
         }
-        for (ptrdiff_t lane = 0; lane < least<ptrdiff_t>(tile_points, count - first); ++lane) {
-            const int32_t row = rows[lane];
-            const bool proven = slacks[lane] > 0;
-            block.slack[row] = slacks[lane];
-            *change = {row, proven ? winners[lane] : -1};
-            change += !proven | (winners[lane] != block.labels[row]);
-        }
+        for (int lane = 0; lane < tile_points; ++lane) block.slack[rows[lane]] = slacks[lane];
+        differing = append_lanes(differing, same ^ 0xFFFF, int32_t(first));
     }
-    return change - changes;
+    return differing;
 }
 
 // Renews the slack of the open rows. Lists those whose label changes or cannot be told.
+// `work` holds two int32 for each row of whole tiles, one tile more, and a transposed tile.
 ptrdiff_t screen_slack(const SlackBlock* block, const SlackCentroids* centroids, int32_t* open,
-                       ptrdiff_t count, int32_t* tile, Change* changes) {
+                       ptrdiff_t count, int32_t* work, Change* changes) {
     for (ptrdiff_t spare = count; spare % tile_points; ++spare) open[spare] = open[count - 1];
+    int32_t* winners = work;
+    int32_t* differing = winners + round_up(count, tile_points);
+    int32_t* tile = differing + round_up(count, tile_points) + tile_points;
     // Unrolling over the columns pays where there are few.
-    switch ((block->width + 1) / 2) {
-        case 1:
-            return screen_rows<1>(*block, *centroids, open, count, tile, changes);
-        case 2:
-            return screen_rows<2>(*block, *centroids, open, count, tile, changes);
-        case 3:
-            return screen_rows<3>(*block, *centroids, open, count, tile, changes);
-        case 4:
-            return screen_rows<4>(*block, *centroids, open, count, tile, changes);
-        default:
-            return screen_rows<0>(*block, *centroids, open, count, tile, changes);
-    }
+    const ptrdiff_t pairs = (block->width + 1) / 2;
+    const auto screen = pairs == 1   ? screen_rows<1>
+                        : pairs == 2 ? screen_rows<2>
+                        : pairs == 3 ? screen_rows<3>
+                        : pairs == 4 ? screen_rows<4>
+                                     : screen_rows<0>;
+    const int32_t* end = screen(*block, *centroids, open, count, tile, winners, differing);
+    while (end > differing && end[-1] >= count) --end;
+    for (ptrdiff_t at = 0; at < end - differing; ++at)
+        changes[at] = {open[differing[at]], winners[differing[at]]};
+    return end - differing;
 }
