@@ -1,6 +1,6 @@
 """Exact k-means, compiled."""
 
-from . import reference
+from . import _threadpoolctl, reference
 from ._choose import Choice, choose_k
 from ._clustering import Clustering
 from ._config import show_config
@@ -21,3 +21,5 @@ __all__ = [
     "reference",
     "show_config",
 ]
+
+_threadpoolctl.register_when_loaded()

@@ -7,15 +7,27 @@ from pathlib import Path, PurePosixPath
 
 _PROCESS = Path("/proc/self")
 
+# Set through threadpoolctl, for the whole process. As in OpenMP, it replaces `OMP_NUM_THREADS`.
+_limit: int | None = None
+
 
 def usable_threads() -> int:
-    """The least of the cores in the affinity mask, the cgroup quotas and `OMP_NUM_THREADS`."""
+    """The least of the cores in the affinity mask, the cgroup quotas and the user's limit."""
+    return _threads_under(_limit or _openmp_limit())
+
+
+def limit_threads(count: int) -> None:
+    global _limit
+    # threadpoolctl lifts a limit by setting the count that it saw before. That must not pin it.
+    _limit = None if count == _threads_under(_openmp_limit()) else max(count, 1)
+
+
+def _threads_under(chosen: int | None) -> int:
     if sys.platform == "linux":
         limits = [len(os.sched_getaffinity(0)), *map(_quota, _quota_files(_PROCESS))]
     else:
         limits = [os.cpu_count()]
-    limits.append(_openmp_limit())
-    return min((limit for limit in limits if limit), default=1)
+    return min((limit for limit in (*limits, chosen) if limit), default=1)
 
 
 def _openmp_limit() -> int | None:
