@@ -1,0 +1,9 @@
+#!/bin/bash
+# Runs every linter, and fails if any does. Needs: pip install ".[test,lint]"
+cd "$(dirname "$0")/.." || exit
+status=0
+ruff check . || status=1
+ruff format --check . || status=1
+cython-lint src/kmeans_fast/_engine/*.{pyx,pxi} || status=1
+mypy || status=1
+exit $status
