@@ -8,6 +8,7 @@ import pytest
 from checks import MEMORY, assert_same_bits, measures_memory, run_python
 
 from kmeans_fast import fit
+from kmeans_fast._search import kept
 
 pytest.importorskip("sklearn")
 
@@ -328,3 +329,44 @@ def test_sparse_blocks_give_the_bits_of_the_dense_array(monkeypatch, container, 
         assert_same_bits(getattr(model, name), getattr(expected, name), name)
     for name in ("predict", "transform", "score"):
         assert_same_bits(getattr(model, name)(points), getattr(model, name)(dense), name)
+
+
+@pytest.mark.parametrize(
+    ("shape", "density", "dtype"),
+    [((20_000, 6), 0.7, np.float64), ((400, 3000), 0.01, np.float32), ((40, 500), 0.1, np.uint8)],
+    ids=["drawn", "pooled", "short"],
+)
+def test_a_sparse_sample_leads_the_search_as_a_dense_one_does(monkeypatch, shape, density, dtype):
+    monkeypatch.setenv("KMEANS_FAST_MEMORY_MB", "4")
+    monkeypatch.setattr(kept, "_PIECE_VALUES", 50_000)
+    rng = np.random.default_rng(2)
+    dense = (rng.uniform(0, 200, shape) * (rng.random(shape) < density)).astype(dtype)
+    assert_holds(KMeans(4).fit(sparse.csr_array(dense)), fit(dense, 4))
+
+
+@pytest.mark.parametrize("rows", [[[0, 0]] * 3, [[0, 0], [0, 1e-200], [0, 1]]])
+def test_sparse_rows_at_no_distance_count_as_one(rows):
+    with pytest.warns(ConvergenceWarning):
+        model, expected = KMeans(3).fit(sparse.csr_array(rows)), KMeans(3).fit(rows)
+    assert_same_bits(model.cluster_centers_, expected.cluster_centers_)
+
+
+@measures_memory
+def test_wide_sparse_data_is_never_dense_as_a_whole():
+    # 400 rows are few enough for the search's sample to hold them all. Dense, they take 153 MB.
+    printed = run_python(
+        MEMORY,
+        """
+        import numpy as np
+        from scipy import sparse
+        from kmeans_fast.sklearn import KMeans
+        rows = np.arange(400)
+        places = np.tile(rows, 2), np.concatenate([rows % 2, 100 * rows + 2])
+        X = sparse.csr_array((np.repeat([9.0, 1.0], 400), places), shape=(400, 50_000))
+        extra, table = extra_megabytes(lambda: KMeans(2).fit_transform(X))
+        assert (table.argmin(axis=1) == 1 - rows % 2).all()
+        print(extra)
+        """,
+        KMEANS_FAST_MEMORY_MB="32",
+    )
+    assert float(printed) < 100

@@ -32,8 +32,7 @@ from ._fit import DEFAULT_ITERATIONS, fit_source
 from ._input import as_matrix, check_widths
 from ._progress import Progress
 from ._search import TooFewPointsError
-from ._sources import Opened, Source, checked_extent
-from ._sources.sparse import SparseRows
+from ._sources import Opened, Source, SparseRows, checked_extent
 from ._tolerance import TolerantLloyd
 from ._types import Doubles, Labels
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine import Team, measure, neighbours, unit_rows
+from .._engine import Team, neighbours, unit_rows
 from .._lloyd import Lloyd
-from .._sources import Block, MemorySource
 from .._summary import summarise
 from .._types import Doubles, Integers, Labels
+from .kept import measure, source_of
 from .sample import Sample
 from .seeding import draw_rows, shares_of
 
@@ -66,7 +66,7 @@ class Breathing:
     ) -> None:
         self.points, self.shares = sample.points, shares_of(sample.weights)
         self.spherical, self.random, self.team = spherical, random, team
-        source = MemorySource(Block(sample.points, sample.weights, 0), spherical, team)
+        source = source_of(sample.points, sample.weights, spherical, team)
         summary = summarise(source)
         self.settled_weight = float(summary.total_weight) * _SETTLED_SHARE
         self.remote = 4.0 if spherical else max(4 * summary.largest, 1e-150)
@@ -132,7 +132,7 @@ class Breathing:
         targets = np.empty((len(worst), slots.shape[1]))
         for target, cluster in zip(targets, worst.tolist(), strict=True):
             members = np.flatnonzero(fit.labels == cluster)
-            target[:] = self.points[members[draw_rows(fit.errors[members], 1, self.random)[0]]]
+            target[:] = self.points[members[draw_rows(fit.errors[members], 1, self.random)]]
         with np.errstate(under="ignore"):
             reach = _TWIN_REACH * min(1, 2 / slots.shape[1])
             twins = slots[worst] + reach * (targets - slots[worst])

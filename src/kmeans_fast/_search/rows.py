@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from .._engine import Team, hash_rows
 from .._sources import Block
 from .._summary import WHOLE_WEIGHT_LIMIT, Summary
-from .._types import Integers, Matrix
+from .._types import Integers
+from .kept import Kept, head, joined, take
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
@@ -50,14 +51,14 @@ class DistinctRows(NamedTuple):
 
     hashes: Hashes
     masses: Integers
-    points: Matrix
+    points: Kept
 
     def first(self, count: int) -> "DistinctRows":
-        return DistinctRows(self.hashes[:count], self.masses[:count], self.points[:count])
+        return DistinctRows(self.hashes[:count], self.masses[:count], head(self.points, count))
 
 
 def distinct_rows(
-    points: Matrix,
+    points: Kept,
     hashes: Hashes,
     masses: Integers,
     chosen: NDArray[np.intp],
@@ -71,13 +72,14 @@ def distinct_rows(
     starts = np.flatnonzero(is_new)
     totals = np.add.reduceat(masses[order], starts)[:limit]
     starts = starts[:limit]
-    rows = points.take(order[starts], axis=0)
-    rows += 0  # Copies may differ in the sign of a zero.
-    return DistinctRows(ordered[starts], totals, rows)
+    # Copies may differ in the sign of a zero, which `take` drops.
+    return DistinctRows(ordered[starts], totals, take(points, order[starts]))
 
 
 def merge_rows(one: DistinctRows, other: DistinctRows, limit: int | None = None) -> DistinctRows:
-    hashes, masses, points = (np.concatenate(parts) for parts in zip(one, other, strict=True))
+    hashes = np.concatenate([one.hashes, other.hashes])
+    masses = np.concatenate([one.masses, other.masses])
+    points = joined(one.points, other.points)
     return distinct_rows(points, hashes, masses, np.arange(len(hashes)), limit)
 
 

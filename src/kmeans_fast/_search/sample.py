@@ -14,10 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine import Team, exact_total, measure
-from .._sources import Block, Source, nearest_centroids
+from .._engine import Team, exact_total
+from .._sources import Block, Source, SparseRows
 from .._summary import Summary, exact_fraction
-from .._types import Doubles, Integers, Matrix
+from .._types import Doubles, Integers
+from .kept import Kept, measure, nearest_centroids, take
 from .rows import DistinctRows, Hashes, Scales, distinct_rows, lowest_rows, merge_rows
 from .seeding import seed_centroids
 
@@ -37,7 +38,7 @@ _WEIGHT_STEPS = 16
 
 
 class Sample(NamedTuple):
-    points: Matrix
+    points: Kept
     weights: Doubles  # whole and positive
     complete: bool  # whether it has every distinct row
 
@@ -60,7 +61,7 @@ def draw_sample(
     size = sample_size(clusters, source.width)
     limit = min(size, summary.row_count) + 1
     report()
-    lowest = source.fold(partial(lowest_rows, scales, limit), partial(merge_rows, limit=limit))
+    lowest = _gather(source, partial(lowest_rows, scales, limit), limit)
     if len(lowest.hashes) <= size:
         return Sample(lowest.points, lowest.masses.astype(np.float64), True)
 
@@ -74,6 +75,19 @@ def draw_sample(
     error, sizes = source.fold(partial(_error_and_sizes, scales, rough), _add_pairs)
     importance = _Importance.of(scales, rough, exact_fraction(error), sizes)
     return _draw(source, summary.row_count, importance, size, random, report)
+
+
+def _gather(
+    source: Source, pick: Callable[[Block, Team], DistinctRows], limit: int | None = None
+) -> DistinctRows:
+    """The first `limit` of the rows picked from all blocks."""
+
+    def pick_sparse(block: Block, team: Team) -> DistinctRows:
+        hashes, masses, points = pick(block, team)
+        return DistinctRows(hashes, masses, SparseRows.of(points[:]))
+
+    merge: Callable[[DistinctRows, DistinctRows], DistinctRows] = partial(merge_rows, limit=limit)
+    return source.fold(pick_sparse if source.is_sparse else pick, merge)
 
 
 def _error_and_sizes(
@@ -107,7 +121,7 @@ class _Importance:
         rarities = total / count / np.maximum(sizes, 1)
         return _Importance(scales, centroids, mean_distance, rarities, 16)
 
-    def levels(self, points: Matrix, team: Team) -> Integers:
+    def levels(self, points: Kept, team: Team) -> Integers:
         labels = nearest_centroids(points, self.centroids, team)
         distances = measure(points, labels, self.centroids, team)
         with np.errstate(over="ignore", under="ignore"):
@@ -191,9 +205,9 @@ def _draw(
         buckets = _Buckets(prefixes, buckets.bits + bits)
 
     report()
-    rows = source.fold(partial(_rows_in, importance, buckets), merge_rows)
+    rows = _gather(source, partial(_rows_in, importance, buckets))
     levels = importance.levels(rows.points, source.team)
     hit, _ = _narrow(rows.masses << levels, targets)
     # A row that could have been missed stands for a whole stride; any other stands for itself.
     weights = np.maximum(rows.masses[hit], np.ldexp(float(stride), -levels[hit]))
-    return Sample(rows.points[hit], np.rint(weights * _WEIGHT_STEPS), False)
+    return Sample(take(rows.points, hit), np.rint(weights * _WEIGHT_STEPS), False)

@@ -5,9 +5,9 @@ from random import Random
 
 import numpy as np
 
-from .._engine import Team, greedy_seeds, measure, survey
-from .._sources import nearest_centroids
-from .._types import Doubles, Integers, Matrix
+from .._engine import Team, greedy_seeds
+from .._types import Doubles, Integers
+from .kept import Kept, measure, narrowed, nearest_centroids, smallest_magnitude
 
 # Greedy steps measure every row, without a screen. Past this many rows for each cluster, they run
 # on a pool instead, which a few screened passes gather as k-means|| does (Bahmani et al. 2012).
@@ -32,7 +32,7 @@ def draw_rows(chances: Doubles, count: int, random: Random) -> Integers:
 
 
 def seed_centroids(
-    points: Matrix, weights: Doubles, count: int, random: Random, team: Team
+    points: Kept, weights: Doubles, count: int, random: Random, team: Team
 ) -> Doubles:
     """Return `count` of the rows, with repeats if too few can be told apart."""
     shares = shares_of(weights)
@@ -45,12 +45,12 @@ def seed_centroids(
             points, shares = _gather_pool(points, shares, first, count, random, team)
             first = 0
     trials = 2 + (count.bit_length() - 1) * 3 // 4  # about 2 + ln(count), with no logarithm
-    seeds = greedy_seeds(points, shares, first, count, trials, random.random, team)
+    seeds = greedy_seeds(narrowed(points), shares, first, count, trials, random.random, team)
     return np.asarray(points[np.resize(seeds, count)], np.float64)
 
 
 def _gather_pool(
-    points: Matrix, shares: Doubles, first: int, count: int, random: Random, team: Team
+    points: Kept, shares: Doubles, first: int, count: int, random: Random, team: Team
 ) -> tuple[Doubles, Doubles]:
     """Rows drawn by weight × distance to those drawn before, with the weight nearest to each."""
     pool = points[first : first + 1].astype(np.float64)
@@ -66,9 +66,10 @@ def _gather_pool(
     return pool, np.asarray(np.bincount(owners, shares, len(pool)), np.float64)
 
 
-def count_distinct(points: Matrix, limit: int, team: Team) -> int:
+def count_distinct(points: Kept, limit: int, team: Team) -> int:
     """How many of these unequal rows are at a nonzero distance from each other, up to `limit`."""
     limit = min(limit, len(points))
-    if survey(points, team)[1] > _SAFE_MAGNITUDE:
+    if smallest_magnitude(points, team) > _SAFE_MAGNITUDE:
         return limit
-    return len(greedy_seeds(points, np.ones(len(points)), 0, limit, 1, lambda: 0.0, team))
+    seeds = greedy_seeds(narrowed(points), np.ones(len(points)), 0, limit, 1, lambda: 0.0, team)
+    return len(seeds)

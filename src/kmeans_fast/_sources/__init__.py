@@ -19,15 +19,19 @@ from .base import (
 from .files import FileSource
 from .kinds import RowReader, is_dask, is_stored
 from .memory import MemorySource
+from .sparse import SparseRows
 from .stored import Storage
 
 __all__ = [
     "Block",
+    "FileSource",
     "MemorySource",
     "Opened",
     "RowReader",
     "Run",
     "Source",
+    "SparseRows",
+    "Storage",
     "checked_extent",
     "checked_unit_rows",
     "nearest_centroids",

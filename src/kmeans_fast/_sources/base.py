@@ -103,6 +103,7 @@ class Source(ABC):
     width: int
     spherical: bool
     team: Team
+    is_sparse = False  # Blocks are always dense, but rows that are kept had better not be.
 
     @abstractmethod
     def fold(

@@ -9,6 +9,7 @@ from .._engine import Shard, Sums, Team
 from .._types import Doubles, Labels
 from .base import Block, Result, Run, Source, checked_extent, nearest_centroids
 from .budget import PASSING_ROW_STATE, Budget
+from .sparse import SparseRows
 from .stored import Storage, cut
 
 
@@ -16,6 +17,7 @@ class FileSource(Source):
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
         self.width, self.spherical, self.team = storage.width, storage.spherical, storage.team
+        self.is_sparse = isinstance(storage.points, SparseRows)
         self.rows = range(storage.count)
         self.budget = Budget(storage)
         self.kept: dict[range, Block] = {}
