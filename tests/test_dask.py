@@ -106,7 +106,7 @@ def test_the_multiprocessing_scheduler_works():
         assert_same_fit(found, fit(POINTS, 3, weights=WEIGHTS))
 
 
-@pytest.mark.parametrize(("width", "clusters"), [(4, 5), (64, 32)])
+@pytest.mark.parametrize(("width", "clusters"), [(4, 5), (64, 40)])
 def test_a_task_that_runs_twice_changes_nothing(width, clusters, monkeypatch):
     from kmeans_fast._sources.dask import tasks
 
@@ -130,10 +130,10 @@ def test_a_partition_may_come_back_in_another_order(monkeypatch):
     from kmeans_fast._sources.dask import tasks
 
     def after_a_loss(task):
-        def run(message, partition, state):
+        def run(message, state, partition):
             order = RANDOM.permutation(len(partition.block.points))
             block = partition.block._replace(points=partition.block.points[order])
-            return task(message, replace(partition, block=block, stamp=uuid4()), state)
+            return task(message, state, replace(partition, block=block, stamp=uuid4()))
 
         return run
 
@@ -147,13 +147,13 @@ def test_every_round_has_a_graph_of_the_same_size():
 
     def scheduler(graph, keys, **options):
         graph = dict(graph if hasattr(graph, "items") else graph.__dask_graph__())
-        assert max(len(getattr(task, "dependencies", ())) for task in graph.values()) <= 8
+        assert max(len(getattr(task, "dependencies", ())) for task in graph.values()) <= 16
         sizes.append(len(graph))
         return dask.get(graph, keys, **options)
 
     with dask.config.set(scheduler=scheduler):
         k_means(da.from_array(POINTS, 45), START, 8)
-    assert sizes[-8:] == [1 + 20 + 20 + 3 + 1] * 8
+    assert sizes[-8:] == [20 + 20 + 2] * 8
 
 
 @pytest.mark.parametrize("known", [True, False])
@@ -171,7 +171,7 @@ def test_a_fit_computes_its_input_once_and_the_labels_are_lazy(known):
     result.predict(points)
     assert sum(computed) == (900 if known else 1800)  # Rows of unknown number are counted.
     steps = {dask.utils.key_split(key) for key in dict(result.labels.dask)}
-    assert {step for step in steps if "kmeans" in step} == {"kmeans-centroids", "kmeans-label"}
+    assert {step for step in steps if "kmeans" in step} == {"kmeans-label"}
 
 
 def test_labels_can_become_a_column_of_their_frame():

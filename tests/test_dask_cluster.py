@@ -59,17 +59,19 @@ def test_a_cluster_gives_the_bits_of_memory_and_keeps_nothing(client, points):
     assert_same_bits(points.compute(), POINTS)  # The user's own futures live on.
 
 
-def test_the_caller_receives_nothing_that_grows_with_the_points(client, points, monkeypatch):
-    result, sizes = distributed.Future.result, []
+def test_only_sums_reach_the_caller_with_one_task_for_many_partitions(client, points, monkeypatch):
+    gather, received = client.gather, []
 
-    def noted(future):
-        sizes.append(len(message := result(future)))
-        return message
+    def noted(futures):
+        received.append(messages := gather(futures))
+        return messages
 
-    monkeypatch.setattr(distributed.Future, "result", noted)
+    monkeypatch.setattr(client, "gather", noted)
     assert_same_bits(k_means(points, START, 3), k_means(POINTS, START, 3))
-    assert len(sizes) == 4
-    assert max(sizes) < 2000
+    assert len(received) == 4
+    for messages in received:
+        assert len(messages) <= 3
+        assert max(map(len, messages)) < 2000
 
 
 def test_an_error_on_a_worker_is_the_usual_message(client):

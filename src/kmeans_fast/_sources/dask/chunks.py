@@ -63,9 +63,10 @@ class Chunks:
             graph.add("count", index, tasks.count_rows, index, chunk)
             for index, chunk in enumerate(chunks)
         ]
-        wanted = [graph.reduce(counts, or_), *(chunks if hold else [])]
-        message, *self.held = self.scheduler.hold(graph, wanted)
-        self.rows = _ranges([length for _, length in sorted(receive(message).items())])
+        kept = chunks if hold else []
+        held = self.scheduler.hold(graph, kept + graph.reduce(counts, or_))
+        self.held, lengths = held[: len(kept)], receive(held[len(kept) :], or_)
+        self.rows = _ranges(lengths[index] for index in range(len(chunks)))
 
     def held_chunk(self, graph: Graph, step: str, index: int) -> Any:
         return self.held[index] if self.held else self.chunk(graph, step, index)

@@ -16,7 +16,9 @@ from dask.task_spec import DataNode, Task, TaskRef
 from . import tasks
 
 # Results that one task combines. More make fewer tasks; fewer, less traffic into one worker.
-_FAN_IN = 8
+_FAN_IN = 16
+# A message up to this size goes inside each task, which saves a hop but loads the scheduler.
+_INLINE_BYTES = 1 << 14
 
 
 class Graph:
@@ -41,21 +43,24 @@ class Graph:
         self.nodes[key] = Task(key, function, *arguments)
         return TaskRef(key)
 
-    def share(self, step: str, value: object) -> TaskRef:
-        """A message for many tasks, which the graph holds once."""
-        key = self.name(step)
-        self.nodes[key] = DataNode(key, pickle.dumps(value))
+    def share(self, step: str, value: object) -> bytes | TaskRef:
+        """A message for many tasks."""
+        key, message = self.name(step), pickle.dumps(value)
+        if len(message) <= _INLINE_BYTES:
+            return message
+        self.nodes[key] = DataNode(key, message)
         return TaskRef(key)
 
-    def reduce(self, messages: list[TaskRef], combine: Callable[[Any, Any], Any]) -> TaskRef:
-        while len(messages) > 1:
+    def reduce(self, messages: list[TaskRef], combine: Callable[[Any, Any], Any]) -> list[TaskRef]:
+        """A tree of tasks, all but its root. That is `receive`."""
+        while len(messages) > _FAN_IN:
             messages = [
                 self.add(
                     "combine", len(self.nodes), tasks.merge, combine, *messages[at : at + _FAN_IN]
                 )
                 for at in range(0, len(messages), _FAN_IN)
             ]
-        return messages[0]
+        return messages
 
     def array(self, step: str, lengths: Sequence[int], dtype: type) -> Any:
         """The results of a step as the chunks of a lazy vector."""
@@ -66,10 +71,10 @@ class Graph:
         return HighLevelGraph.from_collections(name, self.nodes, self.inputs)
 
     def __dask_graph__(self) -> HighLevelGraph:
-        return self._layers(self.name("pass")).cull(set(self.wanted))
+        return self._layers(self.name("graph")).cull(set(self.wanted))
 
     def __dask_layers__(self) -> tuple[str]:
-        return (self.name("pass"),)
+        return (self.name("graph"),)
 
     def __dask_keys__(self) -> list[Any]:
         return self.wanted
@@ -94,7 +99,7 @@ class Scheduler:
         """The results, to be passed to later tasks. Those of a cluster are futures."""
         graph.wanted = [reference.key for reference in wanted]
         (results,) = persist(graph, traverse=False, optimize_graph=False)
-        self.futures.update(filter(_is_future, results.values()))
+        self.futures.update(filter(is_future, results.values()))
         return [results[key] for key in graph.wanted]
 
     def close(self) -> None:
@@ -103,13 +108,14 @@ class Scheduler:
             future.release()
 
 
-def receive(held: Any) -> Any:
-    """The content of a message that a task left."""
-    content = pickle.loads(held.result() if _is_future(held) else held)
+def receive(held: list[Any], combine: Callable[[Any, Any], Any]) -> Any:
+    """The combined content of the messages that tasks left."""
+    messages = held[0].client.gather(held) if is_future(held[0]) else held
+    content = tasks.combined(combine, map(pickle.loads, messages))
     if isinstance(content, tasks.Refusal):
         raise content.error
     return content
 
 
-def _is_future(held: object) -> bool:
+def is_future(held: object) -> bool:
     return isinstance(held, getattr(sys.modules.get("distributed"), "Future", ()))

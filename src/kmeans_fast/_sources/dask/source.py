@@ -1,4 +1,4 @@
-"""A pass is a task for each partition and a tree over their results.
+"""A pass is a task for each bundle of partitions, and a tree over their results.
 
 Each pass is a graph of its own, which refers to the results that earlier ones left.
 """
@@ -15,6 +15,7 @@ from ..._types import Doubles, Labels
 from ..base import Block, Result, Run, Source, check_shape, check_weights_shape
 from ..kinds import is_dask
 from . import tasks
+from .bundles import bundle
 from .chunks import Chunks, shape_of, with_known_width
 from .graphs import Graph, Scheduler, receive
 
@@ -37,8 +38,8 @@ class DaskSource(Source):
         return count
 
     @cached_property
-    def partitions(self) -> list[Any]:
-        """Those that have rows, converted and held. Only a fit asks for them."""
+    def bundles(self) -> list[list[Any]]:
+        """The partitions that have rows, converted and held. Only a fit asks for them."""
         count, graph = self._count(hold=True), Graph([self.chunks.input])
         weights_of = self._weights(graph, count)
         loads = []
@@ -48,7 +49,7 @@ class DaskSource(Source):
                 arguments = (chunk, rows, self.width, self.spherical, *weights_of(rows))
                 loads.append(graph.add("load", index, tasks.load, *arguments))
         self.chunks.held = []
-        return self.scheduler.hold(graph, loads)
+        return bundle(self.scheduler.hold(graph, loads), count * self.width)
 
     def _weights(self, graph: Graph, count: int) -> Callable[[range], Any]:
         """A function that gives the pieces of some rows' weights."""
@@ -68,23 +69,22 @@ class DaskSource(Source):
     def fold(
         self, visit: Callable[[Block, Team], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
-        return self.gather(tasks.visit, visit, combine, self.partitions)
+        return self.gather(tasks.visit, visit, combine, self.bundles)
 
     def gather(
         self,
         task: Callable[..., bytes],
         visit: Callable[..., Result],
         combine: Callable[[Result, Result], Result],
-        *held: list[Any],
+        arguments: list[list[Any]],
     ) -> Result:
         graph = Graph()
-        function = graph.share("function", visit)
+        functions = graph.share("pass", (visit, combine))
         messages = [
-            graph.add("visit", index, task, function, *arguments)
-            for index, arguments in enumerate(zip(*held, strict=True))
+            graph.add("visit", index, task, functions, *own) for index, own in enumerate(arguments)
         ]
-        (message,) = self.scheduler.hold(graph, [graph.reduce(messages, combine)])
-        result: Result = receive(message)
+        held = self.scheduler.hold(graph, graph.reduce(messages, combine))
+        result: Result = receive(held, combine)
         return result
 
     def start(self, rounds: int) -> Run:
@@ -109,23 +109,23 @@ class DaskSource(Source):
 class DaskRun(Run):
     def __init__(self, source: DaskSource, rounds: int) -> None:
         self.source, self.rounds = source, rounds
-        self.states: list[Any] = [None] * len(source.partitions)
+        self.states: list[Any] = [None] * len(source.bundles)
 
     def assign(self, centroids: Doubles, sums: Sums) -> None:
         graph = Graph()
         order = graph.share("centroids", (centroids, sums.grid, self.rounds))
         states = [
-            graph.add("assign", index, tasks.assign, order, *pair)
-            for index, pair in enumerate(zip(self.source.partitions, self.states, strict=True))
+            graph.add("assign", index, tasks.assign, order, *own)
+            for index, own in enumerate(self._held())
         ]
         # A task of its own takes the sums out, or the whole state would travel up the tree.
         changes = [
             graph.add("sums", index, tasks.change_of, state) for index, state in enumerate(states)
         ]
-        wanted = [graph.reduce(changes, tasks.absorb), *states]
-        message, *self.states = self.source.scheduler.hold(graph, wanted)
+        held = self.source.scheduler.hold(graph, states + graph.reduce(changes, tasks.absorb))
+        self.states = held[: len(states)]
         del graph  # It holds the old states, which can go one by one as the new ones come.
-        sums.absorb(receive(message))
+        sums.absorb(receive(held[len(states) :], tasks.absorb))
         self.latest = centroids.copy()
 
     def fold(
@@ -133,8 +133,10 @@ class DaskRun(Run):
         visit: Callable[[Block, Labels, Team], Result],
         combine: Callable[[Result, Result], Result],
     ) -> Result:
-        source = self.source
-        return source.gather(tasks.visit_labelled, visit, combine, source.partitions, self.states)
+        return self.source.gather(tasks.visit_labelled, visit, combine, self._held())
+
+    def _held(self) -> list[list[Any]]:
+        return [[state, *own] for state, own in zip(self.states, self.source.bundles, strict=True)]
 
     def labels(self) -> Any:
         return self.source.predict(self.latest)

@@ -5,7 +5,7 @@ each reader gets an aligned copy of its own.
 """
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import reduce
@@ -27,6 +27,7 @@ _BUDGET_PER_ROW = 32
 class Refusal(NamedTuple):
     """Bad input travels as a result, so that the caller gets the first fault, in plain words."""
 
+    first_row: int
     error: Exception
 
 
@@ -51,10 +52,9 @@ class Partition:
 
 @dataclass(frozen=True)
 class State:
-    """A partition's shard after a round."""
+    """What a round leaves of a bundle."""
 
-    shard: Shard
-    stamp: UUID
+    shards: dict[UUID, Shard]  # by the stamps of their partitions
     order: bytes  # the round's centroids, with what else `assign` is told
     change: bytes  # the round's sums
 
@@ -90,7 +90,7 @@ def load(chunk: Any, rows: range, width: int, spherical: bool, *pieces: Any) -> 
         joined = np.concatenate(weights) if weights else None
         return Partition(_block(chunk, joined, rows, width, spherical), uuid4())
     except (TypeError, ValueError) as error:
-        return Refusal(error.with_traceback(None))
+        return Refusal(rows.start, error.with_traceback(None))
 
 
 def _block(chunk: Any, weights: Doubles | None, rows: range, width: int, spherical: bool) -> Block:
@@ -104,41 +104,55 @@ def _block(chunk: Any, weights: Doubles | None, rows: range, width: int, spheric
         return load_block(matrix, weights, rows.start, spherical, team)
 
 
-def visit(function: bytes, partition: Partition | Refusal) -> bytes:
-    if isinstance(partition, Refusal):
-        return pickle.dumps(partition)
-    try:
-        with Team(1) as team:
-            return pickle.dumps(pickle.loads(function)(partition.block, team))
-    except ValueError as error:
-        return pickle.dumps(Refusal(error))
+def visit(functions: bytes, *bundle: Partition | Refusal) -> bytes:
+    function, combine = pickle.loads(functions)
 
+    def visit_one(partition: Partition | Refusal) -> Any:
+        if isinstance(partition, Refusal):
+            return partition
+        try:
+            return function(partition.block, team)
+        except ValueError as error:
+            return Refusal(partition.block.first_row, error)
 
-def visit_labelled(function: bytes, partition: Partition, state: State) -> bytes:
     with Team(1) as team:
-        labels = _shard_for(partition, state, team).labels
-        return pickle.dumps(pickle.loads(function)(partition.block, labels, team))
+        return pickle.dumps(combined(combine, map(visit_one, bundle)))
+
+
+def visit_labelled(functions: bytes, state: State, *bundle: Partition) -> bytes:
+    function, combine = pickle.loads(functions)
+    with Team(1) as team:
+        results = (
+            function(partition.block, _shard_for(partition, state, team).labels, team)
+            for partition in bundle
+        )
+        return pickle.dumps(combined(combine, results))
 
 
 def merge(combine: Callable[[Any, Any], Any], *messages: bytes) -> bytes:
-    def either(one: Any, other: Any) -> Any:  # Messages come in the order of their rows.
-        refusals = (part for part in (one, other) if isinstance(part, Refusal))
-        return next(refusals, None) or combine(one, other)
-
-    return pickle.dumps(reduce(either, map(pickle.loads, messages)))
+    return pickle.dumps(combined(combine, map(pickle.loads, messages)))
 
 
-def assign(order: bytes, partition: Partition, before: State | None) -> State:
+def combined(combine: Callable[[Any, Any], Any], results: Iterable[Any]) -> Any:
+    def either(one: Any, other: Any) -> Any:
+        refusals = [part for part in (one, other) if isinstance(part, Refusal)]
+        return min(refusals) if refusals else combine(one, other)
+
+    return reduce(either, results)
+
+
+def assign(order: bytes, before: State | None, *bundle: Partition) -> State:
     centroids, grid, rounds = pickle.loads(order)
-    points, weights, _ = partition.block
-    sums = Sums(grid, *centroids.shape)
+    sums, shards = Sums(grid, *centroids.shape), {}
     with Team(1) as team:
-        if before is None:
-            shard = _new_shard(partition, rounds)
-        else:
-            shard = deepcopy(_shard_for(partition, before, team))
-        shard.assign(points, weights, centroids, sums, team)
-    return State(shard, partition.stamp, order, pickle.dumps(sums))
+        for partition in bundle:
+            if before is None:
+                shard = _new_shard(partition, rounds)
+            else:
+                shard = deepcopy(_shard_for(partition, before, team))
+            shard.assign(partition.block.points, partition.block.weights, centroids, sums, team)
+            shards[partition.stamp] = shard
+    return State(shards, order, pickle.dumps(sums))
 
 
 def _new_shard(partition: Partition, rounds: int) -> Shard:
@@ -148,8 +162,8 @@ def _new_shard(partition: Partition, rounds: int) -> Shard:
 
 def _shard_for(partition: Partition, state: State, team: Team) -> Shard:
     """A partition that was lost may come back in another order, as after a shuffle."""
-    if state.stamp == partition.stamp:
-        return state.shard
+    if partition.stamp in state.shards:
+        return state.shards[partition.stamp]
     centroids, _, rounds = pickle.loads(state.order)
     shard = _new_shard(partition, rounds)
     shard.assign(partition.block.points, None, centroids, None, team)
