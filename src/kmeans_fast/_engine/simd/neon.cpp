@@ -17,8 +17,9 @@ namespace {
 
 constexpr int lanes = 4;
 constexpr int double_lanes = 2;
-// 16 totals and the tile's 4 vectors leave room in the 32 registers for the leaders.
-constexpr int screen_centroids = 4;
+// Eight totals hide the latency of smlal. Sixteen would not fit the registers beside the leaders
+// and a narrow tile.
+constexpr int screen_centroids = 2;
 
 // MSVC gives all NEON vectors one type, so overloads need these wrappers.
 struct Ints {
