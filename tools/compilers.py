@@ -81,8 +81,7 @@ def look_for_what_msvc_lacks() -> None:
         faults |= {f"{path}: {line}" for line in code.splitlines() if LONG.search(line)}
     if faults:
         sys.exit("FAILED: not in MSVC, or 32 bits wide there:\n" + "\n".join(sorted(faults)))
-    # GCC's own vectors accept operators such as +. These are unions, as MSVC's are.
-    unions = ["-DSIMDE_NO_NATIVE", "-DSIMDE_NO_VECTOR", "-isystem", "tools/simde"]
+    unions = ["-Itools/simde", "-include", "unions.h"]
     for source in ("avx2.cpp", "avx512.cpp"):
         run(["g++", "-std=c++17", "-fsyntax-only", "-w", *unions, str(ENGINE / "simd" / source)])
 
