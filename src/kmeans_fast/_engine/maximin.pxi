@@ -58,13 +58,15 @@ cdef class Traversal(Job):
             raise ValueError("a centre must be a row, and its label an int32")
         cdef double* target = <double*>self.target.data
         cdef double* spare = <double*>self.spare.data
+        cdef const double* centre
         cdef double gap
         memmove(target, read_rows(&self.points, row, 1, target), 8 * width)
         self.newest = <int32_t>self.centres.size()
         self.safe.resize(self.newest)
         with nogil:
             for index in range(self.newest):
-                gap = distance(target, read_rows(&self.points, self.centres[index], 1, spare), width)
+                centre = read_rows(&self.points, self.centres[index], 1, spare)
+                gap = distance(target, centre, width)
                 self.pair_total += sqrt(gap)
                 self.safe[index] = gap * (0.25 - (width + 3) * 1e-15) - 1e-300
         self.centres.push_back(row)

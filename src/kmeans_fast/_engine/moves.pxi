@@ -2,8 +2,8 @@
 # stayed, whichever are fewer: m of n rows take under m × (log2(n / m) + 2) bits, and never much
 # more than n bits.
 #
-# Byte 0 is the flag of the listed rows, and byte 1 a shift. Then comes, from the lowest bit up, each
-# gap between listed rows in Rice's code: gap >> shift zeros, a one, and the gap's low bits.
+# Byte 0 is the flag of the listed rows, and byte 1 a shift. Then comes, from the lowest bit up,
+# each gap between listed rows in Rice's code: gap >> shift zeros, a one, and the gap's low bits.
 
 
 cdef bytes pack_moves(Buffer flags):
