@@ -1,0 +1,171 @@
+"""Points by colour and marker, with their centroids."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+
+from .._types import Doubles, Integers
+from ._inputs import Scene, checked_scene
+from ._projection import PrincipalPlane
+from ._style import AS_TEXT, COLOURS, axes_or_new, tick_whole_numbers
+
+_MARKERS = "os^DvP<*>ph"
+# A longer legend would be taller than the picture.
+_LONGEST_LEGEND = 16
+# Above this, a vector file with a shape for each point gets slow to open.
+_MOST_SHAPES = 10_000
+# Up to this ratio of the axes' spans, both get one scale, so that distances look as they are.
+_EQUAL_SCALES = 4
+# Points in each layer, over those in the next. Less mixes overlaps better; more draws sooner.
+_LAYER_RATIO = 3
+# The markers of a layer with this area, in square points, hide little of what lies below.
+_THIN_LAYER = 2000
+
+
+def clusters(
+    points: Any,
+    labels: Any = None,
+    centroids: Any = None,
+    *,
+    names: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot every point, by the colour and marker of its cluster, and the centroids.
+
+    Above two dimensions the picture is on the first two principal axes. In one dimension, each
+    cluster has a row of its own.
+
+    Args:
+        points: n rows of d coordinates. A data frame's column names label the axes.
+        labels: a `Clustering`, `Maximin` or `Choice` of these points, or a number from 0 up for
+            each point. Without any, all points look alike.
+        centroids: a row for each cluster; by default those of the result, if `labels` is one.
+        names: a name for each cluster, in place of its number.
+        ax: the axes to draw on; by default, those of a new figure.
+    """
+    scene = checked_scene(points, labels, centroids, names)
+    ax = axes_or_new(ax)
+    places, marks = _lay_out(ax, scene)
+    middles = _middles(places, scene) if marks is None else marks
+    styles = _styles(middles)
+    _draw_points(ax, places, styles[scene.groups])
+    listed = len(styles) <= _LONGEST_LEGEND
+    entries = []
+    if listed and (labels is not None or names is not None):
+        texts = scene.names or [str(number) for number in scene.numbers]
+        handles = [Line2D([], [], **_look(style)) for style in styles]
+        entries = list(zip(handles, texts, strict=True))
+    elif scene.names:
+        for name, middle in zip(scene.names, middles, strict=True):
+            ax.annotate(name, middle, (3, 3), textcoords="offset points", size="small", **AS_TEXT)
+    if marks is not None:
+        size = float(np.clip(50 / np.sqrt(len(marks)), 2, 8))
+        ax.plot(*marks.T, zorder=2.5, label="_centroids", **_cross(size))
+        entries.append((Line2D([], [], **_cross(7)), "centroids"))
+    if entries:
+        _legend(ax, entries)
+    return ax
+
+
+def _lay_out(ax: Axes, scene: Scene) -> tuple[Doubles, Doubles | None]:
+    """Set up the axes, and return where the points and the centroids go."""
+    points, centroids, width = scene.points, scene.centroids, scene.points.shape[1]
+    titles = scene.axis_names
+    if width == 1:
+        titles = [titles[0], "cluster"]
+        tick_whole_numbers(ax.yaxis)
+        ax.set_ylim(scene.numbers[0] - 0.5, scene.numbers[-1] + 0.5)
+        points = np.column_stack([points, scene.numbers[scene.groups]])
+        centroids = None if centroids is None else np.column_stack([centroids, scene.numbers])
+    elif width > 2:
+        plane = PrincipalPlane(points)
+        titles = [
+            f"principal axis {number} ({share:.0%} of the variance)"
+            for number, share in enumerate(plane.shares, 1)
+        ]
+        points = plane.project(points)
+        centroids = None if centroids is None else plane.project(centroids)
+    ax.set_xlabel(titles[0], **AS_TEXT)
+    ax.set_ylabel(titles[1], **AS_TEXT)
+    places = np.asarray(points, np.float64)
+    marks = None if centroids is None else np.asarray(centroids, np.float64)
+    shown = places if marks is None else np.vstack([places, marks])
+    shorter, longer = sorted(np.ptp(column) for column in shown.T)
+    if width > 1 and longer < _EQUAL_SCALES * shorter:
+        ax.set_aspect("equal")
+    return places, marks
+
+
+def _middles(places: Doubles, scene: Scene) -> Doubles:
+    sums = np.column_stack([np.bincount(scene.groups, column) for column in places.T])
+    return np.asarray(sums / np.bincount(scene.groups)[:, None], np.float64)
+
+
+def _styles(middles: Doubles) -> Integers:
+    """Give each cluster in turn the colour whose nearest use is farthest, so neighbours differ.
+
+    A style is marker × len(COLOURS) + colour. More clusters leave the earlier styles as they were.
+    """
+    x, y = middles.T.copy()
+    clearances = np.full((len(COLOURS), len(middles)), np.inf)
+    uses = [0] * len(COLOURS)
+    styles = np.empty(len(middles), np.int64)
+    for cluster in range(len(middles)):
+        colour = int(clearances[:, cluster].argmax())
+        marker = (colour + len(COLOURS) * uses[colour]) % len(_MARKERS)
+        styles[cluster] = marker * len(COLOURS) + colour
+        uses[colour] += 1
+        gaps = (x[cluster:] - x[cluster]) ** 2 + (y[cluster:] - y[cluster]) ** 2
+        np.minimum(clearances[colour, cluster:], gaps, out=clearances[colour, cluster:])
+    return styles
+
+
+def _look(style: int) -> dict[str, Any]:
+    marker, colour = divmod(style, len(COLOURS))
+    return {"marker": _MARKERS[marker], "color": COLOURS[colour], "linestyle": "", "mew": 0}
+
+
+def _cross(size: float) -> dict[str, Any]:
+    """Thin, to leave a tight cluster in sight, and outlined, to show on a dense one."""
+    look = {"marker": "x", "color": "black", "linestyle": "", "markersize": size, "mew": size / 5}
+    return look | {"path_effects": [withStroke(linewidth=size / 3, foreground="white")]}
+
+
+def _draw_points(ax: Axes, places: Doubles, styles: Integers) -> None:
+    """Markers on a line are stamped, which is many times quicker than a scatter plot's shapes.
+
+    Each style is dealt into ever thinner layers, and thin layers go on top: else the last style
+    would hide all that it overlaps.
+    """
+    count = len(places)
+    size = float(np.clip(20 / count**0.25, 1, 6))
+    layers = []
+    for rows in np.split(np.argsort(styles, kind="stable"), np.cumsum(np.bincount(styles))):
+        while len(rows) * size**2 > _THIN_LAYER:
+            layers.append(np.delete(rows, slice(None, None, _LAYER_RATIO)))
+            rows = rows[::_LAYER_RATIO]
+        if len(rows):
+            layers.append(rows)
+    for rows in sorted(layers, key=len, reverse=True):
+        look = _look(styles[rows[0]])
+        ax.plot(*places[rows].T, markersize=size, rasterized=count > _MOST_SHAPES, **look)
+
+
+def _legend(ax: Axes, entries: list[tuple[Line2D, str]]) -> None:
+    # Beside the axes it hides no point, and needs no search for a place among a million.
+    legend = ax.legend(
+        [handle for handle, _ in entries],
+        [""] * len(entries),
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+        fontsize="small",
+        handlelength=1,
+        handletextpad=0.4,
+    )
+    # Set afterwards, since some versions of matplotlib drop a label that starts with "_".
+    for text, (_, name) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=name, **AS_TEXT)
