@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from ._threads import limit_threads, usable_threads
+from ._threads import allowed_threads, limit_threads
 
 _NAME = "threadpoolctl"
 
@@ -33,7 +33,7 @@ def _register(threadpoolctl: Any) -> None:
         filename_prefixes = ("_kmeans_fast_kernel",)
 
         def get_num_threads(self) -> int:
-            return usable_threads()
+            return allowed_threads()
 
         def set_num_threads(self, num_threads: int) -> None:
             limit_threads(num_threads)
@@ -53,7 +53,9 @@ class _Finder:
         if name != _NAME:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            if (spec := finder.find_spec(name, path, target)) is not None:
+            # Python 3.11 still allows finders of the older protocol.
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec is not None:
                 spec.loader = _Loader(spec.loader)  # type: ignore[assignment]
                 return spec
         return None

@@ -12,22 +12,25 @@ _limit: int | None = None
 
 
 def usable_threads() -> int:
-    """The least of the cores in the affinity mask, the cgroup quotas and the user's limit."""
-    return _threads_under(_limit or _openmp_limit())
+    """The least of the cores in the affinity mask, the user's limit and the cgroup quotas."""
+    quotas = map(_quota, _quota_files(_PROCESS)) if sys.platform == "linux" else ()
+    return min([allowed_threads(), *filter(None, quotas)])
+
+
+def allowed_threads() -> int:
+    """The count before the quotas. threadpoolctl asks on every use, so this reads no file."""
+    return _cores_up_to(_limit or _openmp_limit())
 
 
 def limit_threads(count: int) -> None:
     global _limit
     # threadpoolctl lifts a limit by setting the count that it saw before. That must not pin it.
-    _limit = None if count == _threads_under(_openmp_limit()) else max(count, 1)
+    _limit = None if count == _cores_up_to(_openmp_limit()) else max(count, 1)
 
 
-def _threads_under(chosen: int | None) -> int:
-    if sys.platform == "linux":
-        limits = [len(os.sched_getaffinity(0)), *map(_quota, _quota_files(_PROCESS))]
-    else:
-        limits = [os.cpu_count()]
-    return min((limit for limit in (*limits, chosen) if limit), default=1)
+def _cores_up_to(limit: int | None) -> int:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return min(cores, limit or cores)
 
 
 def _openmp_limit() -> int | None:
