@@ -353,20 +353,22 @@ def test_sparse_rows_at_no_distance_count_as_one(rows):
 
 @measures_memory
 def test_wide_sparse_data_is_never_dense_as_a_whole():
-    # 400 rows are few enough for the search's sample to hold them all. Dense, they take 153 MB.
+    # So few rows are all in the search's sample. Dense, they take 76 MB.
     printed = run_python(
         MEMORY,
         """
         import numpy as np
         from scipy import sparse
+        from kmeans_fast._search import kept
         from kmeans_fast.sklearn import KMeans
-        rows = np.arange(400)
-        places = np.tile(rows, 2), np.concatenate([rows % 2, 100 * rows + 2])
-        X = sparse.csr_array((np.repeat([9.0, 1.0], 400), places), shape=(400, 50_000))
+        kept._PIECE_VALUES = 500_000
+        rows = np.arange(1000)
+        places = np.tile(rows, 2), np.concatenate([rows % 2, 9 * rows + 2])
+        X = sparse.csr_array((np.repeat([9.0, 1.0], 1000), places), shape=(1000, 10_000))
         extra, table = extra_megabytes(lambda: KMeans(2).fit_transform(X))
         assert (table.argmin(axis=1) == 1 - rows % 2).all()
         print(extra)
         """,
         KMEANS_FAST_MEMORY_MB="32",
     )
-    assert float(printed) < 100
+    assert float(printed) < 60
