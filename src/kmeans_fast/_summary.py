@@ -16,7 +16,9 @@ WHOLE_WEIGHT_LIMIT = 1 << 40
 _WIDEST_DIGIT = 50
 # Sums stay below 2^62, which leaves an int64 room to be rounded to a double and back.
 _SUM_BITS = 62
-_PRECISION = {8: 53, 4: 24}
+_PRECISION = {8: 53, 4: 24, 1: 8}
+# One digit leads if it has this many bits beyond the precision. Smaller values take a longer way.
+_SPARE_BITS = 18
 
 
 class WeightSummary(NamedTuple):
@@ -30,6 +32,7 @@ class Summary(NamedTuple):
     row_count: int
     largest: float
     lowest_bit: int  # Every coordinate is a multiple of 2 to this power.
+    precision: int  # the bits of the points' type
     weights: WeightSummary | None
 
     @property
@@ -42,7 +45,7 @@ class Summary(NamedTuple):
         return weights is None or (weights.whole and weights.total < WHOLE_WEIGHT_LIMIT)
 
     def grid(self) -> Grid:
-        """The widest digits whose sums cannot overflow."""
+        """Digits as wide as they can be without a sum overflowing, or as wide as needed."""
         weights = self.weights
         weight_exponent, weight_digits = 0, 1
         if weights is None or self.whole_weights:
@@ -52,10 +55,16 @@ class Summary(NamedTuple):
             # A point adds at most eight products of two digits to any digit of a sum.
             bits = (_SUM_BITS - 3 - self.row_count.bit_length()) // 2
             weight_exponent = _lowest_bit(weights.smallest, 53)
-            weight_digits = _digits(weights.largest, weight_exponent, bits)
-        exponent = min(self.lowest_bit, frexp(self.largest)[1])
-        digits = _digits(self.largest, exponent, bits)
-        return Grid(bits, exponent, digits, weight_exponent, weight_digits, weights is not None)
+            weight_digits = -((weight_exponent - frexp(weights.largest)[1]) // bits)
+        top = frexp(self.largest)[1]
+        span = max(top - self.lowest_bit, 1)
+        digits = -(-span // bits)
+        leading = 1 if self.precision + _SPARE_BITS <= bits else min(digits, 2)
+        if digits == leading and self.whole_weights:  # Narrow sums are quicker to divide.
+            bits = -(-span // digits)
+        exponent = max(top - digits * bits, -1074)
+        weighted = weights is not None
+        return Grid(bits, exponent, digits, leading, weight_exponent, weight_digits, weighted)
 
 
 def summarise(source: Source) -> Summary:
@@ -83,20 +92,17 @@ def _lowest_bit(smallest: float, precision: int) -> int:
     return 1024 if smallest == inf else max(frexp(smallest)[1] - precision, -1074)
 
 
-def _digits(largest: float, exponent: int, bits: int) -> int:
-    return max(1, -((exponent - frexp(largest)[1]) // bits))
-
-
 def _summarise_block(block: Block, team: Team) -> Summary:
     points, weights, first_row = block
     largest, smallest = checked_extent(points, "points", first_row, team)
-    lowest_bit = _lowest_bit(smallest, _PRECISION.get(points.itemsize, 1))
+    precision = _PRECISION[points.itemsize]
+    lowest_bit = 0 if points.itemsize == 1 else _lowest_bit(smallest, precision)
     if weights is None:
-        return Summary(len(points), largest, lowest_bit, None)
+        return Summary(len(points), largest, lowest_bit, precision, None)
     heaviest, lightest = survey(weights.reshape(-1, 1), team)
     whole = bool((weights == np.floor(weights)).all())
     weighed = WeightSummary(exact_fraction(exact_total(weights)), heaviest, lightest, whole)
-    return Summary(len(points), largest, lowest_bit, weighed)
+    return Summary(len(points), largest, lowest_bit, precision, weighed)
 
 
 def _merge(one: Summary, other: Summary) -> Summary:
@@ -112,5 +118,6 @@ def _merge(one: Summary, other: Summary) -> Summary:
         one.row_count + other.row_count,
         max(one.largest, other.largest),
         min(one.lowest_bit, other.lowest_bit),
+        max(one.precision, other.precision),
         weights,
     )

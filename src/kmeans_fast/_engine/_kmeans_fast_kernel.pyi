@@ -24,6 +24,7 @@ class Grid:
         bits: int,
         exponent: int,
         digits: int,
+        leading: int,
         weight_exponent: int,
         weight_digits: int,
         weighted: bool,
@@ -53,6 +54,8 @@ class Shard:
         team: Team,
     ) -> None: ...
     def open_rows(self, centroids: _Doubles, team: Team) -> NDArray[np.bool_]: ...
+    @property
+    def strategy_in_use(self) -> str: ...
     @property
     def labels(self) -> _Labels: ...
 

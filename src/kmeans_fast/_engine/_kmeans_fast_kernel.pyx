@@ -31,7 +31,11 @@ include "frame.pxi"
 include "strategy.pxi"
 include "strategy_plain.pxi"
 include "strategy_slack.pxi"
+include "estimates.pxi"
 include "strategy_pairs.pxi"
+include "axes.pxi"
+include "strategy_heads.pxi"
+include "choice.pxi"
 include "shard.pxi"
 
 # Finding a start

@@ -95,16 +95,14 @@ cdef inline const double* read_rows(
     const Rows* rows, Py_ssize_t first, Py_ssize_t count, double* space
 ) noexcept nogil:
     """Return rows as doubles: in place if they are doubles, else widened into `space`."""
-    cdef Py_ssize_t at, size = count * rows.width
+    cdef Py_ssize_t size = count * rows.width
     cdef const char* start = rows.data + first * rows.width * rows.item_size
     if rows.item_size == 8:
         return <const double*>start
     if rows.item_size == 4:
-        for at in range(size):
-            space[at] = (<const float*>start)[at]
+        kernels.widen_floats(<const float*>start, size, space)
     else:
-        for at in range(size):
-            space[at] = (<const uint8_t*>start)[at]
+        kernels.widen_bytes(<const uint8_t*>start, size, space)
     return space
 
 

@@ -36,6 +36,10 @@ cdef class Frame:
         """At most (1 - MARGIN) times that length; it may be negative."""
         return <float>min(sqrt(square) * self.scale * (1 - 2 * MARGIN) - self.tiny, 1e30)
 
+    cdef inline double shrinking_scale(self, double square) noexcept nogil:
+        """The scale, or less if a row of this squared norm would not be within the radius."""
+        return min(self.scale, (screen_radius - 2) / sqrt(square)) if square > 0 else self.scale
+
 
 cdef Frame frame_around(const Rows* points):
     cdef Py_ssize_t width = points.width, count = min(FRAME_ROWS, 16 + points.count // 32)

@@ -5,6 +5,9 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
     const int screen_radius
     const int run_centroids
     const int segment_columns
+    const int head_axes
+    const int head_columns
+    const int head_bin_shift
 
     struct Extent:
         double largest, smallest
@@ -37,6 +40,14 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         const Scaling* scalings
         ptrdiff_t count, stride, width
         int group_shift
+
+    struct HeadCentroids:
+        const int32_t* table
+        const int32_t* indices
+        const int32_t* places
+        const int32_t* bin_starts
+        ptrdiff_t count, stride
+        float error
 
     struct Candidate:
         int32_t pair
@@ -81,6 +92,12 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         ) const
         void wear_pairs(PairTile*, const float*, const uint16_t*, ptrdiff_t) const
         ptrdiff_t screen_pairs(PairTile*, const PairCentroids*, int) const
+        void project_row(const double*, const double*, const double*, ptrdiff_t, double*) const
+        ptrdiff_t screen_heads(
+            PairTile*, const PairCentroids*, const int16_t*, const HeadCentroids*
+        ) const
+        void widen_floats(const float*, ptrdiff_t, double*) const
+        void widen_bytes(const uint8_t*, ptrdiff_t, double*) const
         void prefetch_bytes(const char*, ptrdiff_t) const
 
     const Kernels* const* usable_kernels()

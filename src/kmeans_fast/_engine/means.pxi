@@ -84,6 +84,41 @@ cdef inline bint divide(Pair total, Pair weight, bint whole_weight, double* mean
     return quotient + (correction - doubt) == quotient + (correction + doubt)
 
 
+cdef inline double small_to_double(int64_t digit) noexcept nogil:
+    """Exact below 2^51 in magnitude. Unlike a cast, this vectorises on every CPU."""
+    cdef double lifted, rounder = 6755399441055744.0  # 1.5 × 2^52
+    cdef uint64_t bits = bits_of(rounder) + <uint64_t>digit
+    memcpy(&lifted, &bits, 8)
+    return lifted - rounder
+
+
+cdef bint divide_short(
+    const int64_t* low,
+    const int64_t* high,
+    Py_ssize_t width,
+    double low_unit,
+    double high_unit,
+    double weight,
+    double* means,
+) noexcept nogil:
+    """The usual case of `divide`, for a whole row: a whole weight, and two digits below 2^51.
+
+    Such a sum has at most 102 bits, so the remainder of the first quotient is exact, and the mean
+    is certain. Return false if a digit is larger.
+    """
+    cdef Py_ssize_t column
+    cdef uint64_t half = <uint64_t>1 << 51, excess = 0
+    cdef double total, rest, quotient
+    for column in range(width):
+        excess |= (<uint64_t>low[column] + half) | (<uint64_t>high[column] + half)
+        total = small_to_double(high[column]) * high_unit
+        rest = add_exactly(&total, small_to_double(low[column]) * low_unit)
+        quotient = total / weight
+        rest += (total - quotient * weight) - product_error(quotient, weight)
+        means[column] = quotient + rest / weight
+    return excess >> 52 == 0
+
+
 cdef inline double unit_of(int exponent) noexcept nogil:
     return ldexp(1, exponent) if exponent >= LEAST_EXPONENT else 0
 
@@ -128,8 +163,19 @@ cdef class Update(Job):
                     weight_units[place] = unit_of((place - top) * bits)
                 for place in range(top + digits):
                     units[place] = unit_of(self.sums.grid.exponent + (place - top) * bits)
-            weight = sum_digits(row, top + 1, 1, weight_units)
             whole_weight = top == 0 and row[0] >> 49 == 0
+            if whole_weight and digits <= 2 and units[0] >= LEAST_SUM and divide_short(
+                row + weight_digits,
+                row + weight_digits + (digits - 1) * width,
+                width,
+                units[0],
+                units[1] if digits == 2 else 0,
+                <double>row[0],
+                mean,
+            ):
+                flags[cluster] = self.place(cluster, mean)
+                continue
+            weight = sum_digits(row, top + 1, 1, weight_units)
             certain = True
             for column in range(width):
                 certain &= divide(

@@ -1,15 +1,6 @@
 # A shard remembers a block of rows between rounds: labels, bounds and a packed copy. An array in
 # memory, a block of a file and a Dask partition are each one shard.
 
-# With fewer rows, packing the centroids costs more than measuring every distance.
-cdef Py_ssize_t LEAST_SCREENED_ROWS = 32
-# Bounds for pairs cost about as much as screening a pair of this width, or this few centroids.
-cdef Py_ssize_t LEAST_PAIR_WIDTH = 64
-cdef Py_ssize_t LEAST_PAIR_CENTROIDS = 32
-# The proofs of the screens' margins and the packing of their indices hold up to these sizes.
-cdef Py_ssize_t WIDEST_PAIRS = 1 << 16
-cdef Py_ssize_t WIDEST_SLACK = 1 << 24
-cdef Py_ssize_t MOST_PAIR_CENTROIDS = 1 << 24
 # The default budget: this much for each value, and a flat allowance.
 cdef double BUDGET_PER_VALUE = 7
 cdef double BUDGET_ALLOWANCE = 32e6
@@ -23,7 +14,7 @@ cdef class Shard:
     """The rows stay with the caller, who passes the same ones to every call.
 
     `rounds` is how many rounds may come, and `budget` the bytes that may be kept; at least 10 a row
-    are. `strategy` overrides the choice: "plain", "slack", "pairs8" or "pairs16". A shard pickles,
+    are. `strategy` overrides the choice: "plain", "slack", "pairs8", "pairs16" or "heads". A shard pickles,
     and copy.deepcopy shares its packed rows. After an exception it is not to be used again.
     """
     cdef object rounds, budget, strategy_name
@@ -67,6 +58,11 @@ cdef class Shard:
         return marks
 
     @property
+    def strategy_in_use(self):
+        """The name of the strategy's class, from the first round on."""
+        return type(self.strategy).__name__
+
+    @property
     def labels(self):
         """A view of the int32 labels, which the next round changes."""
         return self.label_space.bytes()[:4 * self.count].view(np.int32)
@@ -90,35 +86,18 @@ cdef class Shard:
         if not 0 < self.centroid_count < 2147483647:
             raise ValueError("there must be from 1 to 2,147,483,646 centroids")
         if self.strategy is None:
-            self.strategy = self.choose_strategy(round)
+            self.strategy = choose_strategy(
+                round, self.strategy_name, self.row_budget(), self.budget is not None and self.rounds > 1
+            )
         return self.strategy.prepare(round, team)
 
-    cdef Strategy choose_strategy(self, const Round* round):
-        name = self.strategy_name
-        if name is None:
-            name = "slack"
-            if self.count < LEAST_SCREENED_ROWS or self.width > WIDEST_SLACK:
-                name = "plain"
-            elif (
-                LEAST_PAIR_WIDTH <= self.width <= WIDEST_PAIRS
-                and LEAST_PAIR_CENTROIDS <= self.centroid_count <= MOST_PAIR_CENTROIDS
-            ):
-                name = "pairs"
-        if name == "plain":
-            return Plain.__new__(Plain)
-        cdef double row_budget = BUDGET_PER_VALUE * self.width + BUDGET_ALLOWANCE / self.count
+    cdef double row_budget(self) except? -1:
+        if self.rounds <= 1:
+            return 0
+        cdef double size = BUDGET_PER_VALUE * self.width * self.count + BUDGET_ALLOWANCE
         if self.budget is not None:
-            row_budget = min(row_budget, self.budget / self.count)
-        # Nothing is worth keeping for a single round. The label takes four bytes.
-        row_budget = row_budget - 4 if self.rounds > 1 else 0
-        cdef Slack slack
-        if name == "slack":
-            slack = Slack.__new__(Slack)
-            slack.allocate(round, row_budget >= 4 + 2 * self.width)
-            return slack
-        cdef Pairs pairs = Pairs.__new__(Pairs)
-        pairs.allocate(round, {"pairs": 0, "pairs8": 8, "pairs16": 16}[name], row_budget)
-        return pairs
+            size = min(size, self.budget)
+        return size / max(self.count, 1) - 4  # The label takes four bytes.
 
     cdef int cut(self, Round* round, Team team) except -1:
         """Set the size of the blocks, and return the number of workers."""

@@ -35,15 +35,15 @@ cdef class Strategy:
         memset(marks, 1, count)
 
 
-cdef class Bounded(Strategy):
-    """A strategy with bounds, which loosen by how far each centroid drifts."""
+cdef class Framed(Strategy):
+    """A strategy that screens packed rows. Any bounds loosen by how far each centroid drifts."""
     cdef Frame frame
     cdef Buffer previous  # the centroids that the bounds are about
     cdef Buffer drift_space
     cdef bint keeps_packed  # Otherwise open rows are packed again in each round.
 
-    cdef int begin(self, const Round* round) except -1:
-        self.frame = frame_around(&round.points)
+    cdef int begin(self, const Round* round, Frame frame) except -1:
+        self.frame = frame
         self.previous = Buffer(8 * round.centroids.count * round.centroids.width)
         self.drift_space = Buffer(4 * (round.centroids.count + 1), True)
         return 0
@@ -68,7 +68,7 @@ cdef class Bounded(Strategy):
 @cython.final
 @cython.auto_pickle(False)
 cdef class Follow(Job):
-    cdef Bounded strategy
+    cdef Framed strategy
     cdef const Round* round
 
     cdef void work(

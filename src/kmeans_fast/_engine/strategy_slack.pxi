@@ -5,11 +5,19 @@
 cdef int32_t NO_SCORE = 2147483647
 
 
+cdef inline int64_t square_of(const int16_t* packed, Py_ssize_t width) noexcept nogil:
+    cdef int64_t square = 0
+    cdef Py_ssize_t column
+    for column in range(width):
+        square += packed[column] * packed[column]
+    return square
+
+
 @cython.final
-cdef class Slack(Bounded):
+cdef class Slack(Framed):
     cdef Buffer slack, packed, tiled_centre
     cdef Buffer coordinates, biases, far_norms, step_space
-    cdef Py_ssize_t width, even_width, padded_count
+    cdef Py_ssize_t width, even_width
     cdef float nearest_far
 
     cdef double row_cost(self, const Round* round) noexcept:
@@ -28,11 +36,11 @@ cdef class Slack(Bounded):
     cdef inline Py_ssize_t work_size(self, const Round* round) noexcept nogil:
         return 8 * round.block_rows + 2 * (self.width + 12) * tile_points
 
-    cdef int allocate(self, const Round* round, bint keeps_packed) except -1:
+    cdef int allocate(self, const Round* round, Frame frame, bint keeps_packed) except -1:
         cdef Py_ssize_t index, rows = round_up(round.points.count, tile_points)
-        self.begin(round)
+        self.begin(round, frame)
         self.width, self.even_width = round.points.width, round_up(round.points.width, 2)
-        self.padded_count = round_up(round.centroids.count, 8)
+        cdef Py_ssize_t padded_count = round_up(round.centroids.count, 8)
         self.keeps_packed = keeps_packed
         self.slack = Buffer(4 * rows)
         self.packed = Buffer(2 * rows * self.width if keeps_packed else 0)
@@ -44,9 +52,9 @@ cdef class Slack(Bounded):
                 self.frame.centre.data,
                 8 * self.width,
             )
-        self.coordinates = Buffer(2 * self.padded_count * self.even_width, True)
-        self.biases = Buffer(4 * self.padded_count)
-        for index in range(self.padded_count):
+        self.coordinates = Buffer(2 * padded_count * self.even_width, True)
+        self.biases = Buffer(4 * padded_count)
+        for index in range(padded_count):
             (<int32_t*>self.biases.data)[index] = NO_SCORE
         self.far_norms = Buffer(4 * round.centroids.count)
         self.step_space = Buffer(4 * (round.centroids.count + 1), True)
@@ -59,11 +67,8 @@ cdef class Slack(Bounded):
         cdef const double* centre = <const double*>self.frame.centre.data
         cdef int32_t* bias = <int32_t*>self.biases.data + index
         cdef float* far_norm = <float*>self.far_norms.data + index
-        cdef int64_t square = 0
-        cdef Py_ssize_t column
         kernels.pack_values(centroid, centre, -self.frame.scale, self.width, packed)
-        for column in range(self.width):
-            square += packed[column] * packed[column]
+        cdef int64_t square = square_of(packed, self.width)
         if square < screen_radius * screen_radius:
             bias[0] = <int32_t>((square // 2 & -run_centroids) + index % run_centroids)
             far_norm[0] = INFINITY
@@ -131,7 +136,7 @@ cdef class Slack(Bounded):
         cdef SlackCentroids centroids = SlackCentroids(
             <const int16_t*>self.coordinates.data,
             <const int32_t*>self.biases.data,
-            self.padded_count,
+            round.centroids.count,
             <float>(2 * sqrt(<double>self.width) + 0.25),
             self.nearest_far,
         )

@@ -5,65 +5,90 @@
 
 @cython.final
 cdef class Grid:
-    """value = Σ digit[i] × 2^(exponent + i × bits), and the same for weights."""
-    cdef readonly int bits, exponent, digits, weight_exponent, weight_digits
+    """value = Σ digit[i] × 2^(exponent + i × bits), and the same for weights.
+
+    The `leading` digits, one or two, hold nearly every value whole.
+    """
+    cdef readonly int bits, exponent, digits, leading, weight_exponent, weight_digits
     cdef readonly bint weighted
 
-    def __init__(self, int bits, int exponent, int digits, int weight_exponent, int weight_digits,
-                 bint weighted):
-        self.bits, self.exponent, self.digits = bits, exponent, digits
+    def __init__(self, int bits, int exponent, int digits, int leading, int weight_exponent,
+                 int weight_digits, bint weighted):
+        self.bits, self.exponent, self.digits, self.leading = bits, exponent, digits, leading
         self.weight_exponent, self.weight_digits = weight_exponent, weight_digits
         self.weighted = weighted
 
 
-cdef inline void move_digits(
+cdef struct Weight:
+    # Its nonzero digits and their places.
+    int count
+    int64_t[8] factors
+    int[8] places
+
+
+cdef extern from *:
+    # Pointers to memory that nothing else in the function touches.
+    ctypedef int64_t* Digits "int64_t* __restrict"
+
+
+cdef inline bint move_digits(
     const double* point,
     Py_ssize_t width,
     const double* rounders,
-    int digits,
     int64_t weight,
-    int64_t* into,
-    int64_t* out_of,
+    bint has_low,
+    Digits into_high,
+    Digits into_low,
     bint leaves,
+    Digits out_of_high,
+    Digits out_of_low,
 ) noexcept nogil:
-    """Adding 1.5 × 2^52 units rounds a value to whole units, whose count is then in its low bits.
+    """Move the leading digits of a point. Return whether it has more.
 
-    Called with constants, this unrolls and vectorises.
+    Adding 1.5 × 2^52 units rounds a value to whole units, whose count is then in its low bits.
+    Called with constant flags, this vectorises.
     """
     cdef Py_ssize_t column
-    cdef int digit
-    cdef double rest, lifted
-    cdef double rounder[3]
+    cdef double rest, lifted, high = rounders[0], low = (rounders - 1)[0] if has_low else 0
     cdef int64_t piece
-    for digit in range(digits):
-        rounder[digit] = rounders[digit]
+    cdef uint64_t any_rest = 0
     for column in range(width):
-        rest = point[column]
-        for digit in range(digits - 1, -1, -1):
-            lifted = rest + rounder[digit]
-            rest -= lifted - rounder[digit]
-            piece = <int64_t>(bits_of(lifted) - bits_of(rounder[digit])) * weight
-            into[digit * width + column] += piece
+        lifted = point[column] + high
+        rest = point[column] - (lifted - high)
+        piece = <int64_t>(bits_of(lifted) - bits_of(high)) * weight
+        into_high[column] += piece
+        if leaves:
+            out_of_high[column] -= piece
+        if has_low:
+            lifted = rest + low
+            rest -= lifted - low
+            piece = <int64_t>(bits_of(lifted) - bits_of(low)) * weight
+            into_low[column] += piece
             if leaves:
-                out_of[digit * width + column] -= piece
+                out_of_low[column] -= piece
+        any_rest |= bits_of(rest)
+    return any_rest << 1 != 0
 
 
-cdef inline void move_few_digits(
+cdef inline bint move_leading(
     const double* point,
     Py_ssize_t width,
-    const double* rounders,
-    int digits,
+    const double* rounder,
     int64_t weight,
+    int leading,
     int64_t* into,
     int64_t* out_of,
-    bint leaves,
 ) noexcept nogil:
-    if digits == 1:
-        move_digits(point, width, rounders, 1, weight, into, out_of, leaves)
-    elif digits == 2:
-        move_digits(point, width, rounders, 2, weight, into, out_of, leaves)
-    else:
-        move_digits(point, width, rounders, 3, weight, into, out_of, leaves)
+    """Spells out the cases of move_digits. The pointers are those of the top digit."""
+    if leading == 1 and out_of == NULL:
+        return move_digits(point, width, rounder, weight, False, into, NULL, False, NULL, NULL)
+    if leading == 1:
+        return move_digits(point, width, rounder, weight, False, into, NULL, True, out_of, NULL)
+    if out_of == NULL:
+        return move_digits(point, width, rounder, weight, True, into, into - width, False, NULL, NULL)
+    return move_digits(
+        point, width, rounder, weight, True, into, into - width, True, out_of, out_of - width
+    )
 
 
 @cython.final
@@ -132,18 +157,22 @@ cdef class Sums(Job):
     ) noexcept nogil:
         """Move rows from their labels' clusters, -1 for none, to those in `changes`."""
         cdef double* space = <double*>carve(&scratch, 8 * self.width)
-        cdef const double* rounders = <const double*>self.rounders.data
+        cdef int top = self.grid.digits - 1, leading = self.grid.leading
+        cdef const double* rounder = <const double*>self.rounders.data + top
         cdef const double* point
         cdef int64_t* table = self.row(worker, 0)
         cdef int64_t* into
         cdef int64_t* out_of
+        cdef int64_t* top_out_of
         cdef uint8_t* touched = self.touched(worker)
-        cdef Py_ssize_t at, row, width = self.width, stride = self.stride
+        cdef Py_ssize_t at, row, width = self.width, stride = self.stride, top_at = 1 + top * width
         cdef Py_ssize_t fetched = 0, ahead = 2 + 2048 // (width * points.item_size + LINE)
-        cdef int digits = self.grid.digits
-        cdef bint few = digits <= 3 and self.grid.weight_digits == 1 and self.grid.weight_exponent == 0
-        cdef int64_t weight, moved = 0
+        cdef bint whole = self.grid.weight_digits == 1 and self.grid.weight_exponent == 0
+        cdef Weight weight
+        cdef int64_t copies, moved = 0
         cdef int32_t old
+        cdef int factor
+        cdef bint has_more
         for at in range(count):
             row = first + changes[at].row
             old = labels[row]
@@ -152,57 +181,56 @@ cdef class Sums(Job):
                 fetched += 1
             point = read_rows(points, row, 1, space)
             into = table + changes[at].label * stride
-            out_of = NULL
             touched[changes[at].label] = 1
+            out_of = NULL
+            top_out_of = NULL
             if old >= 0:
                 out_of = table + old * stride
+                top_out_of = out_of + top_at
                 touched[old] = 1
-            if not few:
-                self.move_any(
-                    point, weights[row] if weights != NULL else 1, into, out_of,
-                    self.row(worker, self.count), scratch,
-                )
+            if not whole:
+                self.split_weight(weights[row], &weight)
+                for factor in range(weight.count):
+                    self.row(worker, self.count)[weight.places[factor]] += weight.factors[factor]
+                    into[weight.places[factor]] += weight.factors[factor]
+                    if old >= 0:
+                        out_of[weight.places[factor]] -= weight.factors[factor]
+                self.move_long(point, &weight, top, into, out_of, scratch)
                 continue
-            weight = <int64_t>weights[row] if weights != NULL else 1
-            moved += weight
-            into[0] += weight
-            if old < 0:
-                if weight == 1:
-                    move_few_digits(point, width, rounders, digits, 1, into + 1, NULL, False)
-                else:
-                    move_few_digits(point, width, rounders, digits, weight, into + 1, NULL, False)
-                continue
-            out_of[0] -= weight
-            if weight == 1:
-                move_few_digits(point, width, rounders, digits, 1, into + 1, out_of + 1, True)
+            copies = <int64_t>weights[row] if weights != NULL else 1
+            moved += copies
+            into[0] += copies
+            if old >= 0:
+                out_of[0] -= copies
+            if copies == 1:
+                has_more = move_leading(point, width, rounder, 1, leading, into + top_at, top_out_of)
             else:
-                move_few_digits(point, width, rounders, digits, weight, into + 1, out_of + 1, True)
+                has_more = move_leading(
+                    point, width, rounder, copies, leading, into + top_at, top_out_of
+                )
+            if has_more:
+                weight.count, weight.factors[0], weight.places[0] = 1, copies, 0
+                self.move_long(point, &weight, top - leading, into, out_of, scratch)
         self.row(worker, self.count)[0] += moved
         touched[self.count] = 1
 
-    cdef void move_any(
+    cdef void move_long(
         self,
         const double* point,
-        double weight,
+        const Weight* weight,
+        int highest,
         int64_t* into,
         int64_t* out_of,
-        int64_t* moved,
         char* scratch,
     ) noexcept nogil:
-        """The long multiplication of any weight by any point, digit by digit."""
+        """The long multiplication of a weight by a point's digits from `highest` down."""
         cdef double* rests = <double*>carve(&scratch, 8 * self.width)
         cdef int64_t* pieces = <int64_t*>scratch
         cdef Py_ssize_t column, at, width = self.width
-        cdef int64_t factors[8]
-        cdef int places[8]
-        cdef int digit, factor, count = self.split_weight(weight, factors, places)
+        cdef int digit, index
+        cdef int64_t factor
         cdef double lifted, rounder
         cdef uint64_t any_piece, any_rest
-        for factor in range(count):
-            moved[places[factor]] += factors[factor]
-            into[places[factor]] += factors[factor]
-            if out_of != NULL:
-                out_of[places[factor]] -= factors[factor]
         memcpy(rests, point, 8 * width)
         for digit in range(self.grid.digits - 1, -1, -1):
             rounder = (<const double*>self.rounders.data)[digit]
@@ -213,36 +241,33 @@ cdef class Sums(Job):
                 pieces[column] = <int64_t>(bits_of(lifted) - bits_of(rounder))
                 any_piece |= pieces[column]
                 any_rest |= bits_of(rests[column])
-            for factor in range(count if any_piece else 0):
-                at = self.grid.weight_digits + (digit + places[factor]) * width
+            for index in range(weight.count if any_piece and digit <= highest else 0):
+                factor = weight.factors[index]
+                at = self.grid.weight_digits + (digit + weight.places[index]) * width
                 for column in range(width):
-                    into[at + column] += pieces[column] * factors[factor]
+                    into[at + column] += pieces[column] * factor
                 if out_of != NULL:
                     for column in range(width):
-                        out_of[at + column] -= pieces[column] * factors[factor]
+                        out_of[at + column] -= pieces[column] * factor
             if any_rest << 1 == 0:
                 break
 
-    cdef int split_weight(self, double weight, int64_t* factors, int* places) noexcept nogil:
-        """Write the nonzero digits of a weight and their places. Return how many there are."""
-        cdef int power, count = 0, bits = self.grid.bits
-        cdef uint64_t digit, whole = split_double(weight, &power)
+    cdef void split_weight(self, double value, Weight* weight) noexcept nogil:
+        cdef int power, bits = self.grid.bits
+        cdef uint64_t digit, whole = split_double(value, &power)
         cdef int shift = power - 1074 - self.grid.weight_exponent
         if shift < 0:  # Only zeros are shifted out.
             whole, shift = whole >> min(-shift, 63), 0
-        if self.grid.weight_digits == 1:
-            factors[0], places[0] = whole << shift, 0
-            return whole != 0
         cdef int place = shift // bits
         shift %= bits
+        weight.count = 0
         while whole:
             digit = (whole << shift) & ((<uint64_t>1 << bits) - 1)
-            factors[count], places[count] = digit, place
-            count += digit != 0
+            weight.factors[weight.count], weight.places[weight.count] = digit, place
+            weight.count += digit != 0
             whole >>= bits - shift
             shift = 0
             place += 1
-        return count
 
     cdef void work(
         self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch

@@ -8,11 +8,14 @@
 #include "slack_screen.h"
 #include "pack_row.h"
 #include "pair_dots.h"
+#include "pair_estimate.h"
 #include "pair_screen.h"
+#include "head_screen.h"
 
 // constexpr, so that the table is filled by the compiler and no wide code runs at load time.
 constexpr Kernels kernels_named(const char* name) {
     return {name,           survey_doubles, survey_floats, rough_distance, tile_nearest,
             tile_distances, pack_values,    wear_slack,    screen_slack,   pack_row,
-            wear_pairs,     screen_pairs,   prefetch_bytes};
+            wear_pairs,     screen_pairs,   project_row,   screen_heads,   widen<float>,
+            widen<uint8_t>, prefetch_bytes};
 }

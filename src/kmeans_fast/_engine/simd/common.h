@@ -61,6 +61,11 @@ ALWAYS_INLINE int32_t* append_lanes(int32_t* list, unsigned bits, int32_t base) 
     return list + set_bits.counts[bits >> 8];
 }
 
+template <class Value>
+void widen(const Value* __restrict values, ptrdiff_t count, double* __restrict doubles) {
+    for (ptrdiff_t at = 0; at < count; ++at) doubles[at] = values[at];
+}
+
 void prefetch_bytes(const char* first, ptrdiff_t count) {
     for (ptrdiff_t at = 0; at < count; at += 64) prefetch(first + at);
     prefetch(first + count - 1);

@@ -19,6 +19,12 @@ constexpr int run_centroids = 32;
 // The pair screen sums 8-bit products over this many columns before it widens them.
 constexpr int segment_columns = 384;
 
+// A head holds a row's coordinates on some axes, then the norm of the rest.
+constexpr int head_axes = 7, head_columns = head_axes + 1;
+
+// First coordinates, plus 2^15, fall into bins of 2 to this power.
+constexpr int head_bin_shift = 7;
+
 struct Extent {
     double largest;   // magnitude; infinity if there is a NaN
     double smallest;  // nonzero magnitude; infinity if there is none
@@ -39,7 +45,7 @@ struct Change {
 struct SlackCentroids {
     const int16_t* coordinates;  // negated; rows of an even width
     const int32_t* biases;       // half the squared norm, with the place in the run in its low bits
-    ptrdiff_t count;             // padded to a multiple of 8
+    ptrdiff_t count;             // The arrays are padded to a multiple of 8.
     float error;                 // what both distances together may be off by
     float nearest_far;           // the least norm of a centroid left out as too far; 0 if none is
 };
@@ -64,6 +70,18 @@ struct PairCentroids {
     const Scaling* scalings;
     ptrdiff_t count, stride, width;
     int group_shift;  // a group is 2^group_shift neighbouring centroids
+};
+
+// The centroids' heads, in the order of their first coordinates.
+struct HeadCentroids {
+    // [5][stride]: four pairs of negated coordinates, then half the squared norm. A tile of
+    // entries past the end has the highest int32 for that.
+    const int32_t* table;
+    const int32_t* indices;     // of the centroid in each place
+    const int32_t* places;      // of each centroid
+    const int32_t* bin_starts;  // the first place of each bin of first coordinates, then the count
+    ptrdiff_t count, stride;
+    float error;  // what a distance between heads may be too large by
 };
 
 struct Candidate {
@@ -119,6 +137,13 @@ struct Kernels {
                        ptrdiff_t group_count);
     ptrdiff_t (*screen_pairs)(PairTile* tile, const PairCentroids* centroids, int bits);
 
+    void (*project_row)(const double* row, const double* centre, const double* axes,
+                        ptrdiff_t width, double* products);
+    ptrdiff_t (*screen_heads)(PairTile* tile, const PairCentroids* centroids, const int16_t* heads,
+                              const HeadCentroids* sorted);
+
+    void (*widen_floats)(const float* values, ptrdiff_t count, double* doubles);
+    void (*widen_bytes)(const uint8_t* values, ptrdiff_t count, double* doubles);
     void (*prefetch_bytes)(const char* first, ptrdiff_t count);
 };
 

@@ -39,48 +39,6 @@ void wear_pairs(PairTile* tile, const float* drifts, const uint16_t* group_drift
     tile->group_count = end - tile->groups;
 }
 
-// Scalar twins of the vector operations, so that one formula serves a pair or a vector of pairs.
-inline float add(float a, float b) { return a + b; }
-inline float subtract(float a, float b) { return a - b; }
-inline float multiply(float a, float b) { return a * b; }
-inline float maximum(float a, float b) { return greatest(a, b); }
-inline float root(float a) { return sqrtf(a); }
-
-// A Scaling in each lane.
-struct Scalings {
-    Floats step, square, length, residual;
-};
-
-// The distance is within `shift` of the root of something within `error` of `square`.
-template <int bits, class Row>
-struct Estimate {
-    using Number = decltype(Row::step);
-    Number square, error, shift;
-
-    // `rounding` is the share of the squared norms that covers float32 and the contract's float64.
-    ALWAYS_INLINE Estimate(const Row& x, const Row& c, Number dot, Number rounding) {
-        const Number squares = add(x.square, c.square),
-                     product = multiply(multiply(x.step, c.step), dot);
-        square = subtract(squares, add(product, product));
-        error = multiply(rounding, squares);
-        shift = add(x.residual, c.residual);  // 16 bits: the triangle inequality
-        if (bits == 8) {                      // 8 bits: Cauchy-Schwarz on the dot product
-            const Number lost = add(multiply(x.residual, c.length), multiply(x.length, c.residual));
-            error = add(error, add(lost, lost));
-        }
-    }
-
-    ALWAYS_INLINE Number lower(Number zero) const {
-        const Number distance = root(maximum(subtract(square, error), zero));
-        return bits == 8 ? distance : maximum(subtract(distance, shift), zero);
-    }
-
-    ALWAYS_INLINE Number upper() const {
-        const Number distance = root(add(square, error));
-        return bits == 8 ? distance : add(distance, shift);
-    }
-};
-
 template <int bits>
 class PairScreen {
   public:
@@ -89,9 +47,16 @@ class PairScreen {
           centroids_(centroids),
           dots_(tile, centroids),
           end_(tile.candidates),
-          rounding_(0x1p-19f + (bits == 8 ? float(centroids.width) * 0x1p-23f : 0)) {}
+          // At 8 bits the squared norms are float32 sums, with an error of their own.
+          rounding_(rounding_share + (bits == 8 ? float(centroids.width) * 0x1p-23f : 0)) {}
 
     ptrdiff_t run() {
+        if (tile_.labels[0] < 0) {  // The first round: no bounds yet, so all pairs are open.
+            memset(tile_.bounds, 255, size_t(tile_.group_count) * tile_points * sizeof(uint16_t));
+            for (int32_t index = 0; index < centroids_.count; ++index) tile_.groups[index] = index;
+            estimate_columns(centroids_.count);
+            return end_ - tile_.candidates;
+        }
         tighten_uppers();
         const ptrdiff_t columns = sort_out_groups();
         estimate_scattered();
@@ -101,7 +66,7 @@ class PairScreen {
 
   private:
     // From this many open lanes on, all 16 of a group cost less than the open ones alone.
-    static constexpr int dense_lanes = 7;
+    static constexpr int dense_lanes = 6;
 
     ALWAYS_INLINE Estimate<bits, Scaling> estimate(int32_t pair, int32_t dot) const {
         return {tile_.scalings[pair & 15], centroids_.scalings[pair >> 4], float(dot), rounding_};
@@ -111,7 +76,7 @@ class PairScreen {
         ptrdiff_t count = 0;
         for (int lane = 0; lane < tile_points; ++lane) {
             tile_.pairs[count] = tile_.labels[lane] * tile_points + lane;
-            count += (tile_.open >> lane & 1) & (tile_.labels[lane] >= 0);
+            count += tile_.open >> lane & 1;
         }
         dots_.scattered(tile_.pairs, count, tile_.dots, tile_.ahead);
         for (ptrdiff_t at = 0; at < count; ++at) {

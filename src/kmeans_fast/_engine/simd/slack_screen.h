@@ -55,6 +55,10 @@ ALWAYS_INLINE void fill_tile(const SlackBlock& block, const int32_t* rows, ptrdi
 struct Leaders {
     Ints best[tile_vectors], second[tile_vectors];
     Ints run[tile_vectors];  // the first centroid of the run that holds the best
+
+    Ints best_index(int part) const {
+        return add(run[part], bit_and(best[part], splat(int32_t(run_centroids - 1))));
+    }
 };
 
 // A score is ‖c‖²/2 - x·c with both terms floored to a multiple of 32, plus c's place in its run.
@@ -62,14 +66,15 @@ ALWAYS_INLINE Leaders find_leaders(const int32_t* tile, const SlackCentroids& ce
                                    ptrdiff_t pairs) {
     constexpr int32_t above_any_score = 1600000000;
     const Ints high_bits = splat(int32_t(-run_centroids));
+    const ptrdiff_t count = round_up(centroids.count, screen_centroids);
     Leaders leaders;
     for (int part = 0; part < tile_vectors; ++part) {
         leaders.best[part] = leaders.second[part] = splat(above_any_score);
         leaders.run[part] = splat(int32_t(0));
     }
-    for (ptrdiff_t run = 0; run < centroids.count; run += run_centroids) {
+    for (ptrdiff_t run = 0; run < count; run += run_centroids) {
         const Leaders before = leaders;
-        const ptrdiff_t stop = least(run + run_centroids, centroids.count);
+        const ptrdiff_t stop = least(run + run_centroids, count);
         for (ptrdiff_t first = run; first < stop; first += screen_centroids) {
             Ints dots[screen_centroids][tile_vectors];
             for (int index = 0; index < screen_centroids; ++index)
@@ -153,11 +158,9 @@ int32_t* screen_rows(const SlackBlock block, const SlackCentroids centroids, con
             const int lane = part * lanes;
             store(slacks + lane, proven_slack(tile + lane, pairs, leaders.best[part],
                                               leaders.second[part], centroids));
-            const Ints best = add(leaders.run[part],
-                                  bit_and(leaders.best[part], splat(int32_t(run_centroids - 1))));
             // A float is positive exactly if its bits are, read as an integer.
-            const Ints winner =
-                pick_less(splat(int32_t(0)), load_ints(slacks + lane), best, splat(untold));
+            const Ints winner = pick_less(splat(int32_t(0)), load_ints(slacks + lane),
+                                          leaders.best_index(part), splat(untold));
             store(winners + first + lane, winner);
             const Floats apart = to_floats(add(winner, load_ints(negated_labels + lane)));
             same |= at_most_bits(multiply(apart, apart), splat(0.0f)) << lane;
