@@ -1,4 +1,6 @@
+import importlib
 import io
+import sys
 
 import numpy as np
 import pytest
@@ -235,6 +237,13 @@ def test_plots_leave_global_state_alone():
         MPLBACKEND="agg",
     )
     assert printed == "4 0 True"
+
+
+def test_without_matplotlib_the_import_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    monkeypatch.delitem(sys.modules, "kmeans_fast.plot")
+    with pytest.raises(ModuleNotFoundError, match=r"kmeans_fast\[plot\]"):
+        importlib.import_module("kmeans_fast.plot")
 
 
 @pytest.mark.parametrize(
