@@ -1,9 +1,10 @@
 """Choosing the number of clusters by the Calinski–Harabasz score."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
+from itertools import takewhile
 from math import inf
 from operator import add
 from sys import float_info
@@ -14,7 +15,7 @@ import numpy as np
 from ._clustering import Clustering
 from ._engine import Team, exact_total
 from ._fit import DEFAULT_ITERATIONS, clustering_of, run_to_the_end
-from ._input import as_count, check_metric, column_names
+from ._input import as_count, as_integer, check_metric, column_names
 from ._lloyd import Lloyd
 from ._progress import Callback, Progress
 from ._result import Result
@@ -34,7 +35,7 @@ class Choice(Result):
         candidates: those that could be scored, in rising order.
         scores: each one's Calinski–Harabasz score.
         inertias: each one's inertia.
-        at_edge: whether k is the first or last candidate, so that a better one may lie outside.
+        at_edge: whether k is the first or last candidate.
     """
 
     __module__ = "kmeans_fast"  # Pickles name the public place, which will not move.
@@ -79,7 +80,7 @@ def choose_k(
         summary = summarise(source)
         search = Search(source, summary, wanted[-1], seed, reporter)
         distinct = search.distinct(wanted[-1] + 1)
-        wanted = [k for k in wanted if k < distinct]
+        wanted = list(takewhile(lambda k: k < distinct, wanted))
         score_of = _Score(source, summary)
         rows: list[tuple[int, float, float]] = []
         best, best_score, centroids = None, -inf, None
@@ -114,15 +115,22 @@ def choose_k(
     )
 
 
-def _checked_candidates(candidates: Iterable[int]) -> list[int]:
-    if not isinstance(candidates, Iterable):
+def _checked_candidates(candidates: Iterable[int]) -> Sequence[int]:
+    """Those from 2 up, in rising order."""
+    counts: Sequence[int]
+    if isinstance(candidates, range):  # It may be huge, to say that there is no upper limit.
+        counts = candidates if candidates.step > 0 else candidates[::-1]
+        counts = counts[max(0, -((counts.start - 2) // counts.step)) :]
+    elif isinstance(candidates, Iterable) and getattr(candidates, "ndim", 1):
+        named = ((f"candidates[{place}]", k) for place, k in enumerate(candidates))
+        counts = sorted(k for k in {as_integer(k, name) for name, k in named} if k >= 2)
+    else:
         raise TypeError(
             f"candidates must be counts of clusters, such as range(2, 21), not {candidates!r}"
         )
-    counts = {as_count(k, f"candidates[{place}]", 0) for place, k in enumerate(candidates)} - {0, 1}
     if not counts:
         raise ValueError("candidates has no count of 2 or more, which the score needs")
-    return sorted(counts)
+    return counts
 
 
 class _Score:

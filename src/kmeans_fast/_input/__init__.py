@@ -1,6 +1,6 @@
 """Users' data to checked buffers, and every message about bad input."""
 
-from .arguments import as_count, check_metric, check_widths
+from .arguments import as_count, as_integer, check_metric, check_widths
 from .frames import check_columns, column_names
 from .limits import LARGEST, check_not_vanishing, refuse_values, refuse_zero_row
 from .matrix import as_matrix
@@ -9,6 +9,7 @@ from .weights import as_weights, check_weight_count, refuse_zero_weights
 __all__ = [
     "LARGEST",
     "as_count",
+    "as_integer",
     "as_matrix",
     "as_weights",
     "check_columns",

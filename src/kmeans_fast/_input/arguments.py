@@ -9,13 +9,13 @@ import numpy as np
 
 def as_count(value: Any, name: str, minimum: int) -> int:
     """`value` as an int of at least `minimum`. It has no upper limit."""
-    count: int = value if type(value) is int else _as_int(value, name)
+    count: int = value if type(value) is int else as_integer(value, name)
     if count < minimum:
         raise ValueError(f"{name} must be at least {minimum}, not {count}")
     return count
 
 
-def _as_int(value: Any, name: str) -> int:
+def as_integer(value: Any, name: str) -> int:
     problem = f"{name} must be an integer, not {reprlib.repr(value)}"
     if isinstance(value, bool | np.bool_):
         raise TypeError(problem)

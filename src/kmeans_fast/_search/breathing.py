@@ -117,8 +117,7 @@ class Breathing:
         return Fit(labels, errors, cluster_errors, float(np.cumsum(cluster_errors)[-1]))
 
     def weighted(self, distances: Doubles) -> Doubles:
-        with np.errstate(under="ignore"):
-            return np.multiply(distances, self.shares, out=distances)
+        return np.multiply(distances, self.shares, out=distances)
 
     def by_cluster(self, labels: Labels, values: Doubles) -> Doubles:
         # bincount and cumsum add in order; the order of numpy's sum may vary with the CPU.
@@ -133,9 +132,8 @@ class Breathing:
         for target, cluster in zip(targets, worst.tolist(), strict=True):
             members = np.flatnonzero(fit.labels == cluster)
             target[:] = self.points[members[draw_rows(fit.errors[members], 1, self.random)]]
-        with np.errstate(under="ignore"):
-            reach = _TWIN_REACH * min(1, 2 / slots.shape[1])
-            twins = slots[worst] + reach * (targets - slots[worst])
+        reach = _TWIN_REACH * min(1, 2 / slots.shape[1])
+        twins = slots[worst] + reach * (targets - slots[worst])
         free = np.flatnonzero(~self.in_use)[: len(worst)]
         slots[free] = unit_rows(twins, self.team)[0] if self.spherical else twins
         self.in_use[free] = True

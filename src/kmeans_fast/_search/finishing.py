@@ -12,6 +12,10 @@ from .._sources import Block
 from .._types import Doubles, Integers, Labels
 from .rows import Hashes
 
+# Two or three runs settle any ordinary data. Where rounding decides the assignment, as when squared
+# gaps all but vanish, sorting may undo every run; the result then says that it did not converge.
+_MOST_RUNS = 100
+
 
 def refuse_too_few(distinct: int, clusters: int) -> NoReturn:
     raise TooFewPointsError(
@@ -39,8 +43,7 @@ def finish(lloyd: Lloyd, run: Callable[[], list[float]]) -> list[float]:
     """
     centroids = lloyd.centroids
     _sort(centroids)
-    moved = run()
-    seen = set()
+    moved, runs = run(), 1
     while True:
         disturbed = False
         if _sort(centroids):
@@ -50,21 +53,20 @@ def finish(lloyd: Lloyd, run: Callable[[], list[float]]) -> list[float]:
             empty = np.flatnonzero(np.array(lloyd.sums.sizes()) == 0)
             if len(empty) == 0:
                 return moved
-            # Rows that differ in their last bits only may fall back into one cluster every time.
-            if (state := centroids.tobytes()) in seen or not _refill(lloyd, empty):
+            if not _refill(lloyd, empty):
                 refuse_too_few(len(centroids) - len(empty), len(centroids))
-            seen.add(state)
         _sort(centroids)
-        if lloyd.converged:
-            moved = run()
-        else:
+        if lloyd.converged and runs < _MOST_RUNS:
+            moved, runs = run(), runs + 1
+        else:  # Without Lloyd this ends, since each refill puts one more row on a centroid.
+            lloyd.converged = False
             lloyd.relabel()
 
 
 def _sort(centroids: Doubles) -> bool:
     """Put the rows in lexicographic order, and return whether that moved any."""
     order = np.argsort(centroids[:, 0], kind="stable")
-    if not np.diff(centroids[order, 0]).all():
+    if (centroids[order[1:], 0] == centroids[order[:-1], 0]).any():
         order = np.lexsort(centroids.T[::-1])
     centroids[:] = centroids[order]
     return bool((np.diff(order) < 0).any())
@@ -98,7 +100,12 @@ def _farthest(centroids: Doubles, block: Block, labels: Labels, team: Team) -> _
 
 
 def _merge(one: _Farthest, other: _Farthest) -> _Farthest:
-    return _Farthest._make(map(np.concatenate, zip(one, other, strict=True))).leaders()
+    return _Farthest(
+        np.concatenate([one.labels, other.labels]),
+        np.concatenate([one.distances, other.distances]),
+        np.concatenate([one.hashes, other.hashes]),
+        np.concatenate([one.points, other.points]),
+    ).leaders()
 
 
 def _refill(lloyd: Lloyd, empty: Integers) -> bool:

@@ -17,7 +17,7 @@ from .._types import Doubles, Labels, Matrix
 
 Kept: TypeAlias = Matrix | SparseRows
 
-# Values made dense at a time. More take fewer calls; fewer, less memory.
+# Values copied at a time. More take fewer calls; fewer, less memory and a shorter wait for Ctrl-C.
 _PIECE_VALUES = 1 << 22
 
 
@@ -25,8 +25,9 @@ def take(points: Kept, rows: NDArray[np.integer[Any]]) -> Kept:
     """A copy of some rows, in which every zero is +0.0."""
     if isinstance(points, SparseRows):
         return SparseRows(points.matrix[rows])
-    taken = points.take(rows, axis=0)
-    taken += 0
+    taken = np.empty((len(rows), points.shape[1]), points.dtype)
+    for piece in _pieces(taken):
+        np.add(points.take(rows[piece], axis=0), 0, out=taken[piece])
     return taken
 
 
@@ -72,6 +73,9 @@ def measure(
 def _piecewise(points: Kept, visit: Callable[[Matrix, slice], NDArray[Any]]) -> NDArray[Any]:
     if not isinstance(points, SparseRows):
         return visit(points, slice(None))
+    return np.concatenate([visit(points[rows], rows) for rows in _pieces(points)])
+
+
+def _pieces(points: Kept) -> list[slice]:
     step = max(1, _PIECE_VALUES // points.shape[1])
-    pieces = (slice(start, start + step) for start in range(0, len(points), step))
-    return np.concatenate([visit(points[rows], rows) for rows in pieces])
+    return [slice(start, start + step) for start in range(0, len(points), step)]

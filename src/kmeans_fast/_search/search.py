@@ -3,6 +3,8 @@
 from itertools import count
 from random import Random
 
+import numpy as np
+
 from .._input import check_not_vanishing
 from .._progress import Progress
 from .._sources import Source
@@ -50,11 +52,14 @@ class Search:
         return seeds if clusters == 1 else self._breathe(seeds, clusters, first_depth(clusters))
 
     def grown(self, centroids: Doubles, clusters: int) -> Doubles:
-        """Good centroids from fewer good ones. Those need little mending, so breaths are shallow."""
+        """Good centroids from fewer good ones. Those need only shallow breaths."""
         depth = min(first_depth(clusters), clusters - len(centroids) + 1)
         return self._breathe(centroids, clusters, depth)
 
     def _breathe(self, start: Doubles, clusters: int, depth: int) -> Doubles:
         team, spherical = self.source.team, self.source.spherical
         breathing = Breathing(self.sample, start, clusters + depth, spherical, self.random, team)
-        return breathing.search(clusters, lambda done: self.progress.step("searching", done, None))
+        with np.errstate(under="ignore"):  # Whatever the user has set: a share of 0 is meant.
+            return breathing.search(
+                clusters, lambda done: self.progress.step("searching", done, None)
+            )

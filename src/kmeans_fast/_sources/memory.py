@@ -1,10 +1,21 @@
 """Points in memory: one block, one shard."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import reduce
 
 from .._engine import Shard, Sums, Team
 from .._types import Doubles, Labels
 from .base import Block, Result, Run, Source, checked_extent, nearest_centroids
+
+# Rows that a pass visits at a time. Passes use numpy, which Ctrl-C cannot interrupt.
+_PIECE_ROWS = 1 << 20
+
+
+def _pieces(block: Block) -> Iterator[tuple[Block, slice]]:
+    points, weights, _ = block
+    for start in range(0, len(points), _PIECE_ROWS):
+        rows = slice(start, start + _PIECE_ROWS)
+        yield Block(points[rows], None if weights is None else weights[rows], start), rows
 
 
 class MemorySource(Source):
@@ -17,7 +28,9 @@ class MemorySource(Source):
     def fold(
         self, visit: Callable[[Block, Team], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
-        return visit(self.block, self.team)
+        if len(self.block.points) <= _PIECE_ROWS:
+            return visit(self.block, self.team)
+        return reduce(combine, (visit(piece, self.team) for piece, _ in _pieces(self.block)))
 
     def start(self, rounds: int) -> Run:
         return MemoryRun(self.block, Shard(rounds), self.team)
@@ -41,7 +54,8 @@ class MemoryRun(Run):
         visit: Callable[[Block, Labels, Team], Result],
         combine: Callable[[Result, Result], Result],
     ) -> Result:
-        return visit(self.block, self.shard.labels, self.team)
+        labels, pieces = self.shard.labels, _pieces(self.block)
+        return reduce(combine, (visit(piece, labels[rows], self.team) for piece, rows in pieces))
 
     def labels(self) -> Labels:
         return self.shard.labels
