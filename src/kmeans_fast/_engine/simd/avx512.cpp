@@ -87,8 +87,8 @@ inline Floats gather(const float* table, const int32_t* i) {
 inline unsigned at_most_bits(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
 
 #if defined(KMEANS_FAST_VNNI)
-// Emits nothing. Without it GCC 12 copies the total twice for every vpdpwssd, and loads a shared
-// operand again for each of its uses.
+// Emits nothing. Without it GCC loads a shared operand again for each of its uses, and the loads
+// take longer than the products.
 inline Ints in_register(Ints a) {
 #if defined(__GNUC__) && !defined(__clang__) && defined(__AVX512VNNI__)
     __asm__("" : "+v"(a));
@@ -96,7 +96,7 @@ inline Ints in_register(Ints a) {
     return a;
 }
 inline Ints dot16(Ints total, Ints a, Ints b) {
-    return in_register(_mm512_dpwssd_epi32(total, a, in_register(b)));
+    return _mm512_dpwssd_epi32(total, a, in_register(b));
 }
 inline Ints dot8(Ints total, Ints a, Ints b) {
     return _mm512_dpbusd_epi32(total, a, in_register(b));
