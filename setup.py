@@ -15,7 +15,6 @@ STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 GNU_FLAGS = [
     "-std=c++17",
-    "-O3",
     "-pthread",
     "-fvisibility=hidden",
     # A fused multiply-add rounds once where the contract rounds twice.
@@ -80,7 +79,8 @@ class BuildEngine(build_ext):
         if is_msvc:
             flags = MSVC_FLAGS
         else:
-            flags = GNU_FLAGS if self.debug else [*GNU_FLAGS, "-g0"]
+            # A debug build leaves the level of optimisation to CXXFLAGS.
+            flags = GNU_FLAGS if self.debug else [*GNU_FLAGS, "-O3", "-g0"]
             extension.extra_link_args = ["-pthread"]
         extension.extra_compile_args = flags
         if not is_msvc and self.compiler_is_gcc():

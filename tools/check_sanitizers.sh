@@ -8,8 +8,8 @@ step Build
 need_basics
 copy_checkout "$work"
 printf '[build_ext]\ndebug = 1\n' >"$work/setup.cfg"
-# Python's own flags make signed overflow legal, which it is not with MSVC.
-CXXFLAGS="$sanitize -fno-wrapv -fno-var-tracking" LDFLAGS=$sanitize build "$work"
+# Python's own flags make signed overflow legal, which it is not with MSVC. -O1 builds far sooner.
+CXXFLAGS="$sanitize -O1 -fno-wrapv -fno-var-tracking" LDFLAGS=$sanitize build "$work"
 needed=$(nm -D --undefined-only "$work"/site/kmeans_fast/_engine/*.so)
 [[ $needed == *__asan_report* && $needed == *__ubsan_handle* ]] || fail "the build has no sanitizers"
 

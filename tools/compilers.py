@@ -26,7 +26,7 @@ TOOLCHAINS = {
 }
 # zig names CPUs in its own way.
 ZIG_FLAGS = {"-march=armv8.2-a+dotprod": "-mcpu=baseline+dotprod", "-mavx512f": "-mcpu=x86_64_v4"}
-FLAGS = [flag for flag in GNU_FLAGS if flag != "-O3"] + ["-g0", "-Wall", "-Werror", "-c"]
+FLAGS = [*GNU_FLAGS, "-g0", "-Wall", "-Werror", "-c"]
 # -Wpedantic rejects __int128, variable-length arrays and other extensions.
 STRICT = ["-Wextra", "-Wpedantic", "-Wvla", "-Wshadow"]
 NOT_IN_MSVC = re.compile(
