@@ -6,6 +6,7 @@ cdef object BYTE = np.dtype(np.uint8)
 
 cdef enum:
     LINE = 64  # bytes in a cache line
+    HUGE_PAGE = 1 << 21
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t value, Py_ssize_t unit) noexcept nogil:
@@ -32,11 +33,12 @@ cdef class Buffer:
     cdef object array
     cdef bint final  # Written for the last time, so copies of a shard may share it.
 
-    def __cinit__(self, Py_ssize_t size, bint zeroed=False):
+    def __cinit__(self, Py_ssize_t size, bint zeroed=False, size_t unit=LINE):
         self.size = size
-        self.array = (new_zeros if zeroed else new_array)(size + 3 * LINE, BYTE)
+        cdef Py_ssize_t room = round_up(size + 2 * LINE, unit) + unit
+        self.array = (new_zeros if zeroed else new_array)(room, BYTE)
         cdef char* start = address_of(self.array)
-        self.offset = -<size_t>start % LINE
+        self.offset = -<size_t>start % unit
         self.data = start + self.offset
 
     cdef object bytes(self):
@@ -52,8 +54,11 @@ cdef class Buffer:
     def __deepcopy__(self, _memo):
         if self.final:
             return self
-        cdef Buffer copy = Buffer(self.size)
-        memcpy(copy.data, self.data, self.size)
+        # Dask makes a copy in every round, and faults on small pages would cost more than copying.
+        cdef size_t unit = HUGE_PAGE if 2 * self.size > HUGE_PAGE else LINE
+        cdef Buffer copy = Buffer(self.size, False, unit)
+        with nogil:
+            memcpy(copy.data, self.data, self.size)
         return copy
 
 
