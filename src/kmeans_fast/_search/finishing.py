@@ -95,8 +95,9 @@ def _farthest(centroids: Doubles, block: Block, labels: Labels, team: Team) -> _
     reach = np.zeros(len(centroids))
     np.maximum.at(reach, labels, distances)
     rows = np.flatnonzero((distances == reach[labels]) & (distances > 0))
-    points = block.points[rows].astype(np.float64) + 0.0
-    return _Farthest(labels[rows], distances[rows], hash_rows(points, 0, team), points).leaders()
+    points = block.points[rows]  # Copies of a row all tie, so this may be the whole block.
+    found = _Farthest(labels[rows], distances[rows], hash_rows(points, 0, team), points).leaders()
+    return found._replace(points=found.points.astype(np.float64) + 0.0)
 
 
 def _merge(one: _Farthest, other: _Farthest) -> _Farthest:
