@@ -7,6 +7,7 @@ import pytest
 from checks import assert_same_fit
 
 from kmeans_fast import fit, k_means
+from kmeans_fast._search.sample import sample_size
 from kmeans_fast._sources import RowReader, Storage
 
 MEMORY = "KMEANS_FAST_MEMORY_MB"
@@ -162,6 +163,19 @@ def test_a_fit_stays_within_the_working_memory(
         tracemalloc.stop()
     assert 1e6 < max(peaks) < 8e6
     assert peak < 8e6 + result.labels.nbytes
+
+
+def test_the_memory_of_a_search_does_not_follow_the_rows(tmp_path, monkeypatch):
+    monkeypatch.setenv(MEMORY, "4")
+    points = mapped(blobs(400_000, 32, centres=2).astype(np.float32), tmp_path)
+    tracemalloc.start()
+    try:
+        fit(points, 2)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    sample = sample_size(2, 32) * points[0].nbytes
+    assert peak < 4e6 + 8 * sample + 8e6 < points.nbytes * 0.6
 
 
 def test_a_bad_value_is_named_by_its_row_in_the_file(store, monkeypatch):
