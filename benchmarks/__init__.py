@@ -6,4 +6,6 @@ predict   labelling new rows
 memory    peak extra memory, and time against the number of points
 quality   how good and how fast fit is when given only a count
 choose    maximin and choose_k
+files     a 6 GB file under a limit on memory
+cluster   Dask beside dask-ml, and the costs of a round
 """
