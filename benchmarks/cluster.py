@@ -1,6 +1,7 @@
 """Time k_means on a LocalCluster beside dask-ml and a run in memory, and a round's costs."""
 
 import argparse
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,6 +37,8 @@ def make_points(count: int) -> np.ndarray:
 
 @contextmanager
 def local_client(workers: int) -> Iterator[Client]:
+    # There is a worker for each core, so a library's own threads would only get in the way.
+    os.environ.update(dict.fromkeys(harness.THREAD_VARIABLES, "1"))
     with (
         LocalCluster(
             n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None

@@ -166,7 +166,7 @@ def test_a_fit_stays_within_the_working_memory(
 
 
 def test_the_memory_of_a_search_does_not_follow_the_rows(tmp_path, monkeypatch):
-    monkeypatch.setenv(MEMORY, "4")
+    monkeypatch.setenv(MEMORY, "12")
     points = mapped(blobs(400_000, 32, centres=2).astype(np.float32), tmp_path)
     tracemalloc.start()
     try:
@@ -175,7 +175,7 @@ def test_the_memory_of_a_search_does_not_follow_the_rows(tmp_path, monkeypatch):
     finally:
         tracemalloc.stop()
     sample = sample_size(2, 32) * points[0].nbytes
-    assert peak < 4e6 + 8 * sample + 8e6 < points.nbytes * 0.6
+    assert peak < 12e6 + 8 * sample < points.nbytes * 0.6
 
 
 def test_a_bad_value_is_named_by_its_row_in_the_file(store, monkeypatch):
