@@ -1,4 +1,4 @@
-"""Time k_means on a LocalCluster beside dask-ml and a run in memory, and a round's costs."""
+"""Time k_means on a LocalCluster beside dask-ml, and measure a round's costs (Linux only)."""
 
 import argparse
 import os
@@ -8,7 +8,8 @@ from contextlib import contextmanager
 
 import dask.array as da
 import numpy as np
-from distributed import Client, LocalCluster, Worker, wait
+import psutil
+from distributed import Client, LocalCluster, wait
 
 from benchmarks import harness, libraries
 from benchmarks.harness import (
@@ -29,6 +30,9 @@ WIDTH, CLUSTERS, ROUNDS = 16, 64, 20
 DASK_ML = "dask-ml"
 # Partitions this small take next to no time, which leaves the cost of scheduling them.
 TINY_PARTITION_ROWS = 64
+# (partitions, threads of a worker). Each thread gets tasks of its own, as a further worker would.
+TINY_CASES = [(10, 1), (1000, 100)]
+TINY_ROUNDS = 8
 
 
 def make_points(count: int) -> np.ndarray:
@@ -36,12 +40,12 @@ def make_points(count: int) -> np.ndarray:
 
 
 @contextmanager
-def local_client(workers: int) -> Iterator[Client]:
+def local_client(workers: int, threads: int = 1) -> Iterator[Client]:
     # There is a worker for each core, so a library's own threads would only get in the way.
     os.environ.update(dict.fromkeys(harness.THREAD_VARIABLES, "1"))
     with (
         LocalCluster(
-            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=workers, threads_per_worker=threads, host="127.0.0.1", dashboard_address=None
         ) as cluster,
         Client(cluster) as client,
     ):
@@ -51,9 +55,12 @@ def local_client(workers: int) -> Iterator[Client]:
 def spread(client: Client, points: np.ndarray, partitions: int) -> da.Array:
     """Deal the rows out evenly to the workers."""
     workers, chunks = list(client.nthreads()), []
-    for index, part in enumerate(np.array_split(points, partitions)):
-        future = client.scatter(part, workers=[workers[index % len(workers)]], hash=False)
-        chunks.append(da.from_delayed(future, part.shape, part.dtype))
+    all_parts = np.array_split(points, partitions)
+    for index, worker in enumerate(workers[:partitions]):
+        parts = all_parts[index :: len(workers)]
+        futures = client.scatter(parts, workers=[worker], hash=False)
+        for future, part in zip(futures, parts, strict=True):
+            chunks.append(da.from_delayed(future, part.shape, part.dtype))
     # A scattered array lives in a network buffer; a copy is allocated as a computed one would be.
     array = da.concatenate(chunks).map_blocks(np.copy).persist()
     wait(array)
@@ -99,53 +106,53 @@ def print_times(options: argparse.Namespace) -> None:
         if DASK_ML in options.peers:
             seconds, rounds = time_dask_ml(array, start)
             print_run(DASK_ML, seconds, f"{rounds} rounds, and the inertia")
-        print_head(
-            "One round, as the mean over a run. Bytes are those that workers send each other.",
-            *("rows", "partitions", "ms", "kB between workers"),
+
+
+def print_rounds(options: argparse.Namespace) -> None:
+    print_head(
+        "One round, as the mean of all but the first. The scheduler's time is CPU time, and "
+        "includes the caller's. Bytes are all that cross the loopback interface.",
+        *("rows", "partitions", "threads", "ms", "scheduler, ms", "kB"),
+    )
+    cases = [(options.rows, options.partitions, 1, ROUNDS)]
+    cases += [
+        (count * TINY_PARTITION_ROWS, count, threads, TINY_ROUNDS) for count, threads in TINY_CASES
+    ]
+    for rows, partitions, threads, rounds in cases:
+        points = make_points(rows)
+        with local_client(options.threads, threads) as client:
+            array = spread(client, points, partitions)
+            seconds, busy, sent = measure_round(array, draw_start(points, CLUSTERS), rounds)
+        print_row(
+            *(f"{rows:,}", partitions, options.threads * threads),
+            *(milliseconds(seconds), milliseconds(busy), figure(sent / 1000)),
         )
-        print_round(client, array, start)
-        for partitions in options.overheads:
-            tiny = make_points(partitions * TINY_PARTITION_ROWS)
-            print_round(client, spread(client, tiny, partitions), start)
 
 
-def bytes_received(dask_worker: Worker) -> int:
-    return sum(transfer["total"] for transfer in dask_worker.transfer_incoming_log)
+def measure_round(array: da.Array, start: np.ndarray, rounds: int) -> np.ndarray:
+    readings = []
+
+    def read_meters(*_: object) -> None:
+        sent = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
+        readings.append((time.perf_counter(), time.process_time(), sent))
+
+    fit(array, start, max_iterations=rounds, progress=read_meters)
+    return np.diff(readings, axis=0).mean(axis=0)
 
 
-def forget_transfers(dask_worker: Worker) -> None:
-    dask_worker.transfer_incoming_log.clear()
-
-
-def print_round(client: Client, array: da.Array, start: np.ndarray) -> None:
-    """Leaves out the first round, which packs the rows."""
-    ends: list[float] = []
-    received: list[int] = []
-
-    def note_time(*_: object) -> None:
-        ends.append(time.perf_counter())
-
-    def note_bytes(*_: object) -> None:
-        received.append(sum(client.run(bytes_received).values()))
-        client.run(forget_transfers)
-
-    for note in (note_time, note_bytes):
-        fit(array, start, max_iterations=ROUNDS, progress=note)
-    seconds, kilobytes = np.diff(ends).mean(), np.mean(received[1:]) / 1000
-    print_row(f"{len(array):,}", array.npartitions, milliseconds(seconds), figure(kilobytes))
+TABLES = {"times": print_times, "rounds": print_rounds}
 
 
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000, help="of 16 float64 each")
-    parser.add_argument("--partitions", type=int, default=10, help="10 is Dask's 128 MB each")
-    parser.add_argument(
-        "--overheads", type=int, nargs="*", default=[10, 100, 400], help="counts of tiny partitions"
-    )
+    parser.add_argument("--partitions", type=int, default=10, help="shared among the workers")
+    add_selection(parser, "--tables", TABLES)
     add_selection(parser, "--peers", [DASK_ML])
     options = parser.parse_args()
     print_setup(options, ["dask", "distributed", *options.peers])
-    print_times(options)
+    for name in options.tables:
+        TABLES[name](options)
 
 
 if __name__ == "__main__":
