@@ -68,9 +68,10 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--rows", type=int, default=12_000_000, help="of 128 float32 each")
     parser.add_argument("--blobs", choices=BLOBS, default="separate", help="the kind of points")
+    parser.add_argument("--memory", type=float, default=512, help="the working memory in MB")
     add_selection(parser, "--in-memory", IN_MEMORY)
     options = parser.parse_args()
-    os.environ.pop("KMEANS_FAST_MEMORY_MB", None)
+    os.environ["KMEANS_FAST_MEMORY_MB"] = str(options.memory)
 
     print_setup(options, [libraries.SCIKIT_LEARN])
     with TemporaryDirectory() as folder:
