@@ -18,7 +18,7 @@ class Clustering(Result):
 
     Attributes:
         centroids: a k × d float64 array.
-        labels: each point's nearest centroid, as int32.
+        labels: each point's nearest centroid, as int32; for Dask points, a lazy Dask array.
         sizes: each cluster's count of points (int64) or, with weights, their sum (float64).
         inertia: the sum of weight × squared distance to the centroid.
         iterations: the rounds of the last Lloyd run on all points.

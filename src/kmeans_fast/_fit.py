@@ -34,7 +34,8 @@ def fit(
     The result has the same bits for any thread count, instruction set and order of the rows.
 
     Args:
-        points: n rows of d coordinates, as lists, an array or a data frame.
+        points: n rows of d coordinates, as lists, an array or a data frame. A memmap, a zarr or
+            HDF5 array and a Dask collection stay where they are.
         clusters: a count, to search for the best centroids; they come sorted, and none is empty.
             Or the centroids to start from, to run `k_means` until no centroid changes.
         weights: a number from 0 up for each point. A weight of 3 is three copies.

@@ -29,7 +29,8 @@ def k_means(
     `kmeans_fast.reference.k_means`, whatever the CPU, the threads or the order of the rows.
 
     Args:
-        points: n rows of d coordinates, as lists, an array or a data frame.
+        points: n rows of d coordinates, as lists, an array or a data frame. A memmap, a zarr or
+            HDF5 array and a Dask collection stay where they are.
         centroids: k rows of d coordinates to start from.
         iterations: how many rounds to run.
         threads: the most threads to use; by default, the cores that the process may use.

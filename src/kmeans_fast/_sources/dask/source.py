@@ -4,7 +4,7 @@ Each pass is a graph of its own, which refers to the results that earlier ones l
 """
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ class DaskSource(Source):
         self.width, self.spherical, self.team = shape[1], spherical, team
         self.scheduler = Scheduler()
         self.chunks, self.weights = Chunks(points, self.scheduler), weights
+        self._bundles: list[list[Any]] = []
 
     def _count(self, hold: bool) -> int:
         self.chunks.count(hold)
@@ -37,9 +38,13 @@ class DaskSource(Source):
         check_shape((count, self.width), _ANY_NUMBERS)
         return count
 
-    @cached_property
+    @property
     def bundles(self) -> list[list[Any]]:
         """The partitions that have rows, converted and held. Only a fit asks for them."""
+        self._bundles = self._bundles or self._load()
+        return self._bundles
+
+    def _load(self) -> list[list[Any]]:
         count, graph = self._count(hold=True), Graph([self.chunks.input])
         weights_of = self._weights(graph, count)
         loads = []
