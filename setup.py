@@ -17,6 +17,8 @@ GNU_FLAGS = [
     "-std=c++17",
     "-pthread",
     "-fvisibility=hidden",
+    # Optimising at link time, as conda's Python asks, could mix wide and common code.
+    "-fno-lto",
     # A fused multiply-add rounds once where the contract rounds twice.
     "-ffp-contract=off",
     # These change no value. They let loops with roots and comparisons be vectorised.
@@ -32,7 +34,7 @@ MSVC_FLAGS = [
     "/permissive-",
     # Fuses nothing, from Visual Studio 2022 on.
     "/fp:precise",
-    # Optimising at link time could move wide instructions into common code.
+    # As -fno-lto.
     "/GL-",
     # Otherwise std::mutex crashes in a process that has loaded an older msvcp140.dll.
     "/D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR",
