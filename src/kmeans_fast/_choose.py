@@ -121,7 +121,7 @@ def _checked_candidates(candidates: Iterable[int]) -> Sequence[int]:
     if isinstance(candidates, range):  # It may be huge, to say that there is no upper limit.
         counts = candidates if candidates.step > 0 else candidates[::-1]
         counts = counts[max(0, -((counts.start - 2) // counts.step)) :]
-    elif isinstance(candidates, Iterable) and getattr(candidates, "ndim", 1):
+    elif isinstance(candidates, Iterable) and getattr(candidates, "ndim", None) != 0:
         named = ((f"candidates[{place}]", k) for place, k in enumerate(candidates))
         counts = sorted(k for k in {as_integer(k, name) for name, k in named} if k >= 2)
     else:

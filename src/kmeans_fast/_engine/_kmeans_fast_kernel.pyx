@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, ceil, fabs, floor, frexp, ldexp, sqrt
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
 from libcpp.algorithm cimport nth_element
+from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 
 import numpy as np

@@ -23,6 +23,7 @@ cdef char* address_of(object array) except? NULL:
 
 
 @cython.final
+@cython.no_gc
 cdef class Buffer:
     """Bytes that start on a cache line, with spare ones after them for vectors to run into.
 

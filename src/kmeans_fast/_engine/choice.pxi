@@ -20,7 +20,9 @@ cdef double HEAD_SHARE = 0.06
 # An 8-bit estimate of a squared distance is off by about this share of ‖x‖‖c‖.
 cdef double EIGHT_BIT_ERROR = 0.04
 # Eight bits halve the cost of estimates, which pays if they leave at most this share to measure.
-cdef double EIGHT_BIT_SHARE = 0.012
+# Fine bounds leave fewer estimates to save on than coarse ones or none.
+cdef double EIGHT_BIT_COARSE_SHARE = 0.03
+cdef double EIGHT_BIT_FINE_SHARE = 0.012
 
 
 cdef Strategy choose_strategy(const Round* round, name, double row_budget, bint reads_are_dear):
@@ -49,7 +51,8 @@ cdef Strategy choose_strategy(const Round* round, name, double row_budget, bint 
     cdef Shares shares
     if name is None:
         shares = probe(round, frame, <const double*>axes.data)
-        name = "pairs8" if shares.eight_bits <= EIGHT_BIT_SHARE else "pairs16"
+        limit = EIGHT_BIT_FINE_SHARE if row_budget >= count else EIGHT_BIT_COARSE_SHARE
+        name = "pairs8" if shares.eight_bits <= limit else "pairs16"
         if shares.heads <= HEAD_SHARE and not reads_are_dear:
             name = "heads"
     cdef Heads heads

@@ -5,6 +5,7 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
     const int screen_radius
     const int run_centroids
     const int segment_columns
+    const int32_t untold
     const int head_axes
     const int head_columns
     const int head_bin_shift

@@ -29,18 +29,22 @@ cdef class Shard:
         """Label each point with its nearest centroid. Changes are recorded in `sums`, if given."""
         cdef Assign job = Assign.__new__(Assign)
         self.begin_round(&job.round, points, centroids, team)
-        job.strategy, job.sums = self.strategy, sums
+        job.sums = sums
         if weights is not None:
             job.weights = <const double*>address_of(weights)
+        self.run(job, team)
+
+    cdef int run(self, Assign job, Team team) except -1:
         cdef int workers = self.cut(&job.round, team)
         cdef Py_ssize_t scratch_size = self.strategy.scratch_size(&job.round)
-        if sums is not None:
-            if sums.count != self.centroid_count or sums.width != self.width:
+        job.strategy = self.strategy
+        if job.sums is not None:
+            if job.sums.count != self.centroid_count or job.sums.width != self.width:
                 raise ValueError("the centroids and the sums differ in shape")
-            sums.reserve(workers)
-            scratch_size = max(scratch_size, sums.scratch_size())
+            job.sums.reserve(workers)
+            scratch_size = max(scratch_size, job.sums.scratch_size())
         scratch_size += sizeof(Change) * (job.round.block_rows + 1) + 2 * LINE
-        team.run(job, self.count, job.round.block_rows, workers, scratch_size)
+        return team.run(job, self.count, job.round.block_rows, workers, scratch_size)
 
     def open_rows(self, centroids, Team team):
         """Return a mask of the only rows that assign, given these centroids next, will read."""
@@ -110,7 +114,26 @@ cdef class Shard:
         return workers
 
 
-@cython.final
+def label_unchecked(points, centroids, double largest, Team team):
+    """Return the nearest centroids, or None if a value is NaN or above `largest` in magnitude.
+
+    Each block is surveyed as it is labelled, which saves a pass over memory.
+    """
+    cdef CheckedAssign job = CheckedAssign.__new__(CheckedAssign)
+    cdef Shard shard = Shard(1)
+    cdef Rows rows = rows_of(points)
+    cdef Py_ssize_t index, row
+    job.largest = largest
+    job.refusals.store(0)
+    for index in range(FRAME_ROWS if rows.count >= LEAST_SCREENED_ROWS else 0):
+        row = sampled_row(index, rows.count)  # These are read before any block is.
+        if not job.is_within(&rows, row, row + 1):
+            return None
+    shard.begin_round(&job.round, points, centroids, team)
+    shard.run(job, team)
+    return None if job.refusals.load() else shard.labels
+
+
 @cython.auto_pickle(False)
 cdef class Assign(Job):
     cdef Round round
@@ -134,6 +157,27 @@ cdef class Assign(Job):
             )
         for at in range(count):
             labels[first + changes[at].row] = changes[at].label
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class CheckedAssign(Assign):
+    cdef double largest
+    cdef atomic[int] refusals
+
+    cdef bint is_within(self, const Rows* rows, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+        cdef Extent extent = Extent(0, INFINITY)
+        if rows.item_size > 1:
+            survey_values(rows, first * rows.width, stop * rows.width, &extent)
+        return extent.largest <= self.largest
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        if self.is_within(&self.round.points, first, stop):
+            Assign.work(self, first, stop, worker, scratch)
+        else:
+            self.refusals.store(1)
 
 
 @cython.final

@@ -3,6 +3,9 @@
 
 # Never the best or the second score.
 cdef int32_t NO_SCORE = 2147483647
+# If the screen cannot tell this share of a block's first open rows, it is spared the others.
+cdef double HOPELESS_SHARE = 0.8
+cdef Py_ssize_t TRIAL_ROWS = 64
 
 
 cdef inline int64_t square_of(const int16_t* packed, Py_ssize_t width) noexcept nogil:
@@ -131,6 +134,18 @@ cdef class Slack(Framed):
         if round.is_first or not self.keeps_packed:
             self.pack(round, first, open, open_count, packed, <double*>scratch)
         block.packed = packed
+        count = self.screen(round, &block, open, open_count, work, changes)
+        return self.settle(round, first, changes, count, <Change*>work, scratch)
+
+    cdef Py_ssize_t screen(
+        self,
+        const Round* round,
+        const SlackBlock* block,
+        int32_t* open,
+        Py_ssize_t count,
+        int32_t* work,
+        Change* changes,
+    ) noexcept nogil:
         # Rounding moves a point and a centroid by at most √width / 2 each, in two distances. The
         # quarter covers float32 arithmetic and MARGIN on distances up to twice the radius.
         cdef SlackCentroids centroids = SlackCentroids(
@@ -140,8 +155,20 @@ cdef class Slack(Framed):
             <float>(2 * sqrt(<double>self.width) + 0.25),
             self.nearest_far,
         )
-        count = kernels.screen_slack(&block, &centroids, open, open_count, work, changes)
-        return self.settle(round, first, changes, count, <Change*>work, scratch)
+        if count < 4 * TRIAL_ROWS:
+            return kernels.screen_slack(block, &centroids, open, count, work, changes)
+        cdef Py_ssize_t at, hopeless = 0
+        cdef Py_ssize_t found = kernels.screen_slack(
+            block, &centroids, open, TRIAL_ROWS, work, changes
+        )
+        for at in range(found):
+            hopeless += changes[at].label == untold
+        open, count, changes = open + TRIAL_ROWS, count - TRIAL_ROWS, changes + found
+        if hopeless < HOPELESS_SHARE * TRIAL_ROWS:
+            return found + kernels.screen_slack(block, &centroids, open, count, work, changes)
+        for at in range(count):
+            changes[at] = Change(open[at], untold)
+        return found + count
 
     cdef void pack(
         self,

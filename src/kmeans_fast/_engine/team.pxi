@@ -21,6 +21,7 @@ cdef double TASK_COST = 2e7
 cdef Py_ssize_t TASKS_PER_WORKER = 8
 
 
+@cython.no_gc
 @cython.auto_pickle(False)
 cdef class Job:
     """Work on a range of items that can be cut anywhere."""

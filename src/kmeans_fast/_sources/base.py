@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._engine import Shard, Sums, Team, survey, unit_rows
+from .._engine import Shard, Sums, Team, label_unchecked, survey, unit_rows
 from .._input import (
     LARGEST,
     as_matrix,
@@ -72,6 +72,14 @@ def nearest_centroids(points: Matrix, centroids: Doubles, team: Team) -> Labels:
     shard = Shard(1)
     shard.assign(points, None, centroids, None, team)
     return shard.labels
+
+
+def checked_labels(points: Matrix, centroids: Doubles, first_row: int, team: Team) -> Labels:
+    """nearest_centroids, for points whose values are still to be checked."""
+    labels = label_unchecked(points, centroids, LARGEST, team)
+    if labels is None:
+        refuse_values(points, "points", first_row)
+    return labels
 
 
 class Run(ABC):

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._engine import Shard, Sums, Team
 from .._types import Doubles, Labels
-from .base import Block, Result, Run, Source, checked_extent, nearest_centroids
+from .base import Block, Result, Run, Source, checked_labels, nearest_centroids
 from .budget import PASSING_ROW_STATE, Budget
 from .sparse import SparseRows
 from .stored import Storage, cut
@@ -42,8 +42,9 @@ class FileSource(Source):
         labels = np.empty(len(self.rows), np.int32)
         for rows in cut(self.rows, self.budget.block_rows):
             points = self.storage.read(rows).points
-            checked_extent(points, "points", rows.start, self.team)
-            labels[rows.start : rows.stop] = nearest_centroids(points, centroids, self.team)
+            labels[rows.start : rows.stop] = checked_labels(
+                points, centroids, rows.start, self.team
+            )
             del points  # It would lie beside the next block.
         return labels
 

@@ -5,7 +5,7 @@ from functools import reduce
 
 from .._engine import Shard, Sums, Team
 from .._types import Doubles, Labels
-from .base import Block, Result, Run, Source, checked_extent, nearest_centroids
+from .base import Block, Result, Run, Source, checked_labels
 
 # Rows that a pass visits at a time. Passes use numpy, which Ctrl-C cannot interrupt.
 _PIECE_ROWS = 1 << 20
@@ -36,8 +36,7 @@ class MemorySource(Source):
         return MemoryRun(self.block, Shard(rounds), self.team)
 
     def predict(self, centroids: Doubles) -> Labels:
-        checked_extent(self.block.points, "points", 0, self.team)
-        return nearest_centroids(self.block.points, centroids, self.team)
+        return checked_labels(self.block.points, centroids, 0, self.team)
 
 
 class MemoryRun(Run):

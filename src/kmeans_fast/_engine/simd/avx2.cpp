@@ -65,6 +65,9 @@ inline Floats gather(const float* table, const int32_t* i) {
     return _mm256_setr_ps(table[i[0]], table[i[1]], table[i[2]], table[i[3]], table[i[4]],
                           table[i[5]], table[i[6]], table[i[7]]);
 }
+inline unsigned equal_bits(Ints a, Ints b) {
+    return unsigned(_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(a, b))));
+}
 inline unsigned at_most_bits(Floats a, Floats b) {
     return unsigned(_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ)));
 }

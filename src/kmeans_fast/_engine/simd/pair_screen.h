@@ -11,8 +11,13 @@ inline void limits_of(const float* uppers, unsigned used, uint16_t* limits) {
             used >> lane & 1 ? uint16_t(least(uppers[lane], largest_bound)) : uint16_t(0);
 }
 
-inline void raise_bounds(uint16_t* __restrict bounds, const uint16_t* __restrict mask) {
-    for (int lane = 0; lane < tile_points; ++lane) bounds[lane] |= mask[lane];
+// Raises a group's bounds to the top, in the lanes whose rows are there.
+inline void raise_bounds(uint16_t* bounds, unsigned live) {
+    if (live == 0xFFFF) {
+        memset(bounds, 255, tile_points * sizeof *bounds);
+        return;
+    }
+    for (int lane = 0; lane < tile_points; ++lane) bounds[lane] |= uint16_t(0 - (live >> lane & 1));
 }
 
 // Loosens the bounds by the centroids' drift. Lists the groups, and marks the lanes, left open.
@@ -90,7 +95,7 @@ class PairScreen {
     // Lists the pairs to estimate one by one, and leaves the groups to estimate whole at the front
     // of tile_.groups. The bounds concerned are raised to the top, for the estimates to lower.
     NEVER_INLINE ptrdiff_t sort_out_groups() {
-        uint16_t limits[tile_points], raise[tile_points];
+        uint16_t limits[tile_points];
         limits_of(tile_.uppers, tile_.open, limits);
         int32_t *const groups = tile_.groups, *const entries = tile_.dots;
         uint16_t* const bounds = tile_.bounds;
@@ -117,10 +122,8 @@ class PairScreen {
         tile_.open = open;
         pair_count_ = end - tile_.pairs;
         for (ptrdiff_t at = 0; at < pair_count_; ++at) bounds[tile_.pairs[at]] = UINT16_MAX;
-        for (int lane = 0; lane < tile_points; ++lane)
-            raise[lane] = tile_.live >> lane & 1 ? UINT16_MAX : 0;
         for (const int32_t* group = groups; group < dense; ++group)
-            raise_bounds(bounds + *group * tile_points, raise);
+            raise_bounds(bounds + *group * tile_points, tile_.live);
         pair_count_ = expand(tile_.pairs, pair_count_, tile_points);
         return expand(groups, dense - groups, 1);
     }

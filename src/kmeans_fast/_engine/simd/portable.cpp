@@ -105,6 +105,13 @@ inline unsigned at_most_bits(Floats a, Floats b) {
     return bits;
 }
 
+// Bit i tells whether a == b in lane i.
+inline unsigned equal_bits(Ints a, Ints b) {
+    unsigned bits = 0;
+    for (int i = 0; i < lanes; ++i) bits |= unsigned(a.lane[i] == b.lane[i]) << i;
+    return bits;
+}
+
 // Each lane of a and b is two int16; their two products are added to the lane of the total.
 inline Ints dot16(Ints total, Ints a, Ints b) {
     int16_t first[2 * lanes], second[2 * lanes];

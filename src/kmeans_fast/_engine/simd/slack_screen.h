@@ -147,9 +147,8 @@ int32_t* screen_rows(const SlackBlock block, const SlackCentroids centroids, con
         const int32_t* rows = open + first;
         if (pairs > 2 && pairs <= 64 && first + ahead < count)
             prefetch_tile(block, rows + ahead, pairs);
-        int32_t negated_labels[tile_points];
-        for (int lane = 0; lane < tile_points; ++lane)
-            negated_labels[lane] = -block.labels[rows[lane]];
+        int32_t labels[tile_points];
+        for (int lane = 0; lane < tile_points; ++lane) labels[lane] = block.labels[rows[lane]];
         fill_tile(block, rows, pairs, tile);
         const Leaders leaders = find_leaders(tile, centroids, pairs);
         float slacks[tile_points];
@@ -162,8 +161,7 @@ int32_t* screen_rows(const SlackBlock block, const SlackCentroids centroids, con
             const Ints winner = pick_less(splat(int32_t(0)), load_ints(slacks + lane),
                                           leaders.best_index(part), splat(untold));
             store(winners + first + lane, winner);
-            const Floats apart = to_floats(add(winner, load_ints(negated_labels + lane)));
-            same |= at_most_bits(multiply(apart, apart), splat(0.0f)) << lane;
+            same |= equal_bits(winner, load_ints(labels + lane)) << lane;
         }
         for (int lane = 0; lane < tile_points; ++lane) block.slack[rows[lane]] = slacks[lane];
         differing = append_lanes(differing, same ^ 0xFFFF, int32_t(first));
@@ -180,12 +178,11 @@ ptrdiff_t screen_slack(const SlackBlock* block, const SlackCentroids* centroids,
     int32_t* differing = winners + round_up(count, tile_points);
     int32_t* tile = differing + round_up(count, tile_points) + tile_points;
     // Unrolling over the columns pays where there are few.
+    constexpr decltype(&screen_rows<0>) unrolled[] = {
+        screen_rows<0>, screen_rows<1>, screen_rows<2>, screen_rows<3>, screen_rows<4>,
+        screen_rows<5>, screen_rows<6>, screen_rows<7>, screen_rows<8>};
     const ptrdiff_t pairs = (block->width + 1) / 2;
-    const auto screen = pairs == 1   ? screen_rows<1>
-                        : pairs == 2 ? screen_rows<2>
-                        : pairs == 3 ? screen_rows<3>
-                        : pairs == 4 ? screen_rows<4>
-                                     : screen_rows<0>;
+    const auto screen = unrolled[pairs <= 8 ? pairs : 0];
     const int32_t* end = screen(*block, *centroids, open, count, tile, winners, differing);
     while (end > differing && end[-1] >= count) --end;
     for (ptrdiff_t at = 0; at < end - differing; ++at)

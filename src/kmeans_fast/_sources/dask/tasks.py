@@ -17,7 +17,7 @@ import numpy as np
 from ..._engine import Shard, Sums, Team
 from ..._input import as_matrix, as_weights
 from ..._types import Doubles, Labels
-from ..base import Block, checked_extent, load_block, nearest_centroids
+from ..base import Block, checked_labels, load_block
 
 # What a shard may keep. The engine's default has a flat allowance, too much for many partitions.
 _BUDGET_PER_VALUE = 7
@@ -183,5 +183,4 @@ def label(centroids: bytes, chunk: Any, rows: range, spherical: bool) -> Labels:
     table = pickle.loads(centroids)
     points = _block(chunk, None, rows, table.shape[1], spherical).points
     with Team(1) as team:
-        checked_extent(points, "points", rows.start, team)
-        return nearest_centroids(points, table, team)
+        return checked_labels(points, table, rows.start, team)
