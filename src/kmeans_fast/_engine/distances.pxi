@@ -79,10 +79,12 @@ cdef void nearest_of_rows(
     """Measure up to a tile of rows, counted from `first`, against all centroids."""
     cdef Py_ssize_t lane, width = points.width
     cdef double* tile = <double*>carve(&scratch, 8 * width * tile_points)
+    cdef const double* point
     if count < tile_points:
         memset(tile, 0, 8 * width * tile_points)  # Leftover bytes may be slow subnormals.
     for lane in range(count):
-        put_in_lane(tile, lane, read_rows(points, first + rows[lane].row, 1, <double*>scratch), width)
+        point = read_rows(points, first + rows[lane].row, 1, <double*>scratch)
+        put_in_lane(tile, lane, point, width)
     kernels.tile_nearest(
         tile, count, <const double*>centroids.data, centroids.count, width, nearest
     )

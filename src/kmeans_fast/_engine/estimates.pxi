@@ -45,29 +45,26 @@ cdef class Estimating(Framed):
     cdef void pack_centroid(
         self, Py_ssize_t index, const double* centroid, char* scratch
     ) noexcept nogil:
+        self.frame.place(centroid, self.width, <float*>scratch)
         kernels.pack_row(
-            centroid,
-            <const double*>self.frame.centre.data,
-            self.frame.scale,
+            <float*>scratch,
             self.width,
             self.bits,
             True,
-            <float*>scratch,
             self.packed_centroids.data + index * self.centroid_stride,
             <Scaling*>self.centroid_scalings.data + index,
         )
 
-    cdef inline void pack_point(
-        self, PairTile* tile, int lane, const double* point, char* scratch
+    cdef void pack_point(
+        self, const Rows* points, PairTile* tile, Py_ssize_t row, int lane, char* scratch
     ) noexcept nogil:
+        cdef float* work = <float*>carve(&scratch, 4 * (self.width + 32))
+        self.frame.place_row(points, row + lane, <double*>scratch, work)
         kernels.pack_row(
-            point,
-            <const double*>self.frame.centre.data,
-            self.frame.scale,
+            work,
             self.width,
             self.bits,
             False,
-            <float*>scratch,
             <char*>tile.packed + lane * self.stride,
             <Scaling*>tile.scalings + lane,
         )

@@ -25,6 +25,7 @@ cdef inline Py_ssize_t sampled_row(Py_ssize_t index, Py_ssize_t count) noexcept 
 @cython.final
 cdef class Frame:
     cdef Buffer centre
+    cdef Buffer float_centre  # The same values, if rows of float32 can be placed in float32.
     cdef double scale  # units for a length of 1
     cdef double tiny  # covers underflow, in float32 and in the contract's distance
 
@@ -35,6 +36,23 @@ cdef class Frame:
     cdef inline float below(self, double square) noexcept nogil:
         """At most (1 - MARGIN) times that length; it may be negative."""
         return <float>min(sqrt(square) * self.scale * (1 - 2 * MARGIN) - self.tiny, 1e30)
+
+    cdef inline void place(self, const double* row, Py_ssize_t width, float* framed) noexcept nogil:
+        kernels.frame_doubles(row, <const double*>self.centre.data, self.scale, width, framed)
+
+    cdef inline void place_row(
+        self, const Rows* rows, Py_ssize_t row, double* space, float* framed
+    ) noexcept nogil:
+        if rows.item_size == 4 and self.float_centre is not None:
+            kernels.frame_floats(
+                <const float*>rows.data + row * rows.width,
+                <const float*>self.float_centre.data,
+                <float>self.scale,
+                rows.width,
+                framed,
+            )
+        else:
+            self.place(read_rows(rows, row, 1, space), rows.width, framed)
 
     cdef inline double shrinking_scale(self, double square) noexcept nogil:
         """The scale, or less if a row of this squared norm would not be within the radius."""
@@ -64,6 +82,8 @@ cdef Frame frame_around(const Rows* points):
                     centre[column] += row[column]
         for column in range(width):
             centre[column] /= used
+            if points.item_size == 4:
+                centre[column] = <float>centre[column]
         for at in range(count):
             row = read_rows(points, sampled_row(at, points.count), 1, ordered + count)
             squares[at] = ordered[at] = kernels.rough_distance(row, centre, width)
@@ -77,4 +97,8 @@ cdef Frame frame_around(const Rows* points):
     if largest > 0:
         frame.scale = min(screen_radius / (sqrt(largest) * HEADROOM), LARGEST_SCALE)
     frame.tiny = 1e-30 + 1e-160 * sqrt(<double>width) * frame.scale
+    if points.item_size == 4 and 1e-25 < frame.scale < 1e25:
+        frame.float_centre = Buffer(4 * width)
+        for column in range(width):
+            (<float*>frame.float_centre.data)[column] = <float>centre[column]
     return frame

@@ -88,9 +88,9 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         ptrdiff_t screen_slack(
             const SlackBlock*, const SlackCentroids*, int32_t*, ptrdiff_t, int32_t*, Change*
         ) const
-        void pack_row(
-            const double*, const double*, double, ptrdiff_t, int, bint, float*, char*, Scaling*
-        ) const
+        void frame_doubles(const double*, const double*, double, ptrdiff_t, float*) const
+        void frame_floats(const float*, const float*, float, ptrdiff_t, float*) const
+        void pack_row(float*, ptrdiff_t, int, bint, char*, Scaling*) const
         void wear_pairs(PairTile*, const float*, const uint16_t*, ptrdiff_t) const
         ptrdiff_t screen_pairs(PairTile*, const PairCentroids*, int) const
         void project_row(const double*, const double*, const double*, ptrdiff_t, double*) const

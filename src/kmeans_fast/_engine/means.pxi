@@ -78,9 +78,8 @@ cdef inline bint divide(Pair total, Pair weight, bint whole_weight, double* mean
         return False
     if whole_weight and total.error == 0 and lost == 0:
         return True  # The correction lands on a midpoint only if the true quotient does.
-    cdef double doubt = (
-        fabs(quotient) * PAIR_ERROR + 2 * (total.error + fabs(quotient) * weight.error) / weight.high
-    )
+    cdef double doubt = 2 * (total.error + fabs(quotient) * weight.error) / weight.high
+    doubt += fabs(quotient) * PAIR_ERROR
     return quotient + (correction - doubt) == quotient + (correction + doubt)
 
 

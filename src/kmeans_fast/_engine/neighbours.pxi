@@ -27,11 +27,12 @@ cdef class Neighbours(Job):
         """An insertion sort that keeps only the front."""
         cdef int32_t* ranked = self.results + own * self.wanted
         cdef Py_ssize_t other, place, filled = 0
+        cdef double square
         for other in range(self.centroids.count):
             if other == own:
                 continue
-            place = filled
-            while place and distances[other * tile_points] < distances[ranked[place - 1] * tile_points]:
+            place, square = filled, distances[other * tile_points]
+            while place and square < distances[ranked[place - 1] * tile_points]:
                 if place < self.wanted:
                     ranked[place] = ranked[place - 1]
                 place -= 1

@@ -1,5 +1,5 @@
-# Greedy k-means++ (Arthur and Vassilvitskii 2007): of a few rows drawn by weight × distance, the one
-# that lowers the total most becomes the next seed. Totals are added in an order that depends on
+# Greedy k-means++ (Arthur and Vassilvitskii 2007): of a few rows drawn by weight × distance, the
+# one that lowers the total most becomes the next seed. Totals are added in an order that depends on
 # nothing but the order of the rows.
 
 # Rows under one partial total. Fewer make draws quicker; more make the totals quicker.

@@ -14,8 +14,8 @@ cdef class Shard:
     """The rows stay with the caller, who passes the same ones to every call.
 
     `rounds` is how many rounds may come, and `budget` the bytes that may be kept; at least 10 a row
-    are. `strategy` overrides the choice: "plain", "slack", "pairs8", "pairs16" or "heads". A shard pickles,
-    and copy.deepcopy shares its packed rows. After an exception it is not to be used again.
+    are. `strategy` overrides the choice: "plain", "slack", "pairs8", "pairs16" or "heads". A shard
+    pickles, and copy.deepcopy shares its packed rows. After an exception it is of no more use.
     """
     cdef object rounds, budget, strategy_name
     cdef Strategy strategy
@@ -90,9 +90,8 @@ cdef class Shard:
         if not 0 < self.centroid_count < 2147483647:
             raise ValueError("there must be from 1 to 2,147,483,646 centroids")
         if self.strategy is None:
-            self.strategy = choose_strategy(
-                round, self.strategy_name, self.row_budget(), self.budget is not None and self.rounds > 1
-            )
+            is_stored = self.budget is not None and self.rounds > 1
+            self.strategy = choose_strategy(round, self.strategy_name, self.row_budget(), is_stored)
         return self.strategy.prepare(round, team)
 
     cdef double row_budget(self) except? -1:
@@ -107,10 +106,9 @@ cdef class Shard:
         """Set the size of the blocks, and return the number of workers."""
         cdef int workers = team.workers_for(self.count * self.strategy.row_cost(round))
         cdef double worst_cost = <double>self.centroid_count * (self.width + 2) / 4
-        round.block_rows = round_up(
-            min(task_size(self.count, worst_cost, workers), BLOCK_ROWS, 1 + BLOCK_VALUES // self.width),
-            tile_points,
-        )
+        cdef Py_ssize_t rows = task_size(self.count, worst_cost, workers)
+        rows = min(rows, BLOCK_ROWS, BLOCK_VALUES // self.width + 1)
+        round.block_rows = round_up(rows, tile_points)
         return workers
 
 
@@ -144,7 +142,8 @@ cdef class Assign(Job):
     cdef void work(
         self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
     ) noexcept nogil:
-        cdef Change* changes = <Change*>carve(&scratch, sizeof(Change) * (self.round.block_rows + 1))
+        cdef Py_ssize_t size = sizeof(Change) * (self.round.block_rows + 1)
+        cdef Change* changes = <Change*>carve(&scratch, size)
         cdef int32_t* labels = self.round.labels
         if self.round.is_first:
             memset(labels + first, 255, 4 * round_up(stop - first, tile_points))

@@ -17,7 +17,9 @@ cdef class Heads(Estimating):
     cdef double row_cost(self, const Round* round) noexcept:
         return 100 + self.width + round.centroids.count / 2.0
 
-    cdef int allocate(self, const Round* round, Frame frame, Buffer axes, double row_budget) except -1:
+    cdef int allocate(
+        self, const Round* round, Frame frame, Buffer axes, double row_budget
+    ) except -1:
         cdef Py_ssize_t rows = round_up(round.points.count, tile_points)
         self.begin(round, frame)
         self.allocate_packed(round, 16, row_budget)
@@ -114,10 +116,9 @@ cdef class Heads(Estimating):
         int16_t* heads,
         char* scratch,
     ) noexcept nogil:
-        cdef double* space = <double*>carve(&scratch, 8 * self.width)
         cdef const double* point
         cdef int lane
         for lane in range(used):
-            point = read_rows(&round.points, row + lane, 1, space)
-            self.pack_point(tile, lane, point, scratch)
+            self.pack_point(&round.points, tile, row, lane, scratch)
+            point = read_rows(&round.points, row + lane, 1, <double*>scratch)
             self.pack_head(point, 1, heads + lane * head_columns)

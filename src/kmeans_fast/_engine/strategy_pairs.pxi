@@ -94,12 +94,11 @@ cdef class Pairs(Estimating):
     cdef void pack(
         self, const Round* round, PairTile* tile, Py_ssize_t row, char* scratch
     ) noexcept nogil:
-        cdef double* space = <double*>carve(&scratch, 8 * self.width)
         cdef int lane
         tile.live = tile.open
         for lane in range(tile_points):
             if tile.live >> lane & 1:
-                self.pack_point(tile, lane, read_rows(&round.points, row + lane, 1, space), scratch)
+                self.pack_point(&round.points, tile, row, lane, scratch)
 
     cdef void swap_bounds(self, PairTile* tile, int lane, int32_t label) noexcept nogil:
         """A point's bounds leave out its own centroid, so the one that it leaves comes back in."""

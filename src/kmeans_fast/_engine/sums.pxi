@@ -1,6 +1,6 @@
 # Exact sums of each cluster's points. A value is split without error into integer digits on a grid
-# of exponents, and digits are added as int64 with room to spare. So the sums do not depend on order,
-# and a point that leaves a cluster can be taken out again.
+# of exponents, and digits are added as int64 with room to spare. So the sums do not depend on
+# order, and a point that leaves a cluster can be taken out again.
 
 
 @cython.final
@@ -85,7 +85,9 @@ cdef inline bint move_leading(
     if leading == 1:
         return move_digits(point, width, rounder, weight, False, into, NULL, True, out_of, NULL)
     if out_of == NULL:
-        return move_digits(point, width, rounder, weight, True, into, into - width, False, NULL, NULL)
+        return move_digits(
+            point, width, rounder, weight, True, into, into - width, False, NULL, NULL
+        )
     return move_digits(
         point, width, rounder, weight, True, into, into - width, True, out_of, out_of - width
     )
@@ -112,9 +114,10 @@ cdef class Sums(Job):
         self.stride = grid.weight_digits + self.sum_digits * width
         self.tables = []
         self.rounders = Buffer(8 * grid.digits)
+        cdef double* rounders = <double*>self.rounders.data
         cdef int digit
         for digit in range(grid.digits):
-            (<double*>self.rounders.data)[digit] = ldexp(1.5, 52 + grid.exponent + digit * grid.bits)
+            rounders[digit] = ldexp(1.5, 52 + grid.exponent + digit * grid.bits)
         self.reserve(1)
 
     def __reduce__(self):
@@ -202,8 +205,10 @@ cdef class Sums(Job):
             into[0] += copies
             if old >= 0:
                 out_of[0] -= copies
-            if copies == 1:
-                has_more = move_leading(point, width, rounder, 1, leading, into + top_at, top_out_of)
+            if copies == 1:  # Spelled out, so that the multiplication goes.
+                has_more = move_leading(
+                    point, width, rounder, 1, leading, into + top_at, top_out_of
+                )
             else:
                 has_more = move_leading(
                     point, width, rounder, copies, leading, into + top_at, top_out_of

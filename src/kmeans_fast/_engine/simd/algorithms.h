@@ -14,8 +14,9 @@
 
 // constexpr, so that the table is filled by the compiler and no wide code runs at load time.
 constexpr Kernels kernels_named(const char* name) {
-    return {name,           survey_doubles, survey_floats, rough_distance, tile_nearest,
-            tile_distances, pack_values,    wear_slack,    screen_slack,   pack_row,
-            wear_pairs,     screen_pairs,   project_row,   screen_heads,   widen<float>,
-            widen<uint8_t>, prefetch_bytes};
+    return {name,         survey_doubles,    survey_floats,    rough_distance,
+            tile_nearest, tile_distances,    pack_values,      wear_slack,
+            screen_slack, frame_row<double>, frame_row<float>, pack_row,
+            wear_pairs,   screen_pairs,      project_row,      screen_heads,
+            widen<float>, widen<uint8_t>,    prefetch_bytes};
 }

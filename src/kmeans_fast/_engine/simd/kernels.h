@@ -131,8 +131,12 @@ struct Kernels {
     ptrdiff_t (*screen_slack)(const SlackBlock* block, const SlackCentroids* centroids,
                               int32_t* open, ptrdiff_t count, int32_t* work, Change* changes);
 
-    void (*pack_row)(const double* row, const double* centre, double scale, ptrdiff_t width,
-                     int bits, bool is_centroid, float* work, char* packed, Scaling* scaling);
+    void (*frame_doubles)(const double* row, const double* centre, double scale, ptrdiff_t width,
+                          float* framed);
+    void (*frame_floats)(const float* row, const float* centre, float scale, ptrdiff_t width,
+                         float* framed);
+    void (*pack_row)(float* work, ptrdiff_t width, int bits, bool is_centroid, char* packed,
+                     Scaling* scaling);
     void (*wear_pairs)(PairTile* tile, const float* drifts, const uint16_t* group_drifts,
                        ptrdiff_t group_count);
     ptrdiff_t (*screen_pairs)(PairTile* tile, const PairCentroids* centroids, int bits);

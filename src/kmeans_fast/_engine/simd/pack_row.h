@@ -7,6 +7,15 @@ constexpr float least_residual = 0x1p-10f;
 // An 8-bit centroid is stored with this added, since x86 multiplies unsigned by signed bytes.
 constexpr int centroid_offset = 64;
 
+inline float greatest_lane(Floats vector) {
+    float values[lanes];
+    store(values, vector);
+    for (int half = lanes / 2; half > 0; half /= 2)
+        for (int lane = 0; lane < half; ++lane)
+            values[lane] = greatest(values[lane], values[lane + half]);
+    return values[0];
+}
+
 struct Spread {
     float square;  // of the norm
     float peak;    // the largest magnitude
@@ -15,7 +24,7 @@ struct Spread {
 
 inline Spread measure_spread(const float* values, ptrdiff_t padded) {
     constexpr int parts = 32 / lanes;
-    float square = 0, peak = 0, strand = 0;
+    float square = 0, strands[16] = {};
     Floats peaks[parts];
     for (int part = 0; part < parts; ++part) peaks[part] = splat(0.0f);
     for (ptrdiff_t start = 0; start < padded; start += segment_columns) {
@@ -32,16 +41,15 @@ inline Spread measure_spread(const float* values, ptrdiff_t padded) {
         }
         float columns[32];
         for (int part = 0; part < parts; ++part) store(columns + part * lanes, totals[part]);
-        for (int column = 0; column < 32; column += 2)
-            strand = greatest(strand, columns[column] + columns[column + 1]);
+        for (int pair = 0; pair < 16; ++pair)
+            strands[pair] = greatest(strands[pair], columns[2 * pair] + columns[2 * pair + 1]);
         for (int part = 1; part < parts; ++part) totals[0] = add(totals[0], totals[part]);
         square += sum_of_lanes<float>(totals[0]);
     }
-    float columns[lanes];
     for (int part = 1; part < parts; ++part) peaks[0] = maximum(peaks[0], peaks[part]);
-    store(columns, peaks[0]);
-    for (int lane = 0; lane < lanes; ++lane) peak = greatest(peak, columns[lane]);
-    return {square, sqrtf(peak), sqrtf(strand)};
+    Floats strand = load(strands);
+    for (int pair = lanes; pair < 16; pair += lanes) strand = maximum(strand, load(strands + pair));
+    return {square, sqrtf(greatest_lane(peaks[0])), sqrtf(greatest_lane(strand))};
 }
 
 // The finest step at which no total can overflow, by Cauchy-Schwarz, with room for the rounding.
@@ -69,13 +77,21 @@ inline float round_to_steps(float* values, ptrdiff_t padded, float step) {
     return sqrtf(sum_of_lanes<float>(add(lost[0], lost[1])));
 }
 
-// `work` holds the width rounded up to 32 floats. `packed` is filled to a multiple of 32 bytes.
-void pack_row(const double* row, const double* centre, double scale, ptrdiff_t width, int bits,
-              bool is_centroid, float* work, char* packed, Scaling* scaling) {
-    const ptrdiff_t padded = round_up(width, 32);
-    for (int lane = 0; lane < 32; lane += lanes) store(work + padded - 32 + lane, splat(0.0f));
+// Writes a row in the frame's units, padded with zeros to a multiple of 32 columns. In float32
+// throughout, that takes three roundings; the centre must be exact.
+template <class Value>
+void frame_row(const Value* row, const Value* centre, Value scale, ptrdiff_t width,
+               float* __restrict framed) {
+    for (int lane = 0; lane < 32; lane += lanes)
+        store(framed + round_up(width, 32) - 32 + lane, splat(0.0f));
     for (ptrdiff_t column = 0; column < width; ++column)
-        work[column] = float((row[column] - centre[column]) * scale);
+        framed[column] = float((row[column] - centre[column]) * scale);
+}
+
+// Uses up `work`, a row from frame_row. `packed` is filled to a multiple of 32 bytes.
+void pack_row(float* __restrict work, ptrdiff_t width, int bits, bool is_centroid,
+              char* __restrict packed, Scaling* scaling) {
+    const ptrdiff_t padded = round_up(width, 32);
     const Spread spread = measure_spread(work, padded);
     if (!(spread.square < largest_length * largest_length)) {
         memset(packed, 0, size_t(round_up(width * bits / 8, 32)));
@@ -85,10 +101,10 @@ void pack_row(const double* row, const double* centre, double scale, ptrdiff_t w
     const float step = greatest(choose_step(spread, width, bits, is_centroid), 0x1p-30f);
     // A float32 sum of `width` squares is short by less than this factor.
     const float upward = 1 + float(width + 8) * 0x1p-23f, length = sqrtf(spread.square) * upward;
-    // The three float32 roundings on the way to a value in steps move the row by under 2^-22 of
+    // The five float32 roundings on the way to a value in steps move the row by under 2^-21 of
     // itself.
     const float residual =
-        round_to_steps(work, padded, step) * step * upward + length * 0x1p-22f + least_residual;
+        round_to_steps(work, padded, step) * step * upward + length * 0x1p-21f + least_residual;
     *scaling = {step, spread.square, length + residual, residual};
     if (bits == 8) {
         const int offset = is_centroid ? centroid_offset : 0;

@@ -197,7 +197,7 @@ class PairScreen {
         const int32_t* const dots = tile_.dots + lane;
         uint16_t* const bounds = tile_.bounds + lane;
         const int shift = centroids_.group_shift;
-        Floats least_square = never, its_shift = zero;
+        Floats least_square = never, its_shift = zero, group_bound = top;
         for (ptrdiff_t at = 0; at < count; ++at) {
             const int32_t centroid = columns[at];
             const Scaling& scaling = scalings[centroid];
@@ -211,7 +211,11 @@ class PairScreen {
             const Floats apart = subtract(own, to_floats(splat(centroid)));
             const Floats lower = pick_less(zero, multiply(apart, apart), other.lower(zero), never);
             store(lowers + at * tile_points + lane, lower);
-            lower_bounds(bounds + (centroid >> shift) * tile_points, minimum(lower, top));
+            group_bound = minimum(group_bound, lower);
+            if (at + 1 == count || columns[at + 1] >> shift != centroid >> shift) {
+                lower_bounds(bounds + (centroid >> shift) * tile_points, group_bound);
+                group_bound = top;
+            }
         }
         store(tile_.uppers + lane,
               minimum(load(tile_.uppers + lane), add(root(least_square), its_shift)));
