@@ -17,7 +17,7 @@ cdef class Estimating(Framed):
         cdef Py_ssize_t count = round.centroids.count + 16
         return (
             count * (4 + tile_points * (8 + sizeof(Candidate)) + 16)
-            + tile_points * (self.stride + sizeof(Scaling) + LINE * self.segments())
+            + tile_points * (2 * self.stride + sizeof(Scaling) + LINE * self.segments())
             + 12 * self.width
             + 40 * LINE
         )
@@ -77,7 +77,8 @@ cdef class Estimating(Framed):
         tile.stride = self.stride
         tile.packed = carve(scratch, tile_points * self.stride)
         tile.scalings = <Scaling*>carve(scratch, tile_points * sizeof(Scaling))
-        tile.offsets = carve(scratch, tile_points * LINE * self.segments())
+        tile.starts = <int32_t*>carve(scratch, tile_points * LINE * self.segments())
+        tile.transposed = <int32_t*>carve(scratch, tile_points * self.stride)
         tile.groups = <int32_t*>carve(scratch, 4 * total)
         tile.pairs = <int32_t*>carve(scratch, 4 * tile_points * total)
         tile.dots = <int32_t*>carve(scratch, 4 * tile_points * total)

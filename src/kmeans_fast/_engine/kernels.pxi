@@ -70,7 +70,8 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         ptrdiff_t group_count
         int32_t* pairs
         int32_t* dots
-        char* offsets
+        int32_t* starts
+        int32_t* transposed
         Candidate* candidates
         Stretch* ahead
 

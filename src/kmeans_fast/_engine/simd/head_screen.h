@@ -29,7 +29,7 @@ constexpr int head_pairs = head_columns / 2;
 // Estimates the listed pairs, makes them candidates, and lowers their lanes' upper bounds.
 inline Candidate* admit_pairs(PairTile& tile, const PairCentroids& centroids, ptrdiff_t count,
                               Candidate* end) {
-    Dots<16>(tile, centroids).scattered(tile.pairs, count, tile.dots, tile.ahead);
+    ScatteredDots<16>(tile, centroids).multiply(count, tile.ahead);
     for (ptrdiff_t at = 0; at < count; ++at) {
         const int32_t pair = tile.pairs[at];
         const Estimate<16, Scaling> estimate(tile.scalings[pair & 15],

@@ -105,9 +105,10 @@ struct PairTile {
     unsigned open;     // the lanes whose label may change
     int32_t* groups;   // those that some lane cannot rule out
     ptrdiff_t group_count;
-    int32_t* pairs;  // working space
-    int32_t* dots;   // working space
-    char* offsets;   // working space
+    int32_t* pairs;       // working space
+    int32_t* dots;        // working space
+    int32_t* starts;      // working space
+    int32_t* transposed;  // working space
     Candidate* candidates;
     Stretch ahead[2];  // memory that the next tile will read
 };

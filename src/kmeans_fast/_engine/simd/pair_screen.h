@@ -50,7 +50,6 @@ class PairScreen {
     PairScreen(PairTile& tile, const PairCentroids& centroids)
         : tile_(tile),
           centroids_(centroids),
-          dots_(tile, centroids),
           end_(tile.candidates),
           // At 8 bits the squared norms are float32 sums, with an error of their own.
           rounding_(rounding_share + (bits == 8 ? float(centroids.width) * 0x1p-23f : 0)) {}
@@ -62,9 +61,10 @@ class PairScreen {
             estimate_columns(centroids_.count);
             return end_ - tile_.candidates;
         }
-        tighten_uppers();
+        const ScatteredDots<bits> scattered(tile_, centroids_);
+        tighten_uppers(scattered);
         const ptrdiff_t columns = sort_out_groups();
-        estimate_scattered();
+        estimate_scattered(scattered);
         if (columns > 0) estimate_columns(columns);
         return end_ - tile_.candidates;
     }
@@ -77,13 +77,13 @@ class PairScreen {
         return {tile_.scalings[pair & 15], centroids_.scalings[pair >> 4], float(dot), rounding_};
     }
 
-    NEVER_INLINE void tighten_uppers() {
+    NEVER_INLINE void tighten_uppers(const ScatteredDots<bits>& scattered) {
         ptrdiff_t count = 0;
         for (int lane = 0; lane < tile_points; ++lane) {
             tile_.pairs[count] = tile_.labels[lane] * tile_points + lane;
             count += tile_.open >> lane & 1;
         }
-        dots_.scattered(tile_.pairs, count, tile_.dots, tile_.ahead);
+        scattered.multiply(count, tile_.ahead);
         for (ptrdiff_t at = 0; at < count; ++at) {
             const int32_t pair = tile_.pairs[at];
             const Estimate<bits, Scaling> own = estimate(pair, tile_.dots[at]);
@@ -143,8 +143,8 @@ class PairScreen {
         return end - list;
     }
 
-    NEVER_INLINE void estimate_scattered() {
-        dots_.scattered(tile_.pairs, pair_count_, tile_.dots, tile_.ahead);
+    NEVER_INLINE void estimate_scattered(const ScatteredDots<bits>& scattered) {
+        scattered.multiply(pair_count_, tile_.ahead);
         const int shift = centroids_.group_shift;
         for (ptrdiff_t at = 0; at < pair_count_; ++at) {
             const int32_t pair = tile_.pairs[at], lane = pair & 15, centroid = pair >> 4;
@@ -163,7 +163,8 @@ class PairScreen {
     void estimate_columns(ptrdiff_t count) {
         int32_t* const columns = tile_.groups;
         float* const lowers = reinterpret_cast<float*>(tile_.pairs);
-        columns[count] = columns[count - 1];
+        for (ptrdiff_t spare = count; spare % 8; ++spare) columns[spare] = columns[count - 1];
+        const TileDots<bits> dots(tile_, centroids_);
         // An absent row seems to be far from everything, which leaves its bounds alone.
         float fields[5][tile_points];
         for (int lane = 0; lane < tile_points; ++lane) {
@@ -179,7 +180,7 @@ class PairScreen {
         constexpr ptrdiff_t batch = 32;
         for (ptrdiff_t first = 0; first < count; first += batch) {
             const ptrdiff_t size = least(batch, count - first);
-            dots_.whole(columns + first, size, tile_.dots, tile_.ahead);
+            dots.multiply(columns + first, size, tile_.dots, tile_.ahead);
             for (int lane = 0; lane < tile_points; lane += lanes)
                 bound_columns(columns + first, size, lane, fields, lowers + first * tile_points);
         }
@@ -241,7 +242,6 @@ class PairScreen {
 
     PairTile& tile_;
     const PairCentroids centroids_;
-    const Dots<bits> dots_;
     Candidate* end_;
     const float rounding_;
     ptrdiff_t pair_count_ = 0;
