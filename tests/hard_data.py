@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 # (rows, columns, centroids) that reach each of the engine's strategies, off the tile edges.
-PLAIN, SLACK, BOUNDS = (23, 3, 4), (1201, 5, 13), (403, 67, 35)
+PLAIN, SLACK, BOUNDS = (23, 3, 4), (1201, 5, 13), (403, 131, 67)
 STRATEGY_SHAPES = {"plain": PLAIN, "slack": SLACK, "bounds": BOUNDS}
 
 

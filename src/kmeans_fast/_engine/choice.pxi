@@ -2,9 +2,10 @@
 
 # With fewer rows, packing the centroids costs more than measuring every distance.
 cdef Py_ssize_t LEAST_SCREENED_ROWS = 32
-# Handling a single pair costs about as much as screening one of this width, or this few centroids.
+# Handling pairs one by one pays from this width, count of centroids, and product of the two.
 cdef Py_ssize_t LEAST_PAIR_WIDTH = 64
 cdef Py_ssize_t LEAST_PAIR_CENTROIDS = 32
+cdef Py_ssize_t LEAST_PAIR_VALUES = 8192
 # The proofs of the screens' margins and the packing of their indices hold up to these sizes.
 cdef Py_ssize_t WIDEST_PAIRS = 1 << 16
 cdef Py_ssize_t WIDEST_SLACK = 1 << 24
@@ -13,16 +14,14 @@ cdef Py_ssize_t MOST_PAIR_CENTROIDS = 1 << 24
 # Below this many pairs, the probe costs more than a better choice could save.
 cdef double LEAST_PROBED_PAIRS = 2e5
 # A larger probe judges better; one thread measures it.
-cdef Py_ssize_t PROBE_ROWS = 12
+cdef Py_ssize_t PROBE_ROWS = 24
 cdef Py_ssize_t PROBE_CENTROIDS = 256
 # Heads pay if they leave at most this share of the pairs to estimate.
 cdef double HEAD_SHARE = 0.06
 # An 8-bit estimate of a squared distance is off by about this share of ‖x‖‖c‖.
 cdef double EIGHT_BIT_ERROR = 0.04
-# Eight bits halve the cost of estimates, which pays if they leave at most this share to measure.
-# Fine bounds leave fewer estimates to save on than coarse ones or none.
-cdef double EIGHT_BIT_COARSE_SHARE = 0.03
-cdef double EIGHT_BIT_FINE_SHARE = 0.012
+# Bounds from earlier rounds leave up to this share of the estimates, for eight bits to save on.
+cdef double BOUNDED_SHARE = 0.5
 
 
 cdef Strategy choose_strategy(const Round* round, name, double row_budget, bint reads_are_dear):
@@ -34,6 +33,7 @@ cdef Strategy choose_strategy(const Round* round, name, double row_budget, bint 
         elif not (
             LEAST_PAIR_WIDTH <= width <= WIDEST_PAIRS
             and LEAST_PAIR_CENTROIDS <= count <= MOST_PAIR_CENTROIDS
+            and width * count >= LEAST_PAIR_VALUES
         ):
             name = "slack"
         elif <double>round.points.count * count < LEAST_PROBED_PAIRS:
@@ -51,7 +51,8 @@ cdef Strategy choose_strategy(const Round* round, name, double row_budget, bint 
     cdef Shares shares
     if name is None:
         shares = probe(round, frame, <const double*>axes.data)
-        limit = EIGHT_BIT_FINE_SHARE if row_budget >= count else EIGHT_BIT_COARSE_SHARE
+        # In cycles: what eight bits save on an estimate, over what measuring a close call costs.
+        limit = (width / 64.0) / (100 + width / 2.5) * (BOUNDED_SHARE if row_budget > 0 else 1)
         name = "pairs8" if shares.eight_bits <= limit else "pairs16"
         if shares.heads <= HEAD_SHARE and not reads_are_dear:
             name = "heads"
@@ -100,8 +101,5 @@ cdef Shares probe(const Round* round, Frame frame, const double* axes) except *:
         for index in range(count):
             by_eight_bits += squares[index] - error * norms[index] <= upper
             by_heads += distance(head, heads + index * head_columns, head_columns) <= nearest ** 2
-    # Close calls for eight bits hardly grow with the count of centroids; those for heads do.
-    return Shares(
-        <double>by_heads / (PROBE_ROWS * count),
-        <double>by_eight_bits / (PROBE_ROWS * round.centroids.count),
-    )
+    cdef double pairs = PROBE_ROWS * count
+    return Shares(by_heads / pairs, by_eight_bits / pairs)

@@ -63,8 +63,9 @@ cdef class Shard:
 
     @property
     def strategy_in_use(self):
-        """The name of the strategy's class, from the first round on."""
-        return type(self.strategy).__name__
+        """The strategy's name, from the first round on."""
+        name = type(self.strategy).__name__.lower()
+        return f"{name}{(<Pairs>self.strategy).bits}" if name == "pairs" else name
 
     @property
     def labels(self):
