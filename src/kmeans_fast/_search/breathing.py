@@ -16,7 +16,7 @@ from .kept import measure, source_of
 from .sample import Sample
 from .seeding import draw_rows, shares_of
 
-# A breath that gains less than this share of the error makes the next one shallower.
+# A breath that gains less than this share of the error was in vain.
 _WORTHWHILE_GAIN = 1e-4
 # Many clusters have many faults to mend, so the first breath adds a twin for each so many.
 _CLUSTERS_PER_TWIN = 16
@@ -76,13 +76,15 @@ class Breathing:
         self.lloyd = Lloyd(source, summary, slots, _MOST_ROUNDS)
         self.rounds = 0
 
-    def search(self, clusters: int, report: Callable[[int], None]) -> Doubles:
+    def search(self, clusters: int, thorough: bool, report: Callable[[int], None]) -> Doubles:
         """Grow to so many centroids, and breathe with the spare slots. Return the best found.
 
-        `report` gets the count of rounds so far.
+        Breaths that gain nothing get shallower; if `thorough`, only once they could have split
+        every cluster. `report` gets the count of rounds so far.
         """
         fit = self.settle(report)
-        while (missing := clusters - int(self.in_use.sum())) and self.breathe_in(fit, missing):
+        while (missing := clusters - int(self.in_use.sum())) and fit.total > 0:
+            self.breathe_in(fit, _largest(fit.cluster_errors, missing))
             fit = self.settle(report)
         if missing:  # No error is left to split. The repeats are refilled from all the points.
             return np.resize(self.centroids(), (clusters, self.points.shape[1]))
@@ -90,12 +92,21 @@ class Breathing:
         cost = len(self.points) * len(self.in_use) * (self.points.shape[1] + 4)
         last_round = self.rounds + min(max(_EFFORT // cost, _LEAST_ROUNDS), _MOST_ROUNDS)
         best, least = self.centroids(), fit.total
+        tried = np.zeros(len(self.in_use), bool)
+        patience = clusters if thorough else 0
         while depth and least > 0 and self.rounds < last_round:
-            added = self.breathe_in(fit, depth)
-            self.breathe_out(self.settle(report), added)
+            # A large error need not be a fault, so clusters split in vain wait their turn.
+            if np.count_nonzero(fit.cluster_errors[~tried]) < depth:
+                tried[:] = False
+            parents = _largest(np.where(tried, 0, fit.cluster_errors), depth)
+            twins = self.breathe_in(fit, parents)
+            self.breathe_out(self.settle(report), len(twins))
             fit = self.settle(report)
             if fit.total >= least * (1 - _WORTHWHILE_GAIN):
-                depth -= 1 + depth // 8
+                tried[parents] = tried[twins] = True
+                patience -= depth
+                if patience <= 0:
+                    depth //= 2
             if fit.total < least:
                 best, least = self.centroids(), fit.total
         return best
@@ -123,11 +134,9 @@ class Breathing:
         # bincount and cumsum add in order; the order of numpy's sum may vary with the CPU.
         return np.asarray(np.bincount(labels, values, len(self.in_use)), np.float64)
 
-    def breathe_in(self, fit: Fit, count: int) -> int:
-        """Give twins to up to `count` centroids of largest error. Return how many got one."""
+    def breathe_in(self, fit: Fit, worst: Integers) -> Integers:
+        """Give these centroids a twin each, towards a point drawn by error. Return their slots."""
         slots = self.lloyd.centroids
-        worst = np.argsort(-fit.cluster_errors, kind="stable")[:count]
-        worst = worst[fit.cluster_errors[worst] > 0]
         targets = np.empty((len(worst), slots.shape[1]))
         for target, cluster in zip(targets, worst.tolist(), strict=True):
             members = np.flatnonzero(fit.labels == cluster)
@@ -137,7 +146,7 @@ class Breathing:
         free = np.flatnonzero(~self.in_use)[: len(worst)]
         slots[free] = unit_rows(twins, self.team)[0] if self.spherical else twins
         self.in_use[free] = True
-        return len(worst)
+        return free
 
     def breathe_out(self, fit: Fit, count: int) -> None:
         """Remove the `count` centroids whose loss costs least."""
@@ -150,6 +159,12 @@ class Breathing:
         removed = _least_useful(used[np.argsort(losses, kind="stable")], choices[:, 0], count)
         slots[removed] = self.remote
         self.in_use[removed] = False
+
+
+def _largest(errors: Doubles, count: int) -> Integers:
+    """Up to `count` slots, by falling error; none whose error is zero."""
+    order = np.argsort(-errors, kind="stable")[:count]
+    return order[errors[order] > 0]
 
 
 def _least_useful(ranked: Integers, nearest: Labels, count: int) -> list[int]:

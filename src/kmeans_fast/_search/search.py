@@ -49,17 +49,19 @@ class Search:
         points, weights, _ = self.sample
         self.progress.step("seeding", 0, None)
         seeds = seed_centroids(points, weights, clusters, self.random, self.source.team)
-        return seeds if clusters == 1 else self._breathe(seeds, clusters, first_depth(clusters))
+        if clusters == 1:
+            return seeds
+        return self._breathe(seeds, clusters, first_depth(clusters), thorough=True)
 
     def grown(self, centroids: Doubles, clusters: int) -> Doubles:
         """Good centroids from fewer good ones. Those need only shallow breaths."""
         depth = min(first_depth(clusters), clusters - len(centroids) + 1)
-        return self._breathe(centroids, clusters, depth)
+        return self._breathe(centroids, clusters, depth, thorough=False)
 
-    def _breathe(self, start: Doubles, clusters: int, depth: int) -> Doubles:
+    def _breathe(self, start: Doubles, clusters: int, depth: int, thorough: bool) -> Doubles:
         team, spherical = self.source.team, self.source.spherical
         breathing = Breathing(self.sample, start, clusters + depth, spherical, self.random, team)
         with np.errstate(under="ignore"):  # Whatever the user has set: a share of 0 is meant.
             return breathing.search(
-                clusters, lambda done: self.progress.step("searching", done, None)
+                clusters, thorough, lambda done: self.progress.step("searching", done, None)
             )
