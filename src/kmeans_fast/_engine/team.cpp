@@ -68,6 +68,7 @@ void Threads::take_tasks(int worker, Poll poll) {
 }
 
 int Threads::run(Work work, void* context, std::ptrdiff_t count, int workers, Poll poll) {
+    const Clock::time_point began = Clock::now();
     {
         std::lock_guard<std::mutex> lock(mutex_);
         work_ = work;
@@ -92,6 +93,7 @@ int Threads::run(Work work, void* context, std::ptrdiff_t count, int workers, Po
         open_ = false;
     }
     while (busy_ != 0) std::this_thread::yield();
+    if (workers > 1) shared_ += Clock::now() - began;
     return verdict_;
 }
 

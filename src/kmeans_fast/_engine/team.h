@@ -25,6 +25,9 @@ class Threads {
     // The caller polls between tasks; a nonzero answer abandons the rest and is returned.
     int run(Work work, void* context, std::ptrdiff_t count, int workers, Poll poll);
 
+    // The time spent in runs with more than one worker. All other time is serial.
+    double shared_seconds() const { return shared_.count(); }
+
   private:
     // Each worker starts on a run of neighbouring tasks, the same in every round, which keeps its
     // rows in its own cache. Then it helps with the others' runs.
@@ -46,6 +49,7 @@ class Threads {
     std::atomic<int> busy_{0};
     std::atomic<int> verdict_{0};
     std::chrono::steady_clock::time_point polled_;
+    std::chrono::duration<double> shared_{0};
     Work work_ = nullptr;
     void* context_ = nullptr;
     int workers_ = 0;

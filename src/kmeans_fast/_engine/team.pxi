@@ -3,6 +3,7 @@
 cdef extern from "team.h" namespace "kmeans_fast" nogil:
     cppclass Threads:
         Threads(int limit) except +
+        double shared_seconds()
         int run(
             void (*work)(void*, ptrdiff_t, int) noexcept nogil,
             void* context,
@@ -88,6 +89,11 @@ cdef class Team:
 
     def __dealloc__(self):
         del self.pool
+
+    @property
+    def shared_seconds(self):
+        """For profiles: the time so far in jobs that several threads shared."""
+        return self.pool.shared_seconds() if self.pool != NULL else 0.0
 
     cdef int workers_for(self, double cost) except -1:
         self.cost_so_far += cost
