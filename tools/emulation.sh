@@ -2,8 +2,8 @@
 # shellcheck disable=SC2034,SC2153  # Variables cross between the sourced files.
 # Sourced after common.sh: builds for x86_64 or aarch64 on either, and Pythons that run under qemu.
 
-# These measure or limit time and memory, which are then the emulator's.
-NOT_EMULATED=(-k "not ctrl_c and not memory")
+# These measure or limit time and memory, which are then the emulator's, or take minutes in it.
+NOT_EMULATED=(-k "not (ctrl_c or two_to_the_31 or never_dense or (memory and not bits_of_memory))")
 
 # need_foreign_python ARCH: Debian's Python for ARCH in $CACHE/ARCH/root, and the tests' packages.
 need_foreign_python() {
