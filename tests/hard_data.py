@@ -3,9 +3,9 @@
 import numpy as np
 from hypothesis import strategies as st
 
-# (rows, columns, centroids) that reach each of the engine's strategies, off the tile edges.
+# (rows, columns, centroids) off the tile edges, for the strategies that a shape alone decides.
 PLAIN, SLACK, BOUNDS = (23, 3, 4), (1201, 5, 13), (403, 131, 67)
-STRATEGY_SHAPES = {"plain": PLAIN, "slack": SLACK, "bounds": BOUNDS}
+STRATEGY_SHAPES = {"plain": PLAIN, "slack": SLACK, "pairs16": BOUNDS}
 
 
 def blobs(rng, rows, columns):

@@ -1,0 +1,143 @@
+"""Every strategy gives the oracle's labels on hostile input, and ordinary shapes reach each one."""
+
+import copy
+import pickle
+
+import numpy as np
+import oracle
+import pytest
+from checks import INSTRUCTION_SETS, assert_same_bits, instruction_set
+from hard_data import KINDS, STARTS, STRATEGY_SHAPES, case, cases, start_from
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rounds import STRATEGIES, assert_labels_follow, chosen_for, new_sums
+
+from kmeans_fast import _engine
+
+SMALL_CASES = cases(
+    st.integers(1, 150),
+    st.one_of(st.integers(1, 20), st.sampled_from([31, 32, 33, 65, 385])),
+    st.integers(1, 70),
+)
+
+
+def budgets_for(points):
+    """Everything; nothing; groups of centroids alone; groups beside an 8- or a 16-bit copy."""
+    rows, width = points.shape
+    copies = [-(-width * size // 32) * 32 + 60 for size in (1, 2)]
+    return [None, *(rows * size for size in (0, 30, *copies))]
+
+
+def wander(points, start, seed):
+    """Centroids that take Lloyd's steps, jump, swap, creep and stand still, in any order."""
+    rng = np.random.default_rng(seed)
+    path = [start]
+    for move in rng.permutation(["mean", "mean", "jump", "swap", "creep", "stay"]):
+        centroids = path[-1].copy()
+        some = rng.random(len(start)) < 0.3
+        if move == "mean":
+            labels = oracle.assign(points, centroids)[0]
+            for label in np.unique(labels):
+                centroids[label] = points[labels == label].mean(axis=0, dtype=np.float64)
+        elif move == "jump":
+            centroids[some] = start_from(rng, points, len(start), rng.choice(STARTS))[some]
+        elif move == "swap":
+            centroids[some] = rng.permutation(centroids[some])
+        elif move == "creep":
+            centroids += (rng.permutation(centroids) - centroids) * 10 ** rng.uniform(-16, -1)
+        path.append(centroids)
+    return path
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_strategy_and_budget_labels_hard_data_exactly(kind):
+    points, start = case(kind, (101, 19, 37))
+    assert_labels_follow(points, wander(points, start, 0), STRATEGIES, budgets_for(points))
+
+
+@settings(max_examples=40)
+@given(SMALL_CASES)
+def test_every_strategy_and_budget_follows_centroids_that_move_in_any_way(arguments):
+    points, start = case(*arguments)
+    path = wander(points, start, arguments[-1])
+    assert_labels_follow(points, path, STRATEGIES, budgets_for(points))
+
+
+@pytest.mark.parametrize("kind", ["blobs", "remote_groups", "lattice"])
+def test_slack_is_exact_whether_or_not_it_gives_up_on_a_block(kind):
+    points, start = case(kind, (700, 3, 9))
+    assert_labels_follow(points, wander(points, start, 0), ["slack"], (None, 0))
+
+
+@settings(max_examples=60)
+@given(SMALL_CASES, st.sampled_from(STRATEGIES), st.integers(0, 4))
+def test_a_copied_shard_that_sees_only_its_open_rows_keeps_exact_means(arguments, strategy, budget):
+    points, start = case(*arguments)
+    expected = oracle.fit(points, start, max_iterations=4).centroids
+    for name in INSTRUCTION_SETS:
+        with instruction_set(name), _engine.Team(1) as team:
+            shard = _engine.Shard(4, budgets_for(points)[budget], strategy)
+            centroids, sums, seen = start.copy(), new_sums(points, None, len(start), team), points
+            for duplicate in 2 * [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))]:
+                shard.assign(seen, None, centroids, sums, team)
+                _engine.update(sums, centroids, False, team)
+                original, shard = shard, duplicate(shard)
+                original.assign(points, None, start, None, team)  # This must not reach the copy.
+                seen = points * shard.open_rows(centroids, team)[:, None]
+        assert_same_bits(centroids, expected, name)
+
+
+@pytest.mark.parametrize("strategy", ["slack", "pairs8", "pairs16"])
+@pytest.mark.parametrize("budget", range(5))
+def test_bounds_close_most_rows_when_the_centroids_barely_move(strategy, budget):
+    points, start = case("blobs", (300, 8, 20))
+    shard = _engine.Shard(3, budgets_for(points)[budget], strategy)
+    with _engine.Team(1) as team:
+        for _ in range(2):  # After one round, a group's bound still counts a point's own centroid.
+            shard.assign(points, None, start, None, team)
+        assert shard.open_rows(start + 1e-6, team).mean() < 0.2
+
+
+@pytest.mark.parametrize("strategy", STRATEGY_SHAPES)
+def test_the_shapes_that_other_tests_share_reach_their_strategies(strategy):
+    assert chosen_for(*case("blobs", STRATEGY_SHAPES[strategy])) == strategy
+
+
+def embeddings(rng, rows, columns):
+    """Many groups that differ in every direction."""
+    centres = rng.normal(size=(60, columns))
+    return centres[np.arange(rows) % 60] + rng.normal(size=(rows, columns))
+
+
+def patches(rng, rows, columns):
+    """Rows that vary mostly along three axes."""
+    flat = rng.normal(size=(rows, 3)) @ rng.normal(size=(3, columns))
+    return flat + 0.1 * rng.normal(size=(rows, columns))
+
+
+@pytest.mark.parametrize(
+    ("strategy", "generate", "shape"),
+    [
+        ("plain", embeddings, (31, 50, 4000)),
+        ("slack", embeddings, (20_001, 6, 40)),
+        ("pairs8", embeddings, (2901, 128, 70)),
+        ("pairs16", KINDS["remote_groups"], (2101, 90, 100)),
+        ("heads", patches, (2101, 90, 100)),
+    ],
+)
+def test_ordinary_data_reaches_each_strategy_and_is_exact_on_any_threads(strategy, generate, shape):
+    rows, columns, count = shape
+    rng = np.random.default_rng(0)
+    points = generate(rng, rows, columns).astype(np.float32)
+    start = generate(rng, count, columns) if count > rows else points[:count].astype(np.float64)
+    expected = oracle.k_means(points, start, 3)
+    for name in INSTRUCTION_SETS:
+        for threads in (1, 2, 5):
+            with instruction_set(name), _engine.Team(threads) as team:
+                shard, centroids = _engine.Shard(3), start.copy()
+                sums = new_sums(points, None, count, team)
+                for _ in range(3):
+                    shard.assign(points, None, centroids, sums, team)
+                    _engine.update(sums, centroids, False, team)
+            assert shard.strategy_in_use == strategy
+            assert_same_bits(centroids, expected, f"{name}, {threads} threads")
