@@ -13,6 +13,7 @@ from threading import Barrier
 import numpy as np
 import pytest
 from checks import INSTRUCTION_SETS, instruction_set
+from rounds import chosen_for
 
 import kmeans_fast
 from kmeans_fast import reference
@@ -28,11 +29,11 @@ VALUES = {
     "tiny": lambda draw: 2e-150 + draw() * 1e-158,
 }
 
-# (values, rows, columns, centroids, variant of fit). The shapes reach each strategy.
+# (values, rows, columns, centroids, variant of fit).
 DIGESTS = {
     ("tenths", 30, 6, 5, "plain"): "dd896e5b183ab65a",
     ("tenths", 900, 7, 13, "plain"): "a6aabaf9d4f54fc6",
-    ("tenths", 130, 66, 33, "plain"): "7334a622d30b4ce9",
+    ("tenths", 70, 250, 33, "plain"): "9295f8b68291d1aa",
     ("uniform", 500, 2, 35, "weighted"): "4fd6cf51012c6c72",
     ("uniform", 100, 70, 32, "cosine"): "7eadfbc5d474a958",
     ("offset", 400, 3, 9, "plain"): "bbe098336dede366",
@@ -65,6 +66,10 @@ def digest(library, run):
 
 def digests(library):
     return {run: digest(library, run) for run in DIGESTS}
+
+
+def test_the_runs_reach_each_strategy_that_a_shape_alone_decides():
+    assert {chosen_for(*problem(run)[:2]) for run in DIGESTS} == {"plain", "slack", "pairs16"}
 
 
 def test_the_reference_gives_the_recorded_bits():

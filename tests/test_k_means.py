@@ -102,7 +102,7 @@ def test_the_mean_is_rounded_once_even_at_a_halfway_point(column, copies):
     assert_same_bits(k_means(points, [[1]], 1), reference.k_means(points, [[1]], 1))
 
 
-@pytest.mark.parametrize("width", [3, 9, 70])
+@pytest.mark.parametrize("width", [3, 9, 210])
 def test_distances_are_summed_in_column_order_without_fused_operations(width):
     # The centroids are permutations of one row: equally far from a point on the diagonal,
     # but for the rounding of each step.
@@ -143,21 +143,21 @@ def around(*edges):
     return sorted({edge + step for edge in edges for step in (-1, 0, 1)})
 
 
-@pytest.mark.parametrize(("columns", "count"), [(3, 5), (64, 32)])
+@pytest.mark.parametrize(("columns", "count"), [(3, 5), (128, 64)])
 def test_row_counts_around_every_tile_edge(columns, count):
     for rows in around(2, 16, 32, 48, 64, 128, 256):
         assert_exact(*case("blobs", (rows, columns, count)), 3)
 
 
-@pytest.mark.parametrize("count", [3, 33])
+@pytest.mark.parametrize("count", [3, 129])
 def test_widths_around_every_tile_edge(count):
     for columns in around(2, 4, 8, 16, 32, 64, 96, 128):
         assert_exact(*case("blobs", (81, columns, count)), 3)
 
 
-@pytest.mark.parametrize("columns", [2, 65])
+@pytest.mark.parametrize("columns", [2, 257])
 def test_centroid_counts_around_every_tile_edge(columns):
-    for count in around(2, 4, 8, 12, 16, 32, 48, 64, 256):
+    for count in around(2, 4, 8, 12, 16, 32, 48, 64, 256 if columns == 2 else 96):
         assert_exact(*case("blobs", (3 * count // 2 + 40, columns, count)), 2)
 
 
@@ -168,12 +168,12 @@ def test_any_narrow_shape_gives_exact_results(arguments, iterations):
 
 
 @settings(max_examples=30)
-@given(cases(st.integers(32, 250), st.integers(60, 100), st.integers(28, 50)), st.integers(1, 6))
+@given(cases(st.integers(32, 150), st.integers(128, 170), st.integers(64, 80)), st.integers(1, 6))
 def test_any_wide_shape_gives_exact_results(arguments, iterations):
     assert_exact(*case(*arguments), iterations)
 
 
-@pytest.mark.parametrize("shape", [(2000, 1, 30), (500, 64, 32)])
+@pytest.mark.parametrize("shape", [(2000, 1, 30), (200, 256, 32)])
 def test_bounds_stay_true_over_a_long_run(shape):
     points, start = case("line", shape, "huddled")
     assert_exact(points, start, 60)
@@ -193,8 +193,8 @@ def test_very_wide_rows_at_full_scale_overflow_nothing():
         ("outliers", (50_001, 4, 24)),
         ("sorted", (50_001, 4, 24)),
         ("uint8", (100_001, 3, 16)),
-        ("float32", (3001, 72, 64)),
-        ("cauchy", (3001, 72, 64)),
+        ("float32", (1501, 129, 64)),
+        ("cauchy", (1501, 129, 64)),
     ],
 )
 def test_large_work_gives_exact_results_on_any_number_of_threads(kind, shape):
