@@ -1,0 +1,203 @@
+"""Inputs on which a bound is nearly tight. tools/check_margins.py shows that each margin is needed.
+
+Coordinates are in the frame's units: the slack screen and the heads round them to whole numbers,
+and their radius is 32,000.
+"""
+
+import numpy as np
+import oracle
+import pytest
+from rounds import STRATEGIES, assert_labels_follow
+
+BOUNDED = ["slack", "pairs8", "pairs16"]
+ESTIMATING = ["pairs8", "pairs16", "heads"]
+SCREENS = STRATEGIES[1:]
+ROWS = 512
+
+
+def in_frame(rows):
+    """Repeat the rows, and put anchors where the engine samples, so that it finds a known frame.
+
+    That has its centre at 0, a scale of 1, and the first columns for axes.
+    """
+    rows = np.asarray(rows, np.float64)
+    width = rows.shape[1]
+    points = np.resize(rows, (ROWS, width))
+    # The frame takes 32 rows, which must cancel.
+    axes = np.eye(max(count for count in (1, 2, 4, 8) if count <= width), width) * (32_000 / 1.35)
+    sampled = (np.arange(96) * 0.6180339887498949 % 1 * ROWS).astype(int)
+    points[sampled] = np.resize(np.vstack([axes, -axes]), (96, width))
+    return points
+
+
+def sweep(middle, arm, span, *, steps=12, shares=(1, 1), aside=0, copies=1):
+    """Points on a short line, and two centroids whose border crosses them and comes back.
+
+    The centroids start at middle ± arm and move along that line, where the triangle inequality is
+    tight, each by its share of the way. The points lie `aside` from it.
+    """
+    middle, arm = np.asarray(middle, np.float64), np.asarray(arm, np.float64)
+    along = arm / np.abs(arm).max()
+    along *= span / np.linalg.norm(along)
+    rows = middle + aside + np.random.default_rng(0).random((ROWS, 1)) * along
+    start = np.array([middle - arm, middle + arm])
+    way = np.outer(shares, along) * 2 / sum(shares)
+    times = np.linspace(0, 1, steps + 1)
+    path = [np.repeat(start + time * way, copies, axis=0) for time in [*times, *times[-2::-1]]]
+    return in_frame(rows), path
+
+
+def assert_slack_survives_the_worst_rounding(width, place, gap):
+    """Rounding hides 2√width of a near tie, which a tiny move then tips over.
+
+    The point rounds to `place` in each column, the first centroid to `gap` below it, and the last
+    of its run to `gap` + 2 above.
+    """
+    half = 0.5 - 1e-6
+    first, last = place - gap - half, place + gap + 2 - half
+    others = [30_000 / np.sqrt(width)] * 30
+    path = [np.outer([first, *others, last - move], np.ones(width)) for move in (0, 1e-5)]
+    assert_labels_follow(in_frame(np.full((1, width), place + half)), path, ["slack"])
+
+
+@pytest.mark.parametrize("width", [1, 4, 64])
+def test_slack_allows_for_rounding_that_all_goes_one_way(width):
+    assert_slack_survives_the_worst_rounding(width, 0, 2000)
+
+
+def test_slack_allows_for_float32_on_top_of_the_worst_rounding():
+    # For a few of these gaps, both roots also round the wrong way.
+    for gap in range(11_840, 11_920):
+        assert_slack_survives_the_worst_rounding(3, 2, gap)
+
+
+def test_slack_allows_for_a_late_place_on_top_of_the_worst_rounding():
+    # For a few of these places, the first score also loses nearly all its low bits.
+    for place in range(32):
+        for gap in (5, 10):
+            assert_slack_survives_the_worst_rounding(1, place, gap)
+
+
+def test_slack_allows_for_the_low_bits_that_scores_give_up():
+    # Those bits matter at short distances, and most to the first and last places of a run.
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        points, path = sweep([rng.uniform(-9000, 9000)], [rng.uniform(2, 12)], 4, steps=6)
+        others = np.full((30, 1), 20_000)
+        path = [np.vstack([pair[:1], others, pair[1:]]) for pair in path]
+        assert_labels_follow(points, path, ["slack"])
+
+
+def at_lengths(rng, lengths, width):
+    rows = rng.normal(size=(len(lengths), width))
+    return rows * (lengths / np.linalg.norm(rows, axis=1))[:, None]
+
+
+@pytest.mark.parametrize("width", [2, 8])
+@pytest.mark.parametrize("centroid_lengths", [(1e4, 3e4), (2e4, 4e4), (3e4, 2e5)], ids=str)
+def test_rows_and_centroids_beyond_the_radius_get_exact_labels(width, centroid_lengths):
+    rng = np.random.default_rng(0)
+    points = in_frame(at_lengths(rng, rng.permutation(np.geomspace(1e4, 3e5, ROWS)), width))
+    path = [at_lengths(rng, rng.uniform(*centroid_lengths, 9), width) for _ in range(4)]
+    assert_labels_follow(points, path, SCREENS)
+
+
+@pytest.mark.parametrize("width", [2, 8])
+def test_rows_and_centroids_beyond_float32_get_exact_labels(width):
+    rng = np.random.default_rng(0)
+    points = in_frame(at_lengths(rng, 10 ** rng.uniform(0, 45, ROWS), width))
+    path = [at_lengths(rng, 10 ** rng.uniform(least, 45, 20), width) for least in (0, 11, 13, 0)]
+    assert_labels_follow(points, path, SCREENS)
+
+
+@pytest.mark.parametrize("shares", [(1, 1), (1, 0), (0, 1), (3, 1), (1, 3)], ids=str)
+@pytest.mark.parametrize("span", [4, 3000])
+def test_bounds_give_way_by_the_whole_drift_of_both_centroids(shares, span):
+    points, path = sweep([0], [8000], span, shares=shares)
+    assert_labels_follow(points, path, BOUNDED, budgets=(None, 0))
+
+
+def test_a_point_can_return_to_the_centroid_that_it_left():
+    assert_labels_follow(*sweep([0], [8000], 100, steps=1), BOUNDED, budgets=(None, 0))
+
+
+def test_bounds_allow_for_their_conversion_to_float32():
+    # Beyond the radius the slack comes from exact distances, whose last float32 bit is 1/16.
+    assert_labels_follow(*sweep([1e5], [1e6 + 0.01], 0.2, steps=40), BOUNDED)
+
+
+def test_drifts_too_small_for_a_float32_sum_still_wear_the_slack():
+    creep = [[[1e5], [1.1e6 - 0.03 * step]] for step in range(400)]
+    assert_labels_follow(in_frame([[1e5 + 1]]), [*creep, [[1e5], [1e5 + 1.5]]], ["slack"])
+
+
+def test_drifts_too_small_for_a_float32_sum_still_raise_the_upper_bound():
+    creep = [[[-19_999.9 - 0.0009 * step], [20_000.1]] for step in range(300)]
+    assert_labels_follow(in_frame([[0]]), creep, ["pairs8", "pairs16"])
+
+
+def test_drifts_that_underflow_in_float32_still_count():
+    assert_labels_follow(*sweep([0], [1e-43], 1e-44, steps=40), SCREENS)
+
+
+@pytest.mark.parametrize("unit", [1e-162, 1e-165])
+@pytest.mark.parametrize("arm", [1, 30, 3000])
+def test_squares_that_underflow_in_float64_decide_as_in_the_contract(unit, arm):
+    points, path = sweep([0], [arm], 10)
+    assert_labels_follow(points * unit, [centroids * unit for centroids in path], SCREENS)
+
+
+def test_distances_that_underflow_to_zero_tie():
+    assert_labels_follow(in_frame([[0]]) * 1e-162, [[[1.5e-162], [1e-162]]], SCREENS)
+
+
+@pytest.mark.parametrize("span", [0.3, 70])
+def test_estimates_allow_for_what_rounding_took_from_the_point(span):
+    # The point's first column rounds to zero, and the centroids lose nothing.
+    assert_labels_follow(*sweep([0, 0], [20_000, 0], span, aside=[0, 20_000]), ESTIMATING)
+
+
+@pytest.mark.parametrize("span", [2, 400])
+def test_estimates_allow_for_what_rounding_took_from_the_centroid(span):
+    points, path = sweep([0, 0], [10_000, 0], span, steps=40)
+    assert_labels_follow(points, [np.add(pair, [0, 20_000]) for pair in path], ESTIMATING)
+    # At 8 bits the loss counts by its product with the point, so that must lie along it.
+    rows = np.outer(np.linspace(19_000, 21_000, ROWS), [1, 0])
+    path = [[[shift, 20_000], [0, -20_000 + shift]] for shift in np.linspace(-span, span, 20)]
+    assert_labels_follow(in_frame(rows), path, ESTIMATING)
+
+
+@pytest.mark.parametrize("arm", [3, 100])
+def test_estimates_allow_for_cancellation_in_float32(arm):
+    # One column is packed without loss, so nothing else hides the error of ‖x‖² + ‖c‖² - 2x·c.
+    assert_labels_follow(*sweep([23_000], [arm], 3), ESTIMATING)
+
+
+@pytest.mark.parametrize("width", [8, 384, 800])
+def test_the_largest_dot_products_fit_their_integers(width):
+    # Equal columns give the largest total for a norm.
+    rows = np.outer(np.linspace(-500, 500, 40), np.ones(width))
+    path = [np.outer([-400, 30, 400], np.ones(width)) * sign for sign in (1, -1)]
+    assert_labels_follow(in_frame(rows), path, ESTIMATING)
+
+
+def test_heads_allow_for_rounding_that_all_goes_one_way():
+    # The second centroid becomes the nearer, but its head seems farther by 1 in each column.
+    path = [np.outer([80.49, second], np.ones(8)) for second in (130, 120.501)]
+    assert_labels_follow(in_frame(np.full((1, 8), 100.499)), path, ["heads"])
+
+
+@pytest.mark.parametrize("arm", [40, 5000])
+def test_the_window_on_the_first_axis_holds_every_head_in_reach(arm):
+    # Heads are scanned 16 at a time, so with 16 copies the scan cannot run on into the others.
+    assert_labels_follow(*sweep([0], [arm], 300, copies=16), ["heads"])
+
+
+@pytest.mark.parametrize("width", [16, 300])
+def test_close_candidates_are_measured_in_the_order_of_the_contract(width):
+    # Permutations of one row are equally far from the diagonal, but for the order of the sum.
+    rng = np.random.default_rng(0)
+    centroids = rng.permuted(np.tile(rng.random(width), (40, 1)), axis=1)
+    points = np.tile(rng.random((50, 1)), width)
+    assert len(set(oracle.assign(points, centroids)[0])) > 1
+    assert_labels_follow(points, [centroids], STRATEGIES)

@@ -1,0 +1,78 @@
+"""Means that are hard to round, and sums that fill their digits."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from checks import assert_same_bits
+from rounds import new_sums
+
+from kmeans_fast import _engine
+
+
+def mean_of(points, weights):
+    mean = np.zeros((1, points.shape[1]))
+    with _engine.Team(1) as team:
+        sums = new_sums(points, weights, 1, team)
+        _engine.Shard(1).assign(points, weights, mean, sums, team)
+        _engine.update(sums, mean, False, team)
+    return mean[0]
+
+
+def assert_exact_mean(points, weights=None):
+    points = np.ascontiguousarray(points, np.float64)
+    weights = None if weights is None else np.array(weights, np.float64)
+    shares = [Fraction(1)] * len(points) if weights is None else list(map(Fraction, weights))
+    expected = [
+        float(sum(map(Fraction.__mul__, shares, map(Fraction, column))) / sum(shares))
+        for column in points.T.tolist()
+    ]
+    assert_same_bits(mean_of(points, weights), expected)
+
+
+def neighbours(rng):
+    """Two doubles whose mean is a midpoint."""
+    low = rng.uniform(1, 2)
+    return low, np.nextafter(low, 2)
+
+
+@pytest.mark.parametrize("scale", [1, 2.0**-650, 2.0**-850])
+def test_a_speck_decides_a_mean_at_a_midpoint(scale):
+    rng = np.random.default_rng(0)
+    for exponent in [*range(-125, -95), -200, -400]:
+        for sign in (-1, 1):
+            column = [*(3 * [*neighbours(rng)]), sign * 2.0**exponent, 0]
+            assert_exact_mean(np.c_[column] * scale, [1, 1, 1, 1, 1, 1, 3, 3])
+
+
+def test_the_last_bit_of_a_sum_of_two_doubles_decides_a_mean_at_a_midpoint():
+    rng = np.random.default_rng(0)
+    for _ in range(400):
+        weight = int(rng.integers(3, 100))
+        last_bit = np.ldexp(rng.choice([-1, 1]), weight.bit_length() - rng.integers(104, 109))
+        column = [*neighbours(rng), last_bit, 0]
+        assert_exact_mean(np.c_[column], [weight, weight, 1, 2 * weight - 1])
+
+
+def test_a_mean_at_a_midpoint_goes_to_even_under_fractional_weights():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        weights = np.ldexp(rng.uniform(1, 2, 3), rng.integers(-30, 30, 3))
+        assert_exact_mean(np.c_[np.repeat(neighbours(rng), 3)], np.tile(weights, 2))
+
+
+@pytest.mark.parametrize("count", [1, 3, 7, 4095, 8191])
+def test_the_largest_values_fill_their_digits_without_overflow(count):
+    # A second column stretches the span of exponents, and so the digits, through every width.
+    for exponent in range(0, 110, 1 if count < 10 else 11):
+        row = [np.nextafter(2, 0), -np.nextafter(2, 0), np.nextafter(2.0**-exponent, 1)]
+        assert_exact_mean([row], [count])
+        assert_exact_mean([row, np.divide(row, 3)], [count << 20, 1])
+
+
+@pytest.mark.parametrize("weight", [None, np.nextafter(1, 0)])
+def test_many_rows_fill_their_digits_without_overflow(weight):
+    row = [np.nextafter(2, 0), -np.nextafter(2, 0), 1e-40]
+    points = np.tile(row, (2**16 - 1, 1))
+    weights = None if weight is None else np.full(len(points), weight)
+    assert_same_bits(mean_of(points, weights), row)
