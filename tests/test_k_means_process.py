@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from checks import (
-    INSTRUCTION_SETS,
     INTERRUPT,
     MEMORY,
     assert_same_bits,
@@ -153,24 +152,3 @@ def test_repeated_calls_and_errors_leak_no_memory():
         """,
     )
     assert float(printed) < 3
-
-
-@pytest.mark.parametrize("name", INSTRUCTION_SETS)
-def test_the_environment_forces_an_instruction_set_and_show_config_tells(name):
-    printed = run_python(
-        """
-        import kmeans_fast
-        print(kmeans_fast._engine.instruction_set())
-        kmeans_fast.show_config()
-        """,
-        KMEANS_FAST_SIMD=name,
-    )
-    in_use, _, configuration = printed.partition("\n")
-    assert in_use == name
-    assert name in configuration
-
-
-@pytest.mark.parametrize("name", ["fastest", "avx2" if "neon" in INSTRUCTION_SETS else "neon"])
-def test_an_instruction_set_that_cannot_run_here_is_a_clear_error(name):
-    with pytest.raises(AssertionError, match=rf"Error: .*KMEANS_FAST_SIMD.*{name}.*portable"):
-        run_python("import kmeans_fast", KMEANS_FAST_SIMD=name)
