@@ -24,6 +24,7 @@ include "distances.pxi"
 include "unit_rows.pxi"
 
 # Update
+include "digits.pxi"
 include "sums.pxi"
 include "means.pxi"
 
@@ -37,6 +38,7 @@ include "strategy_pairs.pxi"
 include "axes.pxi"
 include "strategy_heads.pxi"
 include "choice.pxi"
+include "block_jobs.pxi"
 include "shard.pxi"
 
 # Finding a start
