@@ -16,7 +16,7 @@ from ._clustering import Clustering
 from ._engine import Team, exact_total
 from ._fit import DEFAULT_ITERATIONS, clustering_of, run_to_the_end
 from ._input import as_count, as_integer, check_metric, column_names
-from ._lloyd import Lloyd
+from ._lloyd import Lloyd, one_cluster
 from ._progress import Callback, Progress
 from ._result import Result
 from ._search import Search, TooFewPointsError, finish
@@ -100,7 +100,8 @@ def choose_k(
             score = score_of(lloyd, inertia)
             rows.append((k, score, rounded(inertia, "the inertia")))
             if score > best_score:
-                best, best_score = clustering_of(lloyd, summary, moved, column_names(points)), score
+                best = clustering_of(lloyd, summary, moved, inertia, column_names(points))
+                best_score = score
         if best is None:
             raise ValueError(
                 "no value in candidates can be scored: the score needs 2 <= k < distinct points, "
@@ -140,9 +141,7 @@ class _Score:
         self.count = Fraction(summary.row_count)
         if summary.weights is not None:
             self.count = exact_fraction(source.fold(_observations, add))
-        whole = Lloyd(source, summary, np.zeros((1, source.width)), 1)
-        whole.relabel()
-        self.scatter = whole.inertia(whole.means())
+        self.scatter = one_cluster(source, summary).inertia()
 
     def __call__(self, lloyd: Lloyd, inertia: Fraction) -> float:
         are_means = lloyd.converged and not lloyd.source.spherical

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._engine import Team, all_distances, exact_total, measure
-from ._sources import Block, Source, checked_extent, nearest_centroids
+from ._engine import Team, all_distances
+from ._lloyd import block_inertia
+from ._sources import Block, Source, checked_extent, checked_labels
 from ._summary import exact_fraction, rounded
 from ._types import Doubles
 
@@ -22,9 +23,8 @@ def total_error(source: Source, centroids: Doubles) -> float:
 
 
 def _error(centroids: Doubles, block: Block, team: Team) -> int:
-    checked_extent(block.points, "points", block.first_row, team)
-    labels = nearest_centroids(block.points, centroids, team)
-    return exact_total(measure(block.points, labels, centroids, team), block.weights)
+    labels = checked_labels(block.points, centroids, block.first_row, team)
+    return block_inertia(centroids, block, labels, team)
 
 
 def fill_distances(source: Source, centroids: Doubles, table: NDArray[Any]) -> None:

@@ -1,6 +1,7 @@
 """k-means with its full story, from given centroids or from a count."""
 
 from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -77,7 +78,7 @@ def fit_source(
     lloyd = make_lloyd(source, summary, centroids, max_iterations + 1)
     run = partial(run_to_the_end, lloyd, summary, max_iterations, progress)
     moved = finish(lloyd, run) if is_count else run()
-    return clustering_of(lloyd, summary, moved, columns)
+    return clustering_of(lloyd, summary, moved, lloyd.inertia(), columns)
 
 
 def run_to_the_end(lloyd: Lloyd, summary: Summary, limit: int, progress: Progress) -> list[float]:
@@ -94,15 +95,18 @@ def run_to_the_end(lloyd: Lloyd, summary: Summary, limit: int, progress: Progres
 
 
 def clustering_of(
-    lloyd: Lloyd, summary: Summary, moved: list[float], columns: tuple[Any, ...] | None
+    lloyd: Lloyd,
+    summary: Summary,
+    moved: list[float],
+    inertia: Fraction,
+    columns: tuple[Any, ...] | None,
 ) -> Clustering:
     counts = np.int64 if summary.weights is None else np.float64
-    inertia = rounded(lloyd.inertia(), "the inertia")
     return Clustering(
         centroids=lloyd.centroids,
         labels=lloyd.run.labels(),
         sizes=np.array(lloyd.sums.sizes(), counts),
-        inertia=inertia,
+        inertia=rounded(inertia, "the inertia"),
         iterations=len(moved),
         converged=lloyd.converged,
         moved=np.array(moved, counts),

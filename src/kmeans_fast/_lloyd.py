@@ -57,7 +57,15 @@ class Lloyd:
     def inertia(self, centres: Doubles | None = None) -> Fraction:
         """The exact inertia of the current labels, about the centroids or other centres."""
         centres = self.centroids.copy() if centres is None else centres
-        return exact_fraction(self.run.fold(partial(_inertia, centres), add))
+        return exact_fraction(self.run.fold(partial(block_inertia, centres), add))
+
+
+def one_cluster(source: Source, summary: Summary) -> Lloyd:
+    """All points in one cluster, whose centroid is their plain mean."""
+    whole = Lloyd(source, summary, np.zeros((1, source.width)), 1)
+    whole.relabel()
+    whole.centroids = whole.means()
+    return whole
 
 
 def checked_start(source: Source, centroids: Any, name: str) -> tuple[Summary, Doubles]:
@@ -72,5 +80,5 @@ def checked_start(source: Source, centroids: Any, name: str) -> tuple[Summary, D
     return summary, matrix.astype(np.float64)
 
 
-def _inertia(centroids: Doubles, block: Block, labels: Labels, team: Team) -> int:
+def block_inertia(centroids: Doubles, block: Block, labels: Labels, team: Team) -> int:
     return exact_total(measure(block.points, labels, centroids, team), block.weights)

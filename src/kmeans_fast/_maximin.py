@@ -10,7 +10,7 @@ import numpy as np
 from ._engine import Team, Traversal, replay_moves
 from ._input import as_count, as_matrix, check_not_vanishing
 from ._input.values import as_numbers, is_sequence
-from ._lloyd import Lloyd
+from ._lloyd import one_cluster
 from ._result import Result
 from ._sources import Block, MemorySource
 from ._summary import summarise
@@ -113,6 +113,4 @@ def _checked_mean(matrix: Matrix, team: Team) -> Doubles:
     source = MemorySource(Block(matrix, None, 0), False, team)
     summary = summarise(source)
     check_not_vanishing(summary.largest)
-    whole = Lloyd(source, summary, np.zeros((1, source.width)), 1)
-    whole.relabel()
-    return whole.means()
+    return one_cluster(source, summary).centroids

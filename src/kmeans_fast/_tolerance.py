@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from ._engine import exact_total, measure
-from ._lloyd import Lloyd
+from ._lloyd import Lloyd, one_cluster
 from ._sources import Source
 from ._summary import Summary, exact_fraction, rounded
 from ._types import Doubles
@@ -63,6 +63,4 @@ class TolerantLloyd(Lloyd):
 
 def _mean_variance(source: Source, summary: Summary) -> Fraction:
     """The columns' weighted variance, on average: the inertia of one cluster, for each value."""
-    whole = Lloyd(source, summary, np.zeros((1, source.width)), 1)
-    next(whole.rounds(1))
-    return whole.inertia() / (summary.total_weight * source.width)
+    return one_cluster(source, summary).inertia() / (summary.total_weight * source.width)

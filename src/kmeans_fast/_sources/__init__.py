@@ -12,6 +12,7 @@ from .base import (
     Run,
     Source,
     checked_extent,
+    checked_labels,
     checked_unit_rows,
     load_block,
     nearest_centroids,
@@ -33,6 +34,7 @@ __all__ = [
     "SparseRows",
     "Storage",
     "checked_extent",
+    "checked_labels",
     "checked_unit_rows",
     "nearest_centroids",
 ]
