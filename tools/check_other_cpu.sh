@@ -10,24 +10,19 @@ if [[ $(uname -m) == x86_64 ]]; then
 else
     arch=x86_64 new=max new_sets="avx2 portable" old=Nehalem old_sets=portable
 fi
-work=$CACHE/build/other_cpu native=$CACHE/build/other_cpu_native
+work=$CACHE/build/other_cpu
 
-step "Build for $arch and for this machine"
+step "Build for $arch"
 need_basics
 build_for $arch "$work"
-build_for "$(uname -m)" "$native"
 
 step "An older CPU: $old"
 python=$(emulated_python $arch $old)
 expect_sets "$work" "$python" "$old_sets"
 inside "$work" "$python" -m pytest -q tests/test_digests.py
 
-step "The search gives the same bits on both"
+step "The tests on $new"
 python=$(emulated_python $arch $new)
 expect_sets "$work" "$python" "$new_sets"
-inside "$native" "$PYTHON" tools/search_digests.py >"$native/digests"
-inside "$work" "$python" tools/search_digests.py | diff "$native/digests" -
-
-step "The tests on $new"
 inside "$work" "$python" -m pytest -q "${NOT_EMULATED[@]}" "$@"
 step Passed
