@@ -34,14 +34,14 @@ class Profile(NamedTuple):
 def profile_once(points: np.ndarray, start: np.ndarray, iterations: int, threads: int) -> Profile:
     """The steps of k_means, with a clock between them."""
     from kmeans_fast._engine import Shard, Sums, Team, update
-    from kmeans_fast._lloyd import checked_start
     from kmeans_fast._sources import Block, MemorySource
+    from kmeans_fast._start import Given
 
     marks = [time.perf_counter()]
     with Team(threads) as team:
         source = MemorySource(Block(points, None, 0), False, team)
-        summary, centroids = checked_start(source, start, "centroids")
-        shard, sums = Shard(iterations), Sums(summary.grid(), *centroids.shape)
+        centroids = Given(start, "centroids")(source)
+        shard, sums = Shard(iterations), Sums(source.summary.grid(), *centroids.shape)
         marks.append(time.perf_counter())
         for _ in range(iterations):
             shard.assign(points, None, centroids, sums, team)

@@ -14,7 +14,7 @@ else
     need_debian libsimde-dev
     cp "$work/tools/simde/cpu.h" "$work/src/kmeans_fast/_engine/simd/"
     CXX=$work/tools/simde/c++ build "$work"
-    set -- --deselect tests/test_instruction_sets.py::test_the_sets_found_are_those_that_numpy_finds "$@"
+    set -- --deselect tests/engine/test_instruction_sets.py::test_the_sets_found_are_those_that_numpy_finds "$@"
 fi
 
 step Tests

@@ -17,7 +17,7 @@ from mutants import MUTANTS, Mutant
 
 ROOT = Path(__file__).resolve().parents[1]
 ENGINE = "src/kmeans_fast/_engine"
-TESTS = ["tests/test_bounds.py", "tests/test_sums.py"]
+TESTS = ["tests/engine/test_bounds.py", "tests/engine/test_sums.py"]
 
 # What defines is_mutant in each language, and the file that it is added to.
 SWITCHES = {
@@ -32,7 +32,7 @@ inline bool is_mutant(int number) {
 cdef extern from *:
     bint is_mutant(int) noexcept nogil
 """,
-    "../_summary.py": """
+    "../_sources/summary.py": """
 def is_mutant(number):
     import os
     return number == int(os.environ["MUTANT"])

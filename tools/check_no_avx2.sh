@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 source "$CHECKOUT/tools/emulation.sh"
 work=$CACHE/build/no_avx2
-(($#)) || set -- tests/test_digests.py tests/test_instruction_sets.py
+(($#)) || set -- tests/api/test_digests.py tests/engine/test_instruction_sets.py
 
 step Build
 need_basics

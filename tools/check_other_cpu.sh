@@ -19,7 +19,7 @@ build_for $arch "$work"
 step "An older CPU: $old"
 python=$(emulated_python $arch $old)
 expect_sets "$work" "$python" "$old_sets"
-inside "$work" "$python" -m pytest -q tests/test_digests.py
+inside "$work" "$python" -m pytest -q tests/api/test_digests.py
 
 step "The tests on $new"
 python=$(emulated_python $arch $new)

@@ -36,7 +36,7 @@ git -C "$repository" add -A
 git -C "$repository" -c user.name=check -c user.email= commit -qm "The working tree"
 "$PYTHON" -m pip install -q --no-deps --target "$work/site" "git+file://$repository"
 rm -r "$work/src"
-inside "$work" "$PYTHON" -m pytest -q tests/test_digests.py
+inside "$work" "$PYTHON" -m pytest -q tests/api/test_digests.py
 
 oldest=$(grep -oP 'dependencies = \["numpy>=\K[0-9.]+' pyproject.toml)
 for pair in "3.11 numpy==$oldest" "3.12 numpy" "3.13 numpy"; do

@@ -113,11 +113,11 @@ MUTANTS = [
            "pair.error += «LEFT_OUT»", "0", "speck"),
     Mutant("means: a rounded remainder is trusted", "means.pxi",
            "and «lost == 0»:", "True", "last_bit"),
-    Mutant("sums: digits are too wide for the rounding", "../_summary.py",
+    Mutant("sums: digits are too wide for the rounding", "../_sources/summary.py",
            "copies.bit_length(), «_WIDEST_DIGIT»)", "52", "fill_their_digits"),
-    Mutant("sums: digits are too wide for the count", "../_summary.py",
+    Mutant("sums: digits are too wide for the count", "../_sources/summary.py",
            "min(«_SUM_BITS» -", "64", "fill_their_digits"),
-    Mutant("sums: digits are too wide for the weights", "../_summary.py",
+    Mutant("sums: digits are too wide for the weights", "../_sources/summary.py",
            "(«_SUM_BITS - 3» -", "65", "fill_their_digits"),
 ]
 # fmt: on

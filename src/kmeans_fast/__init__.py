@@ -1,13 +1,14 @@
 """Exact k-means, compiled."""
 
-from . import _threadpoolctl, reference
-from ._choose import Choice, choose_k
-from ._clustering import Clustering
-from ._config import show_config
-from ._fit import fit
-from ._k_means import k_means
-from ._maximin import Maximin, maximin
-from ._samples import gaussian_classes
+from . import reference
+from ._api.choose_k import Choice, choose_k
+from ._api.clustering import Clustering
+from ._api.fit import fit
+from ._api.gaussian_classes import gaussian_classes
+from ._api.k_means import k_means
+from ._api.maximin import Maximin, maximin
+from ._api.show_config import show_config
+from ._runtime.threadpoolctl import register_when_loaded
 
 __all__ = [
     "Choice",
@@ -22,4 +23,4 @@ __all__ = [
     "show_config",
 ]
 
-_threadpoolctl.register_when_loaded()
+register_when_loaded()

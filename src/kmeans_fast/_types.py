@@ -9,3 +9,4 @@ Matrix: TypeAlias = NDArray[Any]  # float64, float32 or uint8
 Doubles: TypeAlias = NDArray[np.float64]
 Labels: TypeAlias = NDArray[np.int32]
 Integers: TypeAlias = NDArray[np.int64]
+Hashes: TypeAlias = NDArray[np.uint64]

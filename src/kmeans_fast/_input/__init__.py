@@ -2,12 +2,20 @@
 
 from .arguments import as_count, as_integer, check_metric, check_widths
 from .frames import check_columns, column_names
-from .limits import LARGEST, check_not_vanishing, refuse_values, refuse_zero_row
+from .limits import (
+    LARGEST,
+    TooFewPointsError,
+    check_not_vanishing,
+    refuse_too_few,
+    refuse_values,
+    refuse_zero_row,
+)
 from .matrix import as_matrix
 from .weights import as_weights, check_weight_count, refuse_zero_weights
 
 __all__ = [
     "LARGEST",
+    "TooFewPointsError",
     "as_count",
     "as_integer",
     "as_matrix",
@@ -18,6 +26,7 @@ __all__ = [
     "check_weight_count",
     "check_widths",
     "column_names",
+    "refuse_too_few",
     "refuse_values",
     "refuse_zero_row",
     "refuse_zero_weights",

@@ -47,3 +47,22 @@ def check_not_vanishing(largest: float) -> None:
 
 def refuse_zero_row(name: str, row: int) -> NoReturn:
     raise ValueError(f"{name}[{row}] is all zero, so it has no direction for metric='cosine'")
+
+
+def refuse_too_few(distinct: int, clusters: int) -> NoReturn:
+    raise TooFewPointsError(
+        f"clusters is {clusters}, but points has only {distinct} distinct "
+        + ("row" if distinct == 1 else "rows"),
+        distinct,
+    )
+
+
+class TooFewPointsError(ValueError):
+    """Carries the count of distinct rows, for callers that go on with fewer clusters."""
+
+    def __init__(self, message: str, distinct: int) -> None:
+        super().__init__(message, distinct)
+        self.distinct = distinct
+
+    def __str__(self) -> str:
+        return str(self.args[0])

@@ -6,11 +6,10 @@ import numpy as np
 
 from .._engine import Team
 from .._input import as_count
-from .._threads import usable_threads
-from .base import (
+from .._runtime.threads import usable_threads
+from .base import Run, Source
+from .block import (
     Block,
-    Run,
-    Source,
     checked_extent,
     checked_labels,
     checked_unit_rows,

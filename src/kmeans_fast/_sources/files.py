@@ -7,7 +7,8 @@ import numpy as np
 
 from .._engine import Shard, Sums, Team
 from .._types import Doubles, Labels
-from .base import Block, Result, Run, Source, checked_labels, nearest_centroids
+from .base import Result, Run, Source
+from .block import Block, checked_labels, nearest_centroids
 from .budget import PASSING_ROW_STATE, Budget
 from .sparse import SparseRows
 from .stored import Storage, cut

@@ -5,7 +5,8 @@ from functools import reduce
 
 from .._engine import Shard, Sums, Team
 from .._types import Doubles, Labels
-from .base import Block, Result, Run, Source, checked_labels
+from .base import Result, Run, Source
+from .block import Block, checked_labels
 
 # Rows that a pass visits at a time. Passes use numpy, which Ctrl-C cannot interrupt.
 _PIECE_ROWS = 1 << 20

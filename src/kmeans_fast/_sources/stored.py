@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._engine import Team
 from .._input import as_matrix, as_weights
-from .base import Block, check_shape, check_weights_shape, load_block
+from .block import Block, check_shape, check_weights_shape, load_block
 from .kinds import is_stored
 
 # Storage without chunks is skipped in runs of this many bytes. Shorter runs take more calls.

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from .._choose import Choice
-from .._clustering import Clustering
-from .._maximin import Maximin
+from .._api.choose_k import Choice
+from .._api.clustering import Clustering
+from .._api.maximin import Maximin
 from ._style import BLUE, RED, axes_or_new, tick_whole_numbers
 
 # On a longer curve, markers would merge into a thick line.

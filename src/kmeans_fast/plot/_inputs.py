@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._choose import Choice
-from .._clustering import Clustering
+from .._api.choose_k import Choice
+from .._api.clustering import Clustering
+from .._api.maximin import Maximin
 from .._engine import Team
 from .._input import as_matrix, check_columns, check_widths, column_names
 from .._input.values import is_sequence, unmasked
-from .._maximin import Maximin
 from .._sources import checked_extent, checked_unit_rows
 from .._types import Integers, Matrix
 

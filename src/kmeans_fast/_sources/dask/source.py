@@ -12,7 +12,8 @@ import numpy as np
 from ..._engine import Sums, Team
 from ..._input import as_weights, check_weight_count
 from ..._types import Doubles, Labels
-from ..base import Block, Result, Run, Source, check_shape, check_weights_shape
+from ..base import Result, Run, Source
+from ..block import Block, check_shape, check_weights_shape
 from ..kinds import is_dask
 from . import tasks
 from .bundles import bundle

@@ -17,7 +17,7 @@ import numpy as np
 from ..._engine import Shard, Sums, Team
 from ..._input import as_matrix, as_weights
 from ..._types import Doubles, Labels
-from ..base import Block, checked_labels, load_block
+from ..block import Block, checked_labels, load_block
 
 # What a shard may keep. The engine's default has a flat allowance, too much for many partitions.
 _BUDGET_PER_VALUE = 7

@@ -1,0 +1,1 @@
+"""The public functions and their results: one file for each, over one pipeline."""

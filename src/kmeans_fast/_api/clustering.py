@@ -1,0 +1,59 @@
+"""The result of a fit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._input import check_columns, check_widths
+from .._sources import Opened
+from .._types import Doubles
+from .result import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clustering(Result):
+    """Centroids, with the labels and the story of the run that found them. Immutable.
+
+    Attributes:
+        centroids: a k × d float64 array.
+        labels: each point's nearest centroid, as int32; for Dask points, a lazy Dask array.
+        sizes: each cluster's count of points (int64) or, with weights, their sum (float64).
+        inertia: the sum of weight × squared distance to the centroid.
+        iterations: the rounds of the last Lloyd run on all points.
+        converged: whether its last round changed no centroid.
+        moved: for each of its rounds, the count or weight of the points that changed cluster.
+        metric: "euclidean" or "cosine".
+        columns: the column names, after a fit on a data frame.
+    """
+
+    __module__ = "kmeans_fast"  # Pickles name the public place, which will not move.
+
+    centroids: Doubles
+    labels: NDArray[np.int32]
+    sizes: NDArray[Any]
+    inertia: float
+    iterations: int
+    converged: bool
+    moved: NDArray[Any]
+    metric: str
+    columns: tuple[Any, ...] | None
+
+    def predict(self, points: Any, *, threads: int | None = None) -> NDArray[np.int32]:
+        """Return each point's nearest centroid, exactly; a tie goes to the lower index."""
+        if self.columns is not None:
+            check_columns(self.columns, points)
+        with Opened(points, None, self.metric == "cosine", threads) as source:
+            check_widths(source.width, self.centroids.shape[1], "the centroids")
+            labels: NDArray[np.int32] = source.predict(self.centroids)
+        return labels
+
+    def __repr__(self) -> str:
+        clusters, width = self.centroids.shape
+        cosine = ", metric='cosine'" if self.metric == "cosine" else ""
+        return (
+            f"Clustering(clusters={clusters}, points={self.labels.shape[0]}, dimensions={width}, "
+            f"inertia={self.inertia:.6g}, iterations={self.iterations}, "
+            f"converged={self.converged}{cosine})"
+        )

@@ -1,0 +1,52 @@
+"""k-means with its full story, from given centroids or from a count."""
+
+from typing import Any
+
+from .._input import as_count, check_metric, column_names
+from .._refine import DEFAULT_ITERATIONS, Converge
+from .._runtime.progress import Callback, Progress
+from .._sources import Opened
+from .clustering import Clustering
+from .pipeline import Pipeline
+
+
+def fit(
+    points: Any,
+    clusters: Any,
+    *,
+    weights: Any = None,
+    metric: str = "euclidean",
+    seed: int = 0,
+    max_iterations: int = DEFAULT_ITERATIONS,
+    threads: int | None = None,
+    progress: bool | Callback | None = None,
+) -> Clustering:
+    """Cluster the points.
+
+    The result has the same bits for any thread count, instruction set and order of the rows.
+
+    Args:
+        points: n rows of d coordinates, as lists, an array or a data frame. A memmap, a zarr or
+            HDF5 array and a Dask collection stay where they are.
+        clusters: a count, to search for the best centroids; they come sorted, and none is empty.
+            Or the centroids to start from, to run `k_means` until no centroid changes.
+        weights: a number from 0 up for each point. A weight of 3 is three copies.
+        metric: "euclidean", or "cosine" for spherical k-means on the normalised rows.
+        seed: decides the search's random choices.
+        max_iterations: the most rounds of a Lloyd run on all points.
+        threads: the most threads to use; by default, the cores that the process may use.
+        progress: True or False for a bar, or a function of (phase, done, total). By default, long
+            work shows a bar in a terminal or notebook, if tqdm is installed.
+    """
+    check_metric(metric)
+    seed = as_count(seed, "seed", 0)
+    converge = Converge(as_count(max_iterations, "max_iterations", 0))
+    if hasattr(clusters, "__len__") and getattr(clusters, "ndim", None) != 0:
+        pipeline = Pipeline.from_centroids(clusters, "clusters", converge)
+    else:
+        pipeline = Pipeline.from_count(as_count(clusters, "clusters", 1), seed, converge)
+    with (
+        Progress(progress) as reporter,
+        Opened(points, weights, metric == "cosine", threads) as source,
+    ):
+        return pipeline.run(source, reporter).clustering(column_names(points))

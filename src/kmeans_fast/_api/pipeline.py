@@ -1,0 +1,52 @@
+"""The one way from points to a clustering: start, then refine."""
+
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._refine import Converge, Finish, Lloyd, Refine
+from .._runtime.progress import Progress
+from .._sources import Source
+from .._sources.summary import rounded
+from .._start import Given, Searched, Start
+from .clustering import Clustering
+
+
+class Outcome(NamedTuple):
+    """A finished run. Its labels may cost a pass, so only `clustering` asks for them."""
+
+    lloyd: Lloyd
+    inertia: Fraction
+
+    def clustering(self, columns: tuple[Any, ...] | None = None) -> Clustering:
+        lloyd = self.lloyd
+        counts = np.int64 if lloyd.source.summary.weights is None else np.float64
+        return Clustering(
+            centroids=lloyd.centroids,
+            labels=lloyd.run.labels(),
+            sizes=np.array(lloyd.sums.sizes(), counts),
+            inertia=rounded(self.inertia, "the inertia"),
+            iterations=len(lloyd.moved),
+            converged=lloyd.converged,
+            moved=np.array(lloyd.moved, counts),
+            metric="cosine" if lloyd.source.spherical else "euclidean",
+            columns=columns,
+        )
+
+
+class Pipeline(NamedTuple):
+    start: Start
+    refine: Refine
+
+    @staticmethod
+    def from_count(clusters: int, seed: int, converge: Converge) -> "Pipeline":
+        return Pipeline(Searched(clusters, seed), Finish(converge))
+
+    @staticmethod
+    def from_centroids(centroids: Any, name: str, converge: Converge) -> "Pipeline":
+        return Pipeline(Given(centroids, name), converge)
+
+    def run(self, source: Source, progress: Progress) -> Outcome:
+        lloyd = self.refine(source, self.start(source, progress), progress)
+        return Outcome(lloyd, lloyd.inertia())

@@ -1,0 +1,71 @@
+"""Lloyd's algorithm: the one loop of assign and update, over any source."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from .._engine import Sums, Team, exact_total, measure, update
+from .._sources import Block, Source
+from .._sources.summary import exact_fraction
+from .._types import Doubles, Labels
+
+
+class Lloyd:
+    """Centroids, with the labels, bounds and sums that go with them.
+
+    Between rounds the caller may move `centroids` at will, in place: bounds and sums live on.
+    """
+
+    def __init__(self, source: Source, centroids: Doubles, rounds: int) -> None:
+        self.source = source
+        self.centroids = centroids
+        self.run = source.start(rounds)
+        self.sums = Sums(source.summary.grid(), len(centroids), source.width)
+        self.converged = False
+        self.moved: list[float] = []  # in each round of the last run to the end
+
+    def rounds(self, limit: int) -> Iterator[int]:
+        """Run up to `limit` rounds, yielding each one's number. Stops at a fixed point."""
+        assign, sums, centroids = self.run.assign, self.sums, self.centroids
+        spherical, team = self.source.spherical, self.source.team
+        self.converged = False
+        for number in range(1, limit + 1):
+            assign(centroids, sums)
+            self.converged = not update(sums, centroids, spherical, team, number == 1)
+            yield number
+            if self.converged:
+                return
+
+    def relabel(self) -> None:
+        """Make the labels and sizes those of the current centroids."""
+        self.run.assign(self.centroids, self.sums)
+
+    def is_fixed(self) -> bool:
+        """Whether the current labels leave the centroids where they are. Moves them if not."""
+        return not update(self.sums, self.centroids, self.source.spherical, self.source.team, True)
+
+    def means(self) -> Doubles:
+        """The plain means of the current labels' clusters."""
+        means = self.centroids.copy()
+        update(self.sums, means, False, self.source.team, True)
+        return means
+
+    def inertia(self, centres: Doubles | None = None) -> Fraction:
+        """The exact inertia of the current labels, about the centroids or other centres."""
+        centres = self.centroids.copy() if centres is None else centres
+        return exact_fraction(self.run.fold(partial(block_inertia, centres), add))
+
+
+def one_cluster(source: Source) -> Lloyd:
+    """All points in one cluster, whose centroid is their plain mean."""
+    whole = Lloyd(source, np.zeros((1, source.width)), 1)
+    whole.relabel()
+    whole.centroids = whole.means()
+    return whole
+
+
+def block_inertia(centroids: Doubles, block: Block, labels: Labels, team: Team) -> int:
+    return exact_total(measure(block.points, labels, centroids, team), block.weights)

@@ -1,0 +1,27 @@
+"""The start that the user gives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._input import as_matrix, check_not_vanishing, check_widths
+from .._runtime.progress import Progress
+from .._sources import Source, checked_extent, checked_unit_rows
+from .._types import Doubles
+
+
+@dataclass(frozen=True)
+class Given:
+    centroids: Any
+    name: str  # of the argument
+
+    def __call__(self, source: Source, progress: Progress | None = None) -> Doubles:
+        """Check the points and the centroids together, and copy the centroids."""
+        matrix = as_matrix(self.centroids, self.name)
+        check_widths(source.width, matrix.shape[1], self.name)
+        if source.spherical:
+            matrix = checked_unit_rows(matrix, self.name, 0, source.team)
+        largest, _ = checked_extent(matrix, self.name, 0, source.team)
+        check_not_vanishing(max(largest, source.summary.largest))
+        return matrix.astype(np.float64)

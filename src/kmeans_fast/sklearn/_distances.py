@@ -1,0 +1,42 @@
+"""How far points lie from given centroids."""
+
+from functools import partial
+from operator import add
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._engine import Team, all_distances
+from .._refine import block_inertia
+from .._sources import Block, Source, checked_extent, checked_labels
+from .._sources.summary import exact_fraction, rounded
+from .._types import Doubles
+
+# Squared distances held at a time. Fewer stay in the cache; more take fewer calls.
+_PIECE_VALUES = 1 << 19
+
+
+def total_error(source: Source, centroids: Doubles) -> float:
+    """The exact sum of weight × squared distance to the nearest centroid, rounded once."""
+    return rounded(exact_fraction(source.fold(partial(_error, centroids), add)), "the inertia")
+
+
+def _error(centroids: Doubles, block: Block, team: Team) -> int:
+    labels = checked_labels(block.points, centroids, block.first_row, team)
+    return block_inertia(centroids, block, labels, team)
+
+
+def fill_distances(source: Source, centroids: Doubles, table: NDArray[Any]) -> None:
+    """Write each point's Euclidean distances into its row. The source is in this process."""
+    step = max(_PIECE_VALUES // len(centroids), 256)
+
+    def fill(block: Block, team: Team) -> None:
+        points, _, first_row = block
+        checked_extent(points, "points", first_row, team)
+        rows = table[first_row : first_row + len(points)]
+        for start in range(0, len(points), step):
+            piece = slice(start, start + step)
+            np.sqrt(all_distances(points[piece], centroids, team), out=rows[piece])
+
+    source.fold(fill, lambda *_: None)

@@ -1,0 +1,264 @@
+"""A stand-in for `sklearn.cluster.KMeans`."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Integral
+from operator import attrgetter
+from typing import Any, Self
+
+import numpy as np
+from sklearn import cluster
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import assert_all_finite, check_array, check_random_state
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from .._api.clustering import Clustering
+from .._api.pipeline import Pipeline
+from .._input import TooFewPointsError, as_matrix, check_widths
+from .._refine import DEFAULT_ITERATIONS
+from .._runtime.progress import Progress
+from .._sources import Opened, Source, SparseRows, checked_extent
+from .._types import Doubles, Labels
+from ._distances import fill_distances, total_error
+from ._tolerance import Tolerant
+
+# The engine reads these as they are. Any other type becomes the first.
+_DTYPES = tuple(map(np.dtype, (np.float64, np.float32, np.uint8)))
+# What n_init="auto" means for a callable, as in scikit-learn.
+_AUTO_CALLS = 10
+# Above every random_state, so that two of them share no restart.
+_SEED_STRIDE = 1 << 32
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """Exact k-means with scikit-learn's interface. The defaults give `kmeans_fast.fit`'s result.
+
+    Args:
+        n_clusters: how many clusters to find.
+        init: "k-means++" or "random", to search as `fit` does. Or the centres to start from, or a
+            function of (X, n_clusters, random_state) that returns them, to run plain Lloyd.
+        n_init: how many runs to take the best of. "auto" is 10 for a function, otherwise 1.
+        max_iter: the most rounds of a Lloyd run on all points.
+        tol: also stop once the centres' squared shifts add up to at most this share of the
+            features' mean variance. With 0, a run ends at a fixed point.
+        verbose: whether to print each round's inertia.
+        random_state: a seed or a `numpy.random.RandomState`. None is seed 0.
+        copy_x: has no effect, as X is never changed.
+        algorithm: "lloyd" or "elkan". Has no effect, as the engine picks its own bounds.
+
+    Attributes:
+        cluster_centers_: an n_clusters × n_features float64 array.
+        labels_: each sample's nearest centre, as int32.
+        inertia_: the sum of weight × squared distance to that centre.
+        n_iter_: the rounds of the last Lloyd run on all points.
+        n_features_in_: the number of features in the fit.
+        feature_names_in_: their names, after a fit on a data frame whose names are all text.
+    """
+
+    __module__ = "kmeans_fast.sklearn"  # Pickles name the public place, which will not move.
+
+    # The same values are allowed, and the same errors raised.
+    _parameter_constraints = cluster.KMeans._parameter_constraints
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = DEFAULT_ITERATIONS,
+        tol: float = 0.0,
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | None = None,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+        """Cluster X, which may be sparse. A weight of 3 is three copies; `y` is ignored."""
+        self._validate_params()
+        X = validate_data(self, X, accept_sparse="csr", dtype=_DTYPES)
+        if X.shape[0] < self.n_clusters:
+            raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={self.n_clusters}.")
+        with _opened(X, sample_weight) as source:
+            converge = Tolerant(source, int(self.max_iter), float(self.tol), bool(self.verbose))
+            if isinstance(self.init, str):
+                runs = (self._searched(source, seed, converge) for seed in self._seeds())
+            else:
+                runs = (
+                    _run(Pipeline.from_centroids(start, "clusters", converge), source)
+                    for start in self._starts(X)
+                )
+            best = min(runs, key=attrgetter("inertia"))
+        if (found := np.count_nonzero(best.sizes)) < self.n_clusters:
+            # Warnings start with scikit-learn's words, since programs filter them by those.
+            hint = "" if isinstance(self.init, str) else " Or a centre of init won no point."
+            warnings.warn(
+                f"Number of distinct clusters ({found}) found smaller than n_clusters "
+                f"({self.n_clusters}). Possibly due to duplicate points in X.{hint}",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        self.cluster_centers_ = best.centroids.copy()
+        self.labels_ = best.labels.copy()
+        self.inertia_ = best.inertia
+        self.n_iter_ = best.iterations
+        return self
+
+    def fit_predict(self, X: Any, y: object = None, sample_weight: Any = None) -> Labels:
+        """Cluster X, and return its labels."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(self, X: Any, y: object = None, sample_weight: Any = None) -> Any:
+        """Cluster X, and return its distances to the centres."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def predict(self, X: Any) -> Labels:
+        """Return each row's nearest centre, exactly; a tie goes to the lower index."""
+        X = self._checked(X)
+        try:
+            with _opened(X) as source:
+                labels: Labels = source.predict(self._centroids(source))
+        except ValueError:
+            _refuse_non_finite(self, X)
+            raise
+        return labels
+
+    def transform(self, X: Any) -> Any:
+        """Return each row's Euclidean distance to each centre, as float32 if X is float32."""
+        X = self._checked(X)
+        dtype = np.float32 if X.dtype == np.float32 else np.float64
+        table = np.empty((X.shape[0], len(self.cluster_centers_)), dtype)
+        try:
+            with _opened(X) as source:
+                fill_distances(source, self._centroids(source), table)
+        except ValueError:
+            _refuse_non_finite(self, X)
+            raise
+        return table
+
+    def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
+        """Return minus the sum of weight × squared distance to the nearest centre."""
+        X = self._checked(X)
+        _refuse_non_finite(self, X)
+        with _opened(X, sample_weight) as source:
+            return -total_error(source, self._centroids(source))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def _run_count(self) -> int:
+        if self.n_init == "auto":
+            return _AUTO_CALLS if callable(self.init) else 1
+        return int(self.n_init)
+
+    def _seeds(self) -> range:
+        state = 0 if self.random_state is None else self.random_state
+        if not isinstance(state, Integral):
+            state = check_random_state(state).randint(_SEED_STRIDE, dtype=np.int64)
+        return range(int(state), int(state) + self._run_count() * _SEED_STRIDE, _SEED_STRIDE)
+
+    def _starts(self, X: Any) -> Iterator[Doubles]:
+        runs = self._run_count()
+        if callable(self.init):
+            random = check_random_state(0 if self.random_state is None else self.random_state)
+            # A copy, which the function may shuffle or scale.
+            own = X.astype(np.float32 if X.dtype == np.float32 else np.float64)
+            for _ in range(runs):
+                centres = self.init(own, self.n_clusters, random_state=random)
+                yield self._checked_start(centres, X)
+        else:
+            if runs != 1:
+                warnings.warn(
+                    "Explicit initial center position passed: performing only one init in "
+                    f"{type(self).__name__} instead of n_init={runs}.",
+                    RuntimeWarning,
+                    stacklevel=4,
+                )
+            yield self._checked_start(self.init, X)
+
+    def _checked_start(self, centres: Any, X: Any) -> Doubles:
+        start: Doubles = check_array(centres, dtype=np.float64, input_name="init")
+        problem = f"The shape of the initial centers {start.shape} does not match the number of"
+        if len(start) != self.n_clusters:
+            raise ValueError(f"{problem} clusters {self.n_clusters}.")
+        if start.shape[1] != X.shape[1]:
+            raise ValueError(f"{problem} features of the data {X.shape[1]}.")
+        return start
+
+    def _searched(self, source: Source, seed: int, converge: Tolerant) -> Clustering:
+        clusters = int(self.n_clusters)
+        while True:
+            try:
+                fewer = _run(Pipeline.from_count(clusters, seed, converge), source)
+                break
+            except TooFewPointsError as error:
+                clusters = error.distinct
+        # The spare centres repeat the last one, which keeps its points, as it has the lower index.
+        spare = int(self.n_clusters) - clusters
+        return replace(fewer, centroids=np.pad(fewer.centroids, ((0, spare), (0, 0)), "edge"))
+
+    def _checked(self, X: Any) -> Any:
+        """X as an array or CSR matrix that suits the fit. Its values are the engine's to check."""
+        # scikit-learn's checks take many times as long as labelling a row, and pass such an array.
+        if (
+            type(X) is np.ndarray
+            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and X.dtype in _DTYPES
+            and len(X) > 0
+            and hasattr(self, "cluster_centers_")
+            and not hasattr(self, "feature_names_in_")
+        ):
+            return X
+        check_is_fitted(self)
+        return validate_data(
+            self, X, reset=False, accept_sparse="csr", dtype=_DTYPES, ensure_all_finite=False
+        )
+
+    def _centroids(self, source: Source) -> Doubles:
+        """Checked on each use, since programs reorder, edit and replace `cluster_centers_`."""
+        matrix = as_matrix(self.cluster_centers_, "cluster_centers_")
+        check_widths(source.width, matrix.shape[1], "cluster_centers_")
+        checked_extent(matrix, "cluster_centers_", 0, source.team)
+        return matrix.astype(np.float64, copy=False)
+
+
+def _run(pipeline: Pipeline, source: Source) -> Clustering:
+    return pipeline.run(source, Progress(False)).clustering()
+
+
+def _opened(X: Any, weights: Any = None) -> Opened:
+    if weights is not None:
+        weights = _check_sample_weight(weights, X, dtype=np.float64)
+    return Opened(X if isinstance(X, np.ndarray) else SparseRows(X), weights, False, None)
+
+
+def _refuse_non_finite(estimator: KMeans, X: Any) -> None:
+    """Raise scikit-learn's own error for NaN or infinity, if X has any."""
+    assert_all_finite(X, estimator_name=type(estimator).__name__, input_name="X")

@@ -1,0 +1,23 @@
+"""The quickstart and the Python examples in the README and the API page run as written."""
+
+import re
+from pathlib import Path
+
+import pytest
+from checks import run_python
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_quickstart_finds_every_centre_and_matches_the_reference():
+    printed = run_python((ROOT / "examples" / "quickstart.py").read_text(encoding="utf-8"))
+    assert "found 32 of the centres" in printed.partition("fit, which")[2]
+    assert printed.endswith("True")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_the_examples_on_a_page_run(page):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert examples
+    run_python(*examples)

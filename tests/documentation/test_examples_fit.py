@@ -1,0 +1,90 @@
+"""The examples that use `fit`, run as scripts with and without the user's own files."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from kmeans_fast import fit
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run_example(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run_example
+
+
+@pytest.fixture
+def pillow():
+    return pytest.importorskip("PIL.Image")
+
+
+def read(pillow, path):
+    with pillow.open(path) as picture:
+        return np.asarray(picture.convert("RGB"))
+
+
+def test_without_a_file_a_generated_picture_gets_sixteen_colours(run, pillow):
+    run("colour_quantisation")
+    with pillow.open("sunset-16.png") as picture:
+        assert len(picture.getcolors()) == 16
+
+
+def test_each_pixel_of_the_users_picture_gets_its_centroid(run, pillow):
+    pixels = np.random.default_rng(0).integers(0, 8, (30, 40, 3), np.uint8) * 30
+    pillow.fromarray(pixels).save("own.png")
+    run("colour_quantisation", "own.png", "--colours", "5", "--output", "out.png")
+    clustering = fit(pixels.reshape(-1, 3), 5)
+    expected = np.rint(clustering.centroids)[clustering.labels]
+    assert np.array_equal(read(pillow, "out.png").reshape(-1, 3), expected)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "expected"),
+    [
+        (np.uint8([[0, 200]]), [[0] * 3, [200] * 3]),
+        (np.uint16([[0, 0x8000]]), [[0] * 3, [128] * 3]),
+        (np.uint8([[[1, 2, 3, 255], [9, 9, 9, 0]]]), [[1, 2, 3], [255] * 3]),
+    ],
+    ids=["grey", "16 bits", "transparent"],
+)
+def test_a_picture_of_few_colours_keeps_them(run, pillow, pixels, expected):
+    pillow.fromarray(pixels).save("own.png")
+    run("colour_quantisation", "own.png")
+    assert read(pillow, "own-16.png").tolist() == [expected]
+
+
+def test_without_a_file_each_generated_topic_gets_a_cluster(run):
+    clusters = run("embeddings").split("cluster ")[1:]
+    topics = [set(re.findall(r"topic (\d+)", cluster)) for cluster in clusters]
+    assert sorted(int(topic) for (topic,) in topics) == list(range(12))
+
+
+def test_the_users_vectors_are_grouped_by_direction_and_shown_as_texts(run):
+    np.save("own.npy", np.float16([[1, 0], [0, 2], [50, 0]]))
+    Path("own.txt").write_text("east\nnorth\nfar east\n")
+    printed = run("embeddings", "own.npy", "--texts=own.txt", "--clusters=2", "--output=out.npy")
+    assert np.load("out.npy").tolist() == [1, 0, 1]
+    assert printed.splitlines()[:3] == [
+        "cluster 1: 2 rows, mean cosine 1.00",
+        "    1.00  east",
+        "    1.00  far east",
+    ]
+
+
+def test_texts_that_do_not_match_the_vectors_are_refused(run, capsys):
+    Path("own.txt").write_text("one\ntwo\n")
+    with pytest.raises(SystemExit):
+        run("embeddings", "--texts=own.txt")
+    assert "has 2 lines, but there are 6000 vectors" in capsys.readouterr().err
