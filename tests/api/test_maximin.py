@@ -10,6 +10,7 @@ from checks import (
     assert_same_bits,
     counts_threads,
     leaving_no_thread,
+    native_threads,
     on_every_instruction_set,
     run_python,
 )
@@ -97,12 +98,11 @@ def test_identical_points_give_one_cluster(points):
 
 
 @pytest.mark.parametrize("kind", ["lattice", "duplicates", "blobs", "uint8"])
-def test_neither_row_order_nor_threads_change_the_result(kind, monkeypatch):
+def test_neither_row_order_nor_threads_change_the_result(kind):
     points, _ = case(kind, (70_001, 4, 1))
     order = np.random.default_rng(1).permutation(len(points))
     shuffled = maximin(points[order], ratio=0.3, max_clusters=25)
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    result = maximin(points, ratio=0.3, max_clusters=25)
+    result = maximin(points, ratio=0.3, max_clusters=25, threads=1)
     for field in ("centroids", "farthest", "thresholds"):
         assert_same_bits(getattr(shuffled, field), getattr(result, field), field)
     assert np.array_equal(shuffled.labels, result.labels[order])
@@ -245,3 +245,37 @@ def test_bad_input_is_named(points, options, error, message):
 def test_labels_at_refuses_a_count_that_never_was(count, error, message):
     with pytest.raises(error, match=message):
         maximin(WORKED).labels_at(count)
+
+
+@pytest.mark.parametrize(("most", "count"), [(None, 60), (7, 7)])
+def test_progress_has_a_step_for_each_centre_and_wide_noise_is_all_centres(most, count):
+    points, steps = np.random.default_rng(0).normal(size=(60, 50)), []
+    assert maximin(points, max_clusters=most, progress=lambda *step: steps.append(step)).k == count
+    assert steps == [("seeding", done + 1, most) for done in range(count)]
+
+
+@counts_threads
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_threads_asked_for_are_started(threads):
+    points, seen = np.random.default_rng(0).random((300_000, 6)), set()
+    with leaving_no_thread() as before:
+        maximin(
+            points,
+            max_clusters=5,
+            threads=threads,
+            progress=lambda *_: seen.update(native_threads()),
+        )
+    assert len(seen - before) == threads - 1
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_callback_that_spoils_the_points_gets_an_error(value):
+    points = np.random.default_rng(0).random((100, 3))
+    with pytest.raises(ValueError, match="points changed during the call"):
+        maximin(points, progress=lambda *_: points.fill(value))
+
+
+@pytest.mark.parametrize(("name", "error"), [("threads", ValueError), ("progress", TypeError)])
+def test_bad_threads_or_progress_are_refused(name, error):
+    with pytest.raises(error, match=f"^{name} must be"):
+        maximin([[0], [1]], **{name: 0})

@@ -11,6 +11,7 @@ from .._engine import Team, Traversal, replay_moves
 from .._input import as_count, as_matrix, check_not_vanishing
 from .._input.values import as_numbers, is_sequence
 from .._refine import one_cluster
+from .._runtime.progress import Callback, Progress
 from .._runtime.threads import usable_threads
 from .._sources import Block, MemorySource
 from .._types import Doubles, Integers, Labels, Matrix
@@ -55,42 +56,60 @@ class Maximin(Result):
         return f"Maximin(k={self.k}, points={len(self.labels)}, dimensions={width})"
 
 
-def maximin(points: Any, *, ratio: float = 0.5, max_clusters: int | None = None) -> Maximin:
+def maximin(
+    points: Any,
+    *,
+    ratio: float = 0.5,
+    max_clusters: int | None = None,
+    threads: int | None = None,
+    progress: bool | Callback | None = None,
+) -> Maximin:
     """Start with the point farthest from the mean, and keep adding the one farthest from all.
 
     From the third centre on, a candidate must lie strictly farther from its nearest centre than
     `ratio` times the mean distance between the centres. Of equally far points the
     lexicographically smallest wins. The result has the bits of `kmeans_fast.reference.maximin`.
 
+    In many dimensions all distances are alike, so that nearly every point may become a centre, in
+    quadratic time. `max_clusters` bounds that.
+
     Args:
         points: n rows of d coordinates, as lists, an array or a data frame.
         ratio: a number from 0 up. A smaller one gives more centres.
         max_clusters: the most centres to take.
+        threads: the most threads to use; by default, the cores that the process may use.
+        progress: as for `fit`. The one phase is "seeding", with a step for each centre.
     """
     ratio = _checked_ratio(ratio)
     if max_clusters is not None:
         max_clusters = as_count(max_clusters, "max_clusters", 1)
-    matrix = as_matrix(points, "points")
+    team = Team(usable_threads if threads is None else as_count(threads, "threads", 1))
     indices: list[int] = []
     moves, farthest, thresholds = [], [], []
-    with Team(usable_threads) as team:
+    with Progress(progress) as reporter, team:
+        matrix = as_matrix(points, "points")
         traversal = Traversal(matrix, _checked_mean(matrix, team), team)
         candidate, _ = traversal.farthest()
         while True:
             indices.append(candidate)
             moves.append(traversal.add(candidate))
+            reporter.step("seeding", len(indices), max_clusters)
             candidate, distance = traversal.farthest()
             count, reach, threshold = len(indices), sqrt(distance), 0.0
+            # A new centre is at distance 0 from itself. If not, it would be picked for ever.
+            if (candidate == indices[-1] and distance > 0) or not traversal.pair_total < inf:
+                raise ValueError("points changed during the call")
             if count >= 2:
                 threshold = ratio * (traversal.pair_total / (count * (count - 1) // 2))
                 farthest.append(reach)
                 thresholds.append(threshold)
             if reach <= threshold or count == max_clusters:
                 break
+        centroids = np.asarray(matrix[indices], np.float64)
     return Maximin(
         k=len(indices),
         indices=np.array(indices, np.int64),
-        centroids=np.asarray(matrix[indices], np.float64),
+        centroids=centroids,
         labels=traversal.labels,
         farthest=np.array(farthest),
         thresholds=np.array(thresholds),
