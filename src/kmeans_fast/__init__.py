@@ -8,7 +8,7 @@ from ._api.gaussian_classes import gaussian_classes
 from ._api.k_means import k_means
 from ._api.maximin import Maximin, maximin
 from ._api.show_config import show_config
-from ._runtime.threadpoolctl import register_when_loaded
+from ._runtime.threadpoolctl import register_threads
 
 __all__ = [
     "Choice",
@@ -23,4 +23,4 @@ __all__ = [
     "show_config",
 ]
 
-register_when_loaded()
+register_threads()

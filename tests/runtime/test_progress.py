@@ -57,6 +57,24 @@ def test_a_notebook_gets_a_bar_but_piped_ipython_does_not(shown, monkeypatch, at
     assert ("3/7" in shown(None, io.StringIO(), 2)) == expected
 
 
+def test_in_a_notebook_the_bar_borrows_the_line_of_the_users_own(shown, monkeypatch):
+    tqdm = pytest.importorskip("tqdm").tqdm
+    monkeypatch.setattr(tqdm, "monitor_interval", 0)
+    ipython = types.SimpleNamespace(get_ipython=lambda: types.SimpleNamespace(kernel=object()))
+    monkeypatch.setitem(sys.modules, "IPython", ipython)
+    cell = io.StringIO()
+    with tqdm(total=5, desc="the user's own long description", file=cell):
+        text = shown(True, cell, 0)
+    assert "\n" not in text
+    assert "\x1b" not in text
+    line, seen = "", []
+    for update in text.split("\r"):
+        line = update + line[len(update) :]
+        seen.append(line.strip())
+    assert any(line.startswith("late") and "3/7" in line and "0/5" not in line for line in seen)
+    assert seen[-1].startswith("the user's own")
+
+
 @pytest.mark.parametrize(
     ("progress", "stream", "seconds"),
     [(None, Terminal, 0.5), (None, io.StringIO, 60), (False, Terminal, 60)],

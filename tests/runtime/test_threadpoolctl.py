@@ -1,5 +1,7 @@
 """Limits set through threadpoolctl."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from checks import counts_threads, leaving_no_thread, native_threads, run_python
 from hard_data import case
@@ -13,7 +15,7 @@ threadpoolctl = pytest.importorskip("threadpoolctl", minversion="3.2")
 
 @pytest.fixture
 def eight_cores(monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(_threads, "_openmp_limit", None)
     monkeypatch.setattr(_threads, "_quota_files", lambda _: [])
     monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(8)), raising=False)
     monkeypatch.setattr("os.cpu_count", lambda: 8)
@@ -42,11 +44,34 @@ def test_limits_nest(eight_cores):
 
 
 def test_a_limit_replaces_omp_num_threads_and_leaves_nothing_behind(eight_cores, monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setattr(_threads, "_openmp_limit", 2)
     with threadpoolctl.threadpool_limits(4, "openmp"):
         assert usable_threads() == 4
     assert usable_threads() == 2
-    monkeypatch.delenv("OMP_NUM_THREADS")
+    assert not _threads._limits
+
+
+@pytest.mark.parametrize("counts", [(1, 1), (2, 3), (3, 2)])
+@pytest.mark.parametrize("first_out", [0, 1])
+def test_limits_that_overlap_in_two_threads_leave_nothing_behind(eight_cores, counts, first_out):
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        threads = (one, other)
+        limits = [
+            thread.submit(threadpoolctl.threadpool_limits, count, "openmp").result()
+            for thread, count in zip(threads, counts, strict=True)
+        ]
+        assert tuple(thread.submit(usable_threads).result() for thread in threads) == counts
+        assert usable_threads() == min(counts)
+        for index, left in ((first_out, counts[1 - first_out]), (1 - first_out, 8)):
+            threads[index].submit(limits[index].restore_original_limits).result()
+            assert usable_threads() == left
+        assert [thread.submit(usable_threads).result() for thread in threads] == [8, 8]
+
+
+def test_a_limit_ends_with_the_thread_that_set_it(eight_cores):
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(threadpoolctl.threadpool_limits, 1, "openmp").result()
+        assert usable_threads() == 1
     assert usable_threads() == 8
 
 
@@ -76,33 +101,20 @@ def test_the_order_of_imports_does_not_matter(order):
         kmeans_fast._runtime.threads._quota_files = lambda _: []
         with threadpoolctl.threadpool_limits(3, "openmp"):
             kmeans_fast.show_config()
-        print(type(threadpoolctl.__loader__).__name__)
         """
     )
-    assert printed.splitlines()[-2:] == ["threads: 3", "SourceFileLoader"]
+    assert printed.splitlines()[-1] == "threads: 3"
 
 
-def test_importing_the_package_or_probing_for_threadpoolctl_does_not_load_it():
+@pytest.mark.parametrize("stand_in", ["None", "types.ModuleType('threadpoolctl')"])
+def test_without_a_recent_threadpoolctl_the_package_imports_and_adds_no_hook(stand_in):
     printed = run_python(
-        """
-        import importlib.util, sys, kmeans_fast
-        print(importlib.util.find_spec("threadpoolctl").name in sys.modules)
-        import threadpoolctl
-        print(len(threadpoolctl.ThreadpoolController().select(internal_api="kmeans_fast")))
-        """
-    )
-    assert printed.split() == ["False", "1"]
-
-
-def test_a_missing_threadpoolctl_is_still_an_import_error():
-    printed = run_python(
-        """
-        import sys, kmeans_fast
-        sys.path.clear()
-        try:
-            import threadpoolctl
-        except ModuleNotFoundError as error:
-            print(error.name)
+        f"""
+        import sys, types, numpy
+        sys.modules["threadpoolctl"] = {stand_in}
+        before = list(sys.meta_path)
+        import kmeans_fast
+        print(sys.meta_path == before)
         """
     )
-    assert printed == "threadpoolctl"
+    assert printed == "True"

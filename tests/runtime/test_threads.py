@@ -4,6 +4,7 @@ import os
 import sys
 
 import pytest
+from checks import run_python
 
 from kmeans_fast._runtime import threads as _threads
 from kmeans_fast._runtime.threads import usable_threads
@@ -18,7 +19,7 @@ def machine(tmp_path, monkeypatch):
     """A machine of CORES cores, and a function that gives it cgroups."""
     monkeypatch.setattr(_threads, "_PROCESS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(CORES)))
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(_threads, "_openmp_limit", None)
 
     def configure(groups, files, root="/"):
         (tmp_path / "cgroup").write_text(groups)
@@ -63,7 +64,62 @@ def test_other_systems_use_the_count_of_cores(machine, monkeypatch):
 )
 def test_omp_num_threads_is_an_upper_limit(machine, monkeypatch, value, expected):
     monkeypatch.setenv("OMP_NUM_THREADS", value)
+    _threads._read_openmp_limit()
     assert usable_threads() == expected
+
+
+def test_omp_num_threads_counts_as_it_was_at_import_or_at_a_fork():
+    printed = run_python(
+        """
+        import os
+        os.sched_getaffinity = lambda _: range(8)
+        from kmeans_fast._runtime import threads
+        threads._quota_files = lambda _: []
+        os.environ["OMP_NUM_THREADS"] = "1"
+        print(threads.usable_threads(), flush=True)
+        if os.fork() == 0:
+            print(threads.usable_threads(), flush=True)
+            os._exit(0)
+        os.wait()
+        """,
+        OMP_NUM_THREADS="5",
+    )
+    assert printed.split() == ["5", "1"]
+
+
+def test_a_local_cluster_limits_its_workers_and_not_their_parent():
+    pytest.importorskip("distributed")
+    printed = run_python(
+        """
+        import os
+        from distributed import Client
+        from kmeans_fast._runtime.threads import usable_threads
+        before = usable_threads()
+        with Client(
+            n_workers=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as client:
+            print(os.environ["OMP_NUM_THREADS"], client.submit(usable_threads).result())
+            print(usable_threads() == before)
+        print(usable_threads() == before)
+        """
+    )
+    assert printed.split() == ["1", "1", "True", "True"]
+
+
+def test_a_joblib_worker_takes_its_share():
+    pytest.importorskip("joblib")
+    printed = run_python(
+        """
+        import joblib
+        from kmeans_fast._runtime.threads import usable_threads
+        with joblib.parallel_config("loky", inner_max_num_threads=1):
+            print(*joblib.Parallel(2)([joblib.delayed(usable_threads)()]))
+        """
+    )
+    assert printed == "1"
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from time import monotonic
 from typing import Any, Self
@@ -20,7 +21,7 @@ class Progress:
     shows one, and False never. A callback gets the arguments of each `step`.
     """
 
-    __slots__ = ("_bar", "_bar_class", "_callback", "_due", "_phase")
+    __slots__ = ("_bar", "_bar_class", "_callback", "_due", "_phase", "_undo")
 
     def __init__(self, progress: bool | Callback | None) -> None:
         self._callback: Callback | None = None
@@ -69,12 +70,21 @@ class Progress:
             return
         self._close_bar()
         self._phase = phase
+        self._undo, position = ExitStack(), None
+        if _in_notebook():
+            # A cell cannot move its cursor up, so a bar below another would take a new line for
+            # each update. Ours borrows the line, and the user's bar is drawn again afterwards.
+            position = 0
+            self._undo.enter_context(self._bar_class.external_write_mode(sys.stderr, nolock=True))
         # With miniters=1 a slow step after many quick ones is drawn without the monitor's help.
-        self._bar = self._bar_class(desc=phase, initial=done, total=total, leave=False, miniters=1)
+        self._bar = self._bar_class(
+            desc=phase, initial=done, total=total, leave=False, miniters=1, position=position
+        )
+        self._undo.callback(self._bar.close)
 
     def _close_bar(self) -> None:
         if self._bar is not None:
-            self._bar.close()
+            self._undo.close()
             self._bar = None
 
 
@@ -82,10 +92,12 @@ def _somebody_watches() -> bool:
     """Whether stderr is a terminal or a notebook's cell."""
     if sys.stderr is None or getattr(sys.stderr, "closed", False):
         return False
+    return _in_notebook() or (hasattr(sys.stderr, "isatty") and sys.stderr.isatty())
+
+
+def _in_notebook() -> bool:
     ipython = sys.modules.get("IPython")
-    if ipython is not None and hasattr(ipython.get_ipython(), "kernel"):
-        return True
-    return hasattr(sys.stderr, "isatty") and sys.stderr.isatty()
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
 def _load_bar_class() -> Any:
