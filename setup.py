@@ -42,7 +42,7 @@ MSVC_FLAGS = [
 
 
 class Variant(NamedTuple):
-    """One compilation of a file in simd/. dispatch.cpp checks the CPU for what its flags allow."""
+    """One compilation of a file in simd/isa/. dispatch.cpp checks the CPU for its flags."""
 
     source: str
     cpu: str
@@ -108,7 +108,7 @@ class BuildEngine(build_ext):
 
     def compile_variant(self, variant: Variant, flags: list[str]) -> str:
         [compiled] = self.compiler.compile(
-            [(ENGINE / "simd" / variant.source).as_posix()],
+            [(ENGINE / "simd/isa" / variant.source).as_posix()],
             output_dir=str(Path(self.build_temp, *variant.macros)),
             macros=[(name, None) for name in variant.macros],
             debug=self.debug,
@@ -117,7 +117,7 @@ class BuildEngine(build_ext):
         return compiled
 
 
-SOURCES = ["_kmeans_fast_kernel.pyx", "team.cpp", "simd/dispatch.cpp", "simd/portable.cpp"]
+SOURCES = ["_kmeans_fast_kernel.pyx", "base/team.cpp", "simd/dispatch.cpp", "simd/isa/portable.cpp"]
 KERNEL = Extension(
     "kmeans_fast._engine._kmeans_fast_kernel",
     [(ENGINE / name).as_posix() for name in SOURCES],

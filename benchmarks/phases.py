@@ -41,7 +41,7 @@ def profile_once(points: np.ndarray, start: np.ndarray, iterations: int, threads
     with Team(threads) as team:
         source = MemorySource(Block(points, None, 0), False, team)
         centroids = Given(start, "centroids")(source)
-        shard, sums = Shard(iterations), Sums(source.summary.grid(), *centroids.shape)
+        shard, sums = Shard(True), Sums(source.summary.grid(), *centroids.shape)
         marks.append(time.perf_counter())
         for _ in range(iterations):
             shard.assign(points, None, centroids, sums, team)

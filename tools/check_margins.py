@@ -28,7 +28,7 @@ inline bool is_mutant(int number) {
     return number == chosen;
 }
 """,
-    "kernels.pxi": """
+    "simd/kernels.pxi": """
 cdef extern from *:
     bint is_mutant(int) noexcept nogil
 """,

@@ -60,7 +60,7 @@ def compile_all(name: str, generated: str) -> None:
             flags = variant.gnu_flags + [f"-D{macro}" for macro in variant.macros]
             if name.startswith("zig"):
                 flags = [ZIG_FLAGS.get(flag, flag) for flag in flags]
-            run([*command, *STRICT, *flags, str(ENGINE / "simd" / variant.source)])
+            run([*command, *STRICT, *flags, str(ENGINE / "simd/isa" / variant.source)])
     headers = windows_headers() if "windows" in name else os.environ["PYTHON_HEADERS"]
     macros = [f"-D{macro}={value}" for macro, value in KERNEL.define_macros]
     run([*command, "-O0", *macros, "-isystem", headers, f"-I{ENGINE}", generated])
@@ -76,14 +76,16 @@ def look_for_what_msvc_lacks() -> None:
             for line in run(["cpp", "-xc++", "-P", "-dD", *macros], own_text).splitlines():
                 if NOT_IN_MSVC.search(line) or (LONG.search(line) and "#define __" not in line):
                     faults.add(f"{path}: {line}")
-    for path in ENGINE.glob("*.p[xy][ix]"):
+    for path in ENGINE.rglob("*.p[xy][ix]"):
         code = re.sub(r'(?s)""".*?"""|"[^"\n]*"|#[^\n]*', "", path.read_text())
         faults |= {f"{path}: {line}" for line in code.splitlines() if LONG.search(line)}
     if faults:
         sys.exit("FAILED: not in MSVC, or 32 bits wide there:\n" + "\n".join(sorted(faults)))
     unions = ["-Itools/simde", "-include", "unions.h"]
     for source in ("avx2.cpp", "avx512.cpp"):
-        run(["g++", "-std=c++17", "-fsyntax-only", "-w", *unions, str(ENGINE / "simd" / source)])
+        run(
+            ["g++", "-std=c++17", "-fsyntax-only", "-w", *unions, str(ENGINE / "simd/isa" / source)]
+        )
 
 
 if __name__ == "__main__":

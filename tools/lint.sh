@@ -4,6 +4,7 @@ cd "$(dirname "$0")/.." || exit
 status=0
 ruff check . || status=1
 ruff format --check . || status=1
-cython-lint src/kmeans_fast/_engine/*.{pyx,pxi} || status=1
+cython-lint src/kmeans_fast/_engine/{*.pyx,*/*.pxi} || status=1
+python tools/check_layers.py || status=1
 mypy || status=1
 exit $status

@@ -1,6 +1,6 @@
 """Inputs on which a bound is nearly tight. tools/check_margins.py shows that each margin is needed.
 
-Coordinates are in the frame's units: the slack screen and the heads round them to whole numbers,
+Coordinates are in the gauge's units: the slack screen and the heads round them to whole numbers,
 and their radius is 32,000.
 """
 
@@ -9,24 +9,26 @@ import oracle
 import pytest
 from rounds import STRATEGIES, assert_labels_follow
 
+from kmeans_fast._engine import gauge_plan
+
 BOUNDED = ["slack", "pairs8", "pairs16"]
 ESTIMATING = ["pairs8", "pairs16", "heads"]
 SCREENS = STRATEGIES[1:]
 ROWS = 512
 
 
-def in_frame(rows):
-    """Repeat the rows, and put anchors where the engine samples, so that it finds a known frame.
+def in_gauge(rows):
+    """Repeat the rows, and put anchors where the engine probes, so that it finds a known gauge.
 
     That has its centre at 0, a scale of 1, and the first columns for axes.
     """
     rows = np.asarray(rows, np.float64)
     width = rows.shape[1]
     points = np.resize(rows, (ROWS, width))
-    # The frame takes 32 rows, which must cancel.
-    axes = np.eye(max(count for count in (1, 2, 4, 8) if count <= width), width) * (32_000 / 1.35)
-    sampled = (np.arange(96) * 0.6180339887498949 % 1 * ROWS).astype(int)
-    points[sampled] = np.resize(np.vstack([axes, -axes]), (96, width))
+    # The rows that place the gauge must cancel.
+    probed, norm = gauge_plan(ROWS)
+    axes = np.eye(max(count for count in (1, 2, 4, 8) if count <= width), width) * norm
+    points[probed] = np.resize(np.vstack([axes, -axes]), (len(probed), width))
     return points
 
 
@@ -44,7 +46,7 @@ def sweep(middle, arm, span, *, steps=12, shares=(1, 1), aside=0, copies=1):
     way = np.outer(shares, along) * 2 / sum(shares)
     times = np.linspace(0, 1, steps + 1)
     path = [np.repeat(start + time * way, copies, axis=0) for time in [*times, *times[-2::-1]]]
-    return in_frame(rows), path
+    return in_gauge(rows), path
 
 
 def assert_slack_survives_the_worst_rounding(width, place, gap):
@@ -57,7 +59,7 @@ def assert_slack_survives_the_worst_rounding(width, place, gap):
     first, last = place - gap - half, place + gap + 2 - half
     others = [30_000 / np.sqrt(width)] * 30
     path = [np.outer([first, *others, last - move], np.ones(width)) for move in (0, 1e-5)]
-    assert_labels_follow(in_frame(np.full((1, width), place + half)), path, ["slack"])
+    assert_labels_follow(in_gauge(np.full((1, width), place + half)), path, ["slack"])
 
 
 @pytest.mark.parametrize("width", [1, 4, 64])
@@ -97,7 +99,7 @@ def at_lengths(rng, lengths, width):
 @pytest.mark.parametrize("centroid_lengths", [(1e4, 3e4), (2e4, 4e4), (3e4, 2e5)], ids=str)
 def test_rows_and_centroids_beyond_the_radius_get_exact_labels(width, centroid_lengths):
     rng = np.random.default_rng(0)
-    points = in_frame(at_lengths(rng, rng.permutation(np.geomspace(1e4, 3e5, ROWS)), width))
+    points = in_gauge(at_lengths(rng, rng.permutation(np.geomspace(1e4, 3e5, ROWS)), width))
     path = [at_lengths(rng, rng.uniform(*centroid_lengths, 9), width) for _ in range(4)]
     assert_labels_follow(points, path, SCREENS)
 
@@ -105,7 +107,7 @@ def test_rows_and_centroids_beyond_the_radius_get_exact_labels(width, centroid_l
 @pytest.mark.parametrize("width", [2, 8])
 def test_rows_and_centroids_beyond_float32_get_exact_labels(width):
     rng = np.random.default_rng(0)
-    points = in_frame(at_lengths(rng, 10 ** rng.uniform(0, 45, ROWS), width))
+    points = in_gauge(at_lengths(rng, 10 ** rng.uniform(0, 45, ROWS), width))
     path = [at_lengths(rng, 10 ** rng.uniform(least, 45, 20), width) for least in (0, 11, 13, 0)]
     assert_labels_follow(points, path, SCREENS)
 
@@ -128,12 +130,12 @@ def test_bounds_allow_for_their_conversion_to_float32():
 
 def test_drifts_too_small_for_a_float32_sum_still_wear_the_slack():
     creep = [[[1e5], [1.1e6 - 0.03 * step]] for step in range(400)]
-    assert_labels_follow(in_frame([[1e5 + 1]]), [*creep, [[1e5], [1e5 + 1.5]]], ["slack"])
+    assert_labels_follow(in_gauge([[1e5 + 1]]), [*creep, [[1e5], [1e5 + 1.5]]], ["slack"])
 
 
 def test_drifts_too_small_for_a_float32_sum_still_raise_the_upper_bound():
     creep = [[[-19_999.9 - 0.0009 * step], [20_000.1]] for step in range(300)]
-    assert_labels_follow(in_frame([[0]]), creep, ["pairs8", "pairs16"])
+    assert_labels_follow(in_gauge([[0]]), creep, ["pairs8", "pairs16"])
 
 
 def test_drifts_that_underflow_in_float32_still_count():
@@ -148,7 +150,7 @@ def test_squares_that_underflow_in_float64_decide_as_in_the_contract(unit, arm):
 
 
 def test_distances_that_underflow_to_zero_tie():
-    assert_labels_follow(in_frame([[0]]) * 1e-162, [[[1.5e-162], [1e-162]]], SCREENS)
+    assert_labels_follow(in_gauge([[0]]) * 1e-162, [[[1.5e-162], [1e-162]]], SCREENS)
 
 
 @pytest.mark.parametrize("span", [0.3, 70])
@@ -164,7 +166,7 @@ def test_estimates_allow_for_what_rounding_took_from_the_centroid(span):
     # At 8 bits the loss counts by its product with the point, so that must lie along it.
     rows = np.outer(np.linspace(19_000, 21_000, ROWS), [1, 0])
     path = [[[shift, 20_000], [0, -20_000 + shift]] for shift in np.linspace(-span, span, 20)]
-    assert_labels_follow(in_frame(rows), path, ESTIMATING)
+    assert_labels_follow(in_gauge(rows), path, ESTIMATING)
 
 
 @pytest.mark.parametrize("arm", [3, 100])
@@ -178,13 +180,13 @@ def test_the_largest_dot_products_fit_their_integers(width):
     # Equal columns give the largest total for a norm.
     rows = np.outer(np.linspace(-500, 500, 40), np.ones(width))
     path = [np.outer([-400, 30, 400], np.ones(width)) * sign for sign in (1, -1)]
-    assert_labels_follow(in_frame(rows), path, ESTIMATING)
+    assert_labels_follow(in_gauge(rows), path, ESTIMATING)
 
 
 def test_heads_allow_for_rounding_that_all_goes_one_way():
     # The second centroid becomes the nearer, but its head seems farther by 1 in each column.
     path = [np.outer([80.49, second], np.ones(8)) for second in (130, 120.501)]
-    assert_labels_follow(in_frame(np.full((1, 8), 100.499)), path, ["heads"])
+    assert_labels_follow(in_gauge(np.full((1, 8), 100.499)), path, ["heads"])
 
 
 @pytest.mark.parametrize("arm", [40, 5000])

@@ -76,7 +76,7 @@ def test_a_copied_shard_that_sees_only_its_open_rows_keeps_exact_means(arguments
     expected = oracle.fit(points, start, max_iterations=4).centroids
     for name in INSTRUCTION_SETS:
         with instruction_set(name), _engine.Team(1) as team:
-            shard = _engine.Shard(4, budgets_for(points)[budget], strategy)
+            shard = _engine.Shard(True, budgets_for(points)[budget], strategy=strategy)
             centroids, sums, seen = start.copy(), new_sums(points, None, len(start), team), points
             for duplicate in 2 * [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))]:
                 shard.assign(seen, None, centroids, sums, team)
@@ -91,7 +91,7 @@ def test_a_copied_shard_that_sees_only_its_open_rows_keeps_exact_means(arguments
 @pytest.mark.parametrize("budget", range(5))
 def test_bounds_close_most_rows_when_the_centroids_barely_move(strategy, budget):
     points, start = case("blobs", (300, 8, 20))
-    shard = _engine.Shard(3, budgets_for(points)[budget], strategy)
+    shard = _engine.Shard(True, budgets_for(points)[budget], strategy=strategy)
     with _engine.Team(1) as team:
         for _ in range(2):  # After one round, a group's bound still counts a point's own centroid.
             shard.assign(points, None, start, None, team)
@@ -134,10 +134,21 @@ def test_ordinary_data_reaches_each_strategy_and_is_exact_on_any_threads(strateg
     for name in INSTRUCTION_SETS:
         for threads in (1, 2, 5):
             with instruction_set(name), _engine.Team(threads) as team:
-                shard, centroids = _engine.Shard(3), start.copy()
+                shard, centroids = _engine.Shard(True), start.copy()
                 sums = new_sums(points, None, count, team)
                 for _ in range(3):
                     shard.assign(points, None, centroids, sums, team)
                     _engine.update(sums, centroids, False, team)
             assert shard.strategy_in_use == strategy
             assert_same_bits(centroids, expected, f"{name}, {threads} threads")
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize(("width", "count"), [(1, 500), (33, 1), (33, 300), (700, 40)])
+@pytest.mark.parametrize("row_bytes", [_engine.LEAST_ROW_BYTES, 300])
+def test_a_shard_keeps_no_more_than_it_says(strategy, width, count, row_bytes):
+    points = np.random.default_rng(0).normal(size=(640, width))
+    shard = _engine.Shard(True, row_bytes * len(points), strategy=strategy)
+    with _engine.Team(1) as team:
+        shard.assign(points, None, points[:count], None, team)
+    assert len(pickle.dumps(shard)) <= row_bytes * len(points) + shard.fixed_bytes(count, width)

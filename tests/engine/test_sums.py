@@ -14,7 +14,7 @@ def mean_of(points, weights):
     mean = np.zeros((1, points.shape[1]))
     with _engine.Team(1) as team:
         sums = new_sums(points, weights, 1, team)
-        _engine.Shard(1).assign(points, weights, mean, sums, team)
+        _engine.tally(sums, points, weights, np.zeros(len(points), np.int32), team)
         _engine.update(sums, mean, False, team)
     return mean[0]
 
@@ -76,3 +76,20 @@ def test_many_rows_fill_their_digits_without_overflow(weight):
     points = np.tile(row, (2**16 - 1, 1))
     weights = None if weight is None else np.full(len(points), weight)
     assert_same_bits(mean_of(points, weights), row)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_any_labels_give_exact_means_also_after_rows_move(weighted):
+    rng = np.random.default_rng(0)
+    points, weights = rng.normal(size=(700, 3)), rng.random(700) if weighted else None
+    earlier, labels = rng.integers(4, size=(2, 700), dtype=np.int32)
+    earlier[::7] = labels[::14] = -1
+    means = np.zeros((4, 3))
+    with _engine.Team(2) as team:
+        sums = new_sums(points, weights, 4, team)
+        _engine.tally(sums, points, weights, earlier, team)
+        _engine.tally(sums, points, weights, labels, team, earlier)
+        _engine.update(sums, means, False, team)
+    for cluster, mean in enumerate(means):
+        own = labels == cluster
+        assert_same_bits(mean, mean_of(points[own], weights[own] if weighted else None))

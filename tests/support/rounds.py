@@ -17,7 +17,7 @@ def new_sums(points, weights, count, team):
 
 def chosen_for(points, start):
     """The strategy that the engine chooses by itself."""
-    shard = _engine.Shard(10)
+    shard = _engine.Shard(True)
     with _engine.Team(1) as team:
         shard.assign(np.asarray(points), None, np.asarray(start), None, team)
     return shard.strategy_in_use
@@ -31,7 +31,7 @@ def assert_labels_follow(points, path, strategies, budgets=(None,)):
         with instruction_set(name), _engine.Team(1) as team:
             for strategy in strategies:
                 for budget in budgets:
-                    shard = _engine.Shard(len(path), budget, strategy)
+                    shard = _engine.Shard(len(path) > 1, budget, strategy=strategy)
                     for number, centroids in enumerate(path):
                         shard.assign(points, None, centroids, None, team)
                         assert np.array_equal(shard.labels, expected[number]), (

@@ -43,6 +43,6 @@ def k_means(
     iterations = as_count(iterations, "iterations", 0)
     with Opened(points, None, False, threads) as source:
         current = Given(centroids, "centroids")(source)
-        for _ in Lloyd(source, current, iterations).rounds(iterations):
+        for _ in Lloyd(source, current, iterations > 1).rounds(iterations):
             pass
     return current.tolist() if isinstance(points, list | tuple) else current

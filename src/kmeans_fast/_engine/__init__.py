@@ -3,6 +3,8 @@
 import os
 
 from ._kmeans_fast_kernel import (
+    BUDGET_PER_VALUE,
+    LEAST_ROW_BYTES,
     TOTAL_EXPONENT,
     Grid,
     Shard,
@@ -11,6 +13,7 @@ from ._kmeans_fast_kernel import (
     Traversal,
     all_distances,
     exact_total,
+    gauge_plan,
     greedy_seeds,
     hash_rows,
     instruction_set,
@@ -21,12 +24,15 @@ from ._kmeans_fast_kernel import (
     replay_moves,
     rows_to_array,
     survey,
+    tally,
     unit_rows,
     update,
     use_instruction_set,
 )
 
 __all__ = [
+    "BUDGET_PER_VALUE",
+    "LEAST_ROW_BYTES",
     "TOTAL_EXPONENT",
     "Grid",
     "Shard",
@@ -35,6 +41,7 @@ __all__ = [
     "Traversal",
     "all_distances",
     "exact_total",
+    "gauge_plan",
     "greedy_seeds",
     "hash_rows",
     "instruction_set",
@@ -45,6 +52,7 @@ __all__ = [
     "replay_moves",
     "rows_to_array",
     "survey",
+    "tally",
     "unit_rows",
     "update",
     "use_instruction_set",

@@ -9,6 +9,8 @@ _Matrix: TypeAlias = NDArray[Any]
 _Doubles: TypeAlias = NDArray[np.float64]
 _Labels: TypeAlias = NDArray[np.int32]
 
+BUDGET_PER_VALUE: int
+LEAST_ROW_BYTES: int
 TOTAL_EXPONENT: int
 
 @final
@@ -38,15 +40,20 @@ class Sums:
     @property
     def grid(self) -> Grid: ...
     def absorb(self, other: Sums) -> None: ...
-    def fold(self, team: Team) -> None: ...
     def sizes(self) -> list[float]: ...
     def take_moved(self) -> float: ...
 
 @final
 class Shard:
     def __init__(
-        self, rounds: int, budget: float | None = None, strategy: str | None = None
+        self,
+        reused: bool,
+        budget: float | None = None,
+        reads_are_dear: bool = False,
+        strategy: str | None = None,
     ) -> None: ...
+    @staticmethod
+    def fixed_bytes(centroid_count: int, width: int) -> int: ...
     def assign(
         self,
         points: _Matrix,
@@ -89,6 +96,15 @@ def measure(
 ) -> _Doubles: ...
 def all_distances(points: _Matrix, centroids: _Doubles, team: Team) -> _Doubles: ...
 def unit_rows(matrix: _Matrix, team: Team) -> tuple[_Doubles, int | None]: ...
+def gauge_plan(count: int) -> tuple[list[int], float]: ...
+def tally(
+    sums: Sums,
+    points: _Matrix,
+    weights: _Doubles | None,
+    labels: _Labels,
+    team: Team,
+    earlier: _Labels | None = None,
+) -> None: ...
 def update(
     sums: Sums, centroids: _Doubles, spherical: bool, team: Team, afresh: bool = False
 ) -> bool: ...

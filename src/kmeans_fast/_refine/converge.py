@@ -17,7 +17,7 @@ class Converge:
         self.limit = limit
 
     def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
-        lloyd = Lloyd(source, centroids, self.limit + 1)
+        lloyd = Lloyd(source, centroids, reused=self.limit > 0)
         self.run(lloyd, progress)
         return lloyd
 

@@ -19,10 +19,10 @@ class Lloyd:
     Between rounds the caller may move `centroids` at will, in place: bounds and sums live on.
     """
 
-    def __init__(self, source: Source, centroids: Doubles, rounds: int) -> None:
+    def __init__(self, source: Source, centroids: Doubles, reused: bool = True) -> None:
         self.source = source
         self.centroids = centroids
-        self.run = source.start(rounds)
+        self.run = source.start(reused)
         self.sums = Sums(source.summary.grid(), len(centroids), source.width)
         self.converged = False
         self.moved: list[float] = []  # in each round of the last run to the end
@@ -61,7 +61,7 @@ class Lloyd:
 
 def one_cluster(source: Source) -> Lloyd:
     """All points in one cluster, whose centroid is their plain mean."""
-    whole = Lloyd(source, np.zeros((1, source.width)), 1)
+    whole = Lloyd(source, np.zeros((1, source.width)), reused=False)
     whole.relabel()
     whole.centroids = whole.means()
     return whole

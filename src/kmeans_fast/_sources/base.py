@@ -61,8 +61,8 @@ class Source(ABC):
         """
 
     @abstractmethod
-    def start(self, rounds: int) -> Run:
-        """Begin a run that may take so many rounds."""
+    def start(self, reused: bool) -> Run:
+        """Begin a run of one round or, if `reused`, of any number."""
 
     @abstractmethod
     def predict(self, centroids: Doubles) -> Any:

@@ -65,7 +65,7 @@ def load_block(points: Any, weights: Any, first_row: int, spherical: bool, team:
 
 
 def nearest_centroids(points: Matrix, centroids: Doubles, team: Team) -> Labels:
-    shard = Shard(1)
+    shard = Shard(False)
     shard.assign(points, None, centroids, None, team)
     return shard.labels
 

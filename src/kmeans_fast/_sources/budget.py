@@ -3,6 +3,7 @@
 import os
 from math import inf, nan
 
+from .._engine import LEAST_ROW_BYTES, Shard
 from .stored import Storage
 
 VARIABLE = "KMEANS_FAST_MEMORY_MB"
@@ -14,14 +15,8 @@ _BLOCK_SHARE = 0.25
 # a weight, a hash, a label, a distance and the like.
 _BLOCK_COPIES = 3
 _BYTES_BESIDE_ROW = 128
-# What a shard keeps of a row at the least, and what it may take of a block's share for one round.
-_LEAST_ROW_STATE = 10
+# What a shard that lasts one round may take of a block's share, for each row.
 PASSING_ROW_STATE = 40
-# What a shard keeps whatever its rows: copies of the centroids, a frame, and its own objects.
-_SHARD_BYTES_PER_VALUE = 12
-_SHARD_BYTES_PER_CENTROID = 96
-_SHARD_BYTES_PER_COLUMN = 160
-_SHARD_BYTES = 8192
 
 
 def working_memory() -> float:
@@ -61,13 +56,9 @@ class Budget:
 
     def shards(self, centroid_count: int) -> tuple[int, float]:
         """How many shards can be kept between rounds, and the bytes for each of their rows."""
-        fixed = (
-            centroid_count * (_SHARD_BYTES_PER_VALUE * self.width + _SHARD_BYTES_PER_CENTROID)
-            + _SHARD_BYTES_PER_COLUMN * self.width
-            + _SHARD_BYTES
-        )
+        fixed = Shard.fixed_bytes(centroid_count, self.width)
         needed = -(-self.count // self.shard_rows)
         row_bytes = (self.spare - needed * fixed) / self.count
-        if row_bytes >= _LEAST_ROW_STATE:
+        if row_bytes >= LEAST_ROW_BYTES:
             return needed, row_bytes
-        return int(self.spare / (fixed + _LEAST_ROW_STATE * self.shard_rows)), _LEAST_ROW_STATE
+        return int(self.spare / (fixed + LEAST_ROW_BYTES * self.shard_rows)), LEAST_ROW_BYTES

@@ -36,8 +36,8 @@ class FileSource(Source):
         blocks = cut(self.rows, self.budget.block_rows)
         return reduce(combine, (visit(self.block(rows), self.team) for rows in blocks))
 
-    def start(self, rounds: int) -> Run:
-        return FileRun(self, rounds)
+    def start(self, reused: bool) -> Run:
+        return FileRun(self, reused)
 
     def predict(self, centroids: Doubles) -> Labels:
         labels = np.empty(len(self.rows), np.int32)
@@ -53,8 +53,8 @@ class FileSource(Source):
 class FileRun(Run):
     """Rows whose shard is not kept get their labels back from the latest centroids."""
 
-    def __init__(self, source: FileSource, rounds: int) -> None:
-        self.source, self.rounds, self.team = source, rounds, source.team
+    def __init__(self, source: FileSource, reused: bool) -> None:
+        self.source, self.reused, self.team = source, reused, source.team
         self.spans = list(cut(source.rows, source.budget.shard_rows))
         self.shards: dict[range, Shard] = {}
         self.latest: Doubles | None = None
@@ -62,8 +62,9 @@ class FileRun(Run):
     def assign(self, centroids: Doubles, sums: Sums) -> None:
         if self.latest is None:
             count, row_bytes = self.source.budget.shards(len(centroids))
+            reads_are_dear = not self.source.budget.keeps_rows
             for rows in self.spans[:count]:
-                self.shards[rows] = Shard(self.rounds, row_bytes * len(rows))
+                self.shards[rows] = Shard(self.reused, row_bytes * len(rows), reads_are_dear)
         for rows in self.spans:
             if rows in self.shards:
                 self._advance(rows, centroids, sums)
@@ -83,7 +84,7 @@ class FileRun(Run):
 
     def _redo(self, rows: range, centroids: Doubles, sums: Sums) -> None:
         points, weights, _ = self.source.block(rows)
-        shard = Shard(1 if self.latest is None else 2, PASSING_ROW_STATE * len(rows))
+        shard = Shard(self.latest is not None, PASSING_ROW_STATE * len(rows))
         if self.latest is not None:
             shard.assign(points, weights, self.latest, None, self.team)
         shard.assign(points, weights, centroids, sums, self.team)

@@ -33,8 +33,8 @@ class MemorySource(Source):
             return visit(self.block, self.team)
         return reduce(combine, (visit(piece, self.team) for piece, _ in _pieces(self.block)))
 
-    def start(self, rounds: int) -> Run:
-        return MemoryRun(self.block, Shard(rounds), self.team)
+    def start(self, reused: bool) -> Run:
+        return MemoryRun(self.block, Shard(reused), self.team)
 
     def predict(self, centroids: Doubles) -> Labels:
         return checked_labels(self.block.points, centroids, 0, self.team)

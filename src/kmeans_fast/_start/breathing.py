@@ -72,7 +72,7 @@ class Breathing:
         slots = np.full((capacity, source.width), self.remote)
         slots[: len(centroids)] = centroids
         self.in_use = np.arange(capacity) < len(centroids)
-        self.lloyd = Lloyd(source, slots, _MOST_ROUNDS)
+        self.lloyd = Lloyd(source, slots)
         self.rounds = 0
 
     def search(self, clusters: int, thorough: bool, report: Callable[[int], None]) -> Doubles:

@@ -1,6 +1,5 @@
 // What an instruction set contributes: one table of small routines. The algorithms are written
-// once, in the headers that algorithms.h lists, over the vector operations that each .cpp file
-// defines.
+// once, in the headers of screens/, over the vector operations that each file of isa/ defines.
 #pragma once
 
 #include <stddef.h>
@@ -9,7 +8,12 @@
 namespace kmeans_fast {
 
 // Points are handled this many at a time, one in each lane.
-constexpr int tile_points = 16;
+constexpr int tile_shift = 4, tile_points = 1 << tile_shift;
+constexpr unsigned all_lanes = (1u << tile_points) - 1;
+
+// A pair of a centroid and a point of a tile is numbered centroid * tile_points + lane.
+static inline int32_t lane_of(int32_t pair) { return pair & (tile_points - 1); }
+static inline int32_t centroid_of(int32_t pair) { return pair >> tile_shift; }
 
 // The slack screen keeps norms within this, so that half a squared distance fits an int32.
 constexpr int screen_radius = 32000;
@@ -57,7 +61,7 @@ struct SlackBlock {
     ptrdiff_t width;
 };
 
-// How the integers of a row relate to the row, in the frame's units.
+// How the integers of a row relate to the row, in the gauge's units.
 struct Scaling {
     float step;      // the value of an integer 1
     float square;    // the squared norm
@@ -74,7 +78,7 @@ struct PairCentroids {
 
 // The centroids' heads, in the order of their first coordinates.
 struct HeadCentroids {
-    // [5][stride]: four pairs of negated coordinates, then half the squared norm. A tile of
+    // [5][stride]: four words of two negated coordinates, then half the squared norm. A tile of
     // entries past the end has the highest int32 for that.
     const int32_t* table;
     const int32_t* indices;     // of the centroid in each place
@@ -85,7 +89,7 @@ struct HeadCentroids {
 };
 
 struct Candidate {
-    int32_t pair;  // centroid * tile_points + lane
+    int32_t pair;
     float lower;
 };
 
@@ -132,10 +136,10 @@ struct Kernels {
     ptrdiff_t (*screen_slack)(const SlackBlock* block, const SlackCentroids* centroids,
                               int32_t* open, ptrdiff_t count, int32_t* work, Change* changes);
 
-    void (*frame_doubles)(const double* row, const double* centre, double scale, ptrdiff_t width,
-                          float* framed);
-    void (*frame_floats)(const float* row, const float* centre, float scale, ptrdiff_t width,
-                         float* framed);
+    void (*place_doubles)(const double* row, const double* centre, double scale, ptrdiff_t width,
+                          float* placed);
+    void (*place_floats)(const float* row, const float* centre, float scale, ptrdiff_t width,
+                         float* placed);
     void (*pack_row)(float* work, ptrdiff_t width, int bits, bool is_centroid, char* packed,
                      Scaling* scaling);
     void (*wear_pairs)(PairTile* tile, const float* drifts, const uint16_t* group_drifts,

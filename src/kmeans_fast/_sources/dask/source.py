@@ -93,8 +93,8 @@ class DaskSource(Source):
         result: Result = receive(held, combine)
         return result
 
-    def start(self, rounds: int) -> Run:
-        return DaskRun(self, rounds)
+    def start(self, reused: bool) -> Run:
+        return DaskRun(self, reused)
 
     def predict(self, centroids: Doubles) -> Any:
         self._count(hold=False)
@@ -113,13 +113,13 @@ class DaskSource(Source):
 
 
 class DaskRun(Run):
-    def __init__(self, source: DaskSource, rounds: int) -> None:
-        self.source, self.rounds = source, rounds
+    def __init__(self, source: DaskSource, reused: bool) -> None:
+        self.source, self.reused = source, reused
         self.states: list[Any] = [None] * len(source.bundles)
 
     def assign(self, centroids: Doubles, sums: Sums) -> None:
         graph = Graph()
-        order = graph.share("centroids", (centroids, sums.grid, self.rounds))
+        order = graph.share("centroids", (centroids, sums.grid, self.reused))
         states = [
             graph.add("assign", index, tasks.assign, order, *own)
             for index, own in enumerate(self._held())

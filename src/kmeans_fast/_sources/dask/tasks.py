@@ -14,13 +14,12 @@ from uuid import UUID, uuid4
 
 import numpy as np
 
-from ..._engine import Shard, Sums, Team
+from ..._engine import BUDGET_PER_VALUE, Shard, Sums, Team
 from ..._input import as_matrix, as_weights
 from ..._types import Doubles, Labels
 from ..block import Block, checked_labels, load_block
 
-# What a shard may keep. The engine's default has a flat allowance, too much for many partitions.
-_BUDGET_PER_VALUE = 7
+# In place of the flat allowance of a shard's default budget, too much for many partitions.
 _BUDGET_PER_ROW = 32
 
 
@@ -142,12 +141,12 @@ def combined(combine: Callable[[Any, Any], Any], results: Iterable[Any]) -> Any:
 
 
 def assign(order: bytes, before: State | None, *bundle: Partition) -> State:
-    centroids, grid, rounds = pickle.loads(order)
+    centroids, grid, reused = pickle.loads(order)
     sums, shards = Sums(grid, *centroids.shape), {}
     with Team(1) as team:
         for partition in bundle:
             if before is None:
-                shard = _new_shard(partition, rounds)
+                shard = _new_shard(partition, reused)
             else:
                 shard = deepcopy(_shard_for(partition, before, team))
             shard.assign(partition.block.points, partition.block.weights, centroids, sums, team)
@@ -155,17 +154,17 @@ def assign(order: bytes, before: State | None, *bundle: Partition) -> State:
     return State(shards, order, pickle.dumps(sums))
 
 
-def _new_shard(partition: Partition, rounds: int) -> Shard:
+def _new_shard(partition: Partition, reused: bool) -> Shard:
     count, width = partition.block.points.shape
-    return Shard(rounds, count * (_BUDGET_PER_VALUE * width + _BUDGET_PER_ROW))
+    return Shard(reused, count * (BUDGET_PER_VALUE * width + _BUDGET_PER_ROW))
 
 
 def _shard_for(partition: Partition, state: State, team: Team) -> Shard:
     """A partition that was lost may come back in another order, as after a shuffle."""
     if partition.stamp in state.shards:
         return state.shards[partition.stamp]
-    centroids, _, rounds = pickle.loads(state.order)
-    shard = _new_shard(partition, rounds)
+    centroids, _, reused = pickle.loads(state.order)
+    shard = _new_shard(partition, reused)
     shard.assign(partition.block.points, None, centroids, None, team)
     return shard
 

@@ -1,0 +1,72 @@
+# What the threads of a round do with each block of a shard's rows.
+# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/team, passes/survey, update/sums,
+#   assign/strategy
+
+
+@cython.auto_pickle(False)
+cdef class Assign(Job):
+    cdef Round round
+    cdef Strategy strategy
+    cdef Sums sums
+    cdef const double* weights
+    cdef Part changes
+
+    cdef void lay_out(self, Layout* layout) noexcept:
+        self.changes = add_part(layout, sizeof(Change) * (self.round.block_rows + 1))
+        self.strategy.lay_out(&self.round, layout)
+        if self.sums is not None:
+            self.sums.lay_out(layout)
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        cdef Change* changes = <Change*>(scratch + self.changes)
+        cdef int32_t* labels = self.round.labels
+        if self.round.is_first:
+            memset(labels + first, 255, 4 * round_up(stop - first, tile_points))
+        cdef Py_ssize_t at, count = self.strategy.relabel(
+            &self.round, first, stop - first, scratch, changes
+        )
+        if self.sums is not None:
+            self.sums.record(
+                worker, &self.round.points, self.weights, labels, first, changes, count, scratch
+            )
+        for at in range(count):
+            labels[first + changes[at].row] = changes[at].label
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class CheckedAssign(Assign):
+    cdef double largest
+    cdef atomic[int] refusals
+
+    cdef bint is_within(self, const Rows* rows, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+        cdef Extent extent = Extent(0, INFINITY)
+        if rows.item_size > 1:
+            survey_values(rows, first * rows.width, stop * rows.width, &extent)
+        return extent.largest <= self.largest
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        if self.is_within(&self.round.points, first, stop):
+            Assign.work(self, first, stop, worker, scratch)
+        else:
+            self.refusals.store(1)
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class MarkOpen(Job):
+    cdef Round round
+    cdef Strategy strategy
+    cdef uint8_t* marks
+
+    cdef void lay_out(self, Layout* layout) noexcept:
+        self.strategy.lay_out(&self.round, layout)
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        self.strategy.mark_open(&self.round, first, stop - first, scratch, self.marks + first)

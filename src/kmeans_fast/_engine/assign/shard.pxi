@@ -1,0 +1,142 @@
+# A shard remembers a block of rows between rounds: labels, bounds and a packed copy. An array in
+# memory, a block of a file and a Dask partition are each one shard.
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/team, update/sums, assign/gauge,
+#   assign/strategy, assign/selection, assign/block_jobs
+
+# The default budget: this much for each value, and a flat allowance.
+BUDGET_PER_VALUE = 7
+cdef double BUDGET_ALLOWANCE = 32e6
+# A label, an upper bound and one lower bound.
+LEAST_ROW_BYTES = 10
+# A block's rows stay in the second-level cache from packing to summing.
+cdef Py_ssize_t BLOCK_VALUES = 32768
+cdef Py_ssize_t BLOCK_ROWS = 4096
+
+
+@cython.final
+cdef class Shard:
+    """The rows stay with the caller, who passes the same ones to every call.
+
+    `reused`: more rounds may follow the first, so bounds and a packed copy are worth keeping.
+    `budget`: the most bytes to keep for the rows; LEAST_ROW_BYTES a row are kept in any case.
+    `reads_are_dear`: prefer bounds that leave rows unread. `strategy` overrides the selection:
+    "plain", "slack", "pairs8", "pairs16" or "heads". A shard pickles, and copy.deepcopy shares its
+    packed rows. After an exception it is of no more use.
+    """
+    cdef bint reused, reads_are_dear
+    cdef object budget, strategy_name
+    cdef Strategy strategy
+    cdef Buffer label_space
+    cdef Py_ssize_t count, width, centroid_count
+
+    def __init__(self, bint reused, budget=None, bint reads_are_dear=False, strategy=None):
+        self.reused, self.budget, self.reads_are_dear = reused, budget, reads_are_dear
+        self.strategy_name = strategy
+
+    @staticmethod
+    def fixed_bytes(centroid_count, width):
+        """At most what a shard keeps whatever its rows: centroids twice, a gauge and its axes."""
+        return centroid_count * (12 * width + 160) + 160 * width + 8192
+
+    def assign(self, points, weights, centroids, Sums sums, Team team):
+        """Label each point with its nearest centroid. Changes are recorded in `sums`, if given."""
+        cdef Assign job = Assign.__new__(Assign)
+        self.begin_round(&job.round, points, centroids, team)
+        job.sums = sums
+        if weights is not None:
+            job.weights = <const double*>address_of(weights)
+        self.run(job, team)
+
+    cdef int run(self, Assign job, Team team) except -1:
+        cdef int workers = self.cut(&job.round, team)
+        job.strategy = self.strategy
+        if job.sums is not None:
+            if job.sums.count != self.centroid_count or job.sums.width != self.width:
+                raise ValueError("the centroids and the sums differ in shape")
+            workers = job.sums.reserve(workers)
+        return team.run(job, self.count, job.round.block_rows, workers)
+
+    def open_rows(self, centroids, Team team):
+        """Return a mask of the only rows that assign, given these centroids next, will read."""
+        if self.strategy is None:
+            raise ValueError("the first round reads every row")
+        cdef MarkOpen job = MarkOpen.__new__(MarkOpen)
+        job.round.points = Rows(NULL, self.count, self.width, 8)
+        self.take_centroids(&job.round, centroids, team)
+        marks = new_array(self.count, bool)
+        job.strategy, job.marks = self.strategy, <uint8_t*>address_of(marks)
+        cdef int workers = self.cut(&job.round, team)
+        team.run(job, self.count, job.round.block_rows, workers)
+        return marks
+
+    @property
+    def strategy_in_use(self):
+        """The strategy's name, from the first round on."""
+        name = type(self.strategy).__name__.lower()
+        return f"{name}{(<Pairs>self.strategy).bits}" if name == "pairs" else name
+
+    @property
+    def labels(self):
+        """A view of the int32 labels, which the next round changes."""
+        return self.label_space.bytes()[:4 * self.count].view(np.int32)
+
+    cdef int begin_round(self, Round* round, points, centroids, Team team) except -1:
+        round.points = rows_of(points)
+        round.is_first = self.strategy is None
+        if round.is_first:
+            self.count, self.width = round.points.count, round.points.width
+            self.centroid_count = len(centroids)
+            self.label_space = Buffer(4 * round_up(self.count, tile_points))
+        elif round.points.count != self.count or round.points.width != self.width:
+            raise ValueError("a shard needs the same rows in every round")
+        return self.take_centroids(round, centroids, team)
+
+    cdef int take_centroids(self, Round* round, centroids, Team team) except -1:
+        round.centroids = doubles_of(centroids)
+        round.labels = <int32_t*>self.label_space.data
+        if round.centroids.count != self.centroid_count or round.centroids.width != self.width:
+            raise ValueError("a shard needs as many centroids, of its own width, in every round")
+        if not 0 < self.centroid_count < 2147483647:
+            raise ValueError("there must be from 1 to 2,147,483,646 centroids")
+        if self.strategy is None:
+            self.strategy = select_strategy(
+                round, self.strategy_name, self.row_budget(), self.reads_are_dear
+            )
+        return self.strategy.prepare(round, team)
+
+    cdef double row_budget(self) except? -1:
+        if not self.reused:
+            return 0
+        cdef double size = BUDGET_PER_VALUE * self.width * self.count + BUDGET_ALLOWANCE
+        if self.budget is not None:
+            size = min(size, self.budget)
+        return size / max(self.count, 1) - 4  # The label takes four bytes.
+
+    cdef int cut(self, Round* round, Team team) except -1:
+        """Set the size of the blocks, and return the number of workers."""
+        cdef int workers = team.workers_for(self.count * self.strategy.row_cost(round))
+        cdef double worst_cost = <double>self.centroid_count * (self.width + 2) / 4
+        cdef Py_ssize_t rows = task_size(self.count, worst_cost, workers)
+        rows = min(rows, BLOCK_ROWS, BLOCK_VALUES // self.width + 1)
+        round.block_rows = round_up(rows, tile_points)
+        return <int>min(workers, max(1, tiles_in(self.count)))
+
+
+def label_unchecked(points, centroids, double largest, Team team):
+    """Return the nearest centroids, or None if a value is NaN or above `largest` in magnitude.
+
+    Each block is surveyed as it is labelled, which saves a pass over memory.
+    """
+    cdef CheckedAssign job = CheckedAssign.__new__(CheckedAssign)
+    cdef Shard shard = Shard(False)
+    cdef Rows rows = rows_of(points)
+    cdef Py_ssize_t index, row
+    job.largest = largest
+    job.refusals.store(0)
+    for index in range(GAUGE_ROWS if rows.count >= LEAST_SCREENED_ROWS else 0):
+        row = probed_row(index, rows.count)  # These are read before any block is.
+        if not job.is_within(&rows, row, row + 1):
+            return None
+    shard.begin_round(&job.round, points, centroids, team)
+    shard.run(job, team)
+    return None if job.refusals.load() else shard.labels

@@ -1,0 +1,223 @@
+# One bound for each point: the slack between its nearest centroid and the next (Hamerly 2010). Rows
+# that have none left go through the 16-bit screen, and what that cannot tell is measured exactly.
+# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/distances, base/scratch,
+#   base/team, assign/gauge, assign/strategy
+
+# If the screen cannot tell this share of a block's first open rows, it is spared the others.
+cdef double HOPELESS_SHARE = 0.8
+cdef Py_ssize_t TRIAL_ROWS = 64
+
+
+@cython.final
+cdef class Slack(Screening):
+    cdef Buffer slack, packed, tiled_centre
+    cdef Buffer coordinates, biases, far_norms, step_space
+    cdef Py_ssize_t width, even_width
+    cdef float nearest_far
+    cdef Part open, work, fresh, tile
+
+    cdef double row_cost(self, const Round* round) noexcept:
+        return 10 + round.points.width + round.centroids.count * (round.points.width + 4) / 32.0
+
+    cdef void lay_out(self, const Round* round, Layout* layout) noexcept:
+        cdef Py_ssize_t rows = round.block_rows
+        self.open = add_part(layout, 4 * (rows + 2 * tile_points))
+        self.work = add_part(layout, 8 * rows + 2 * (self.width + 12) * tile_points)
+        self.fresh = add_part(layout, 2 * rows * self.width + 16)  # Columns load by eight.
+        self.tile = add_part(layout, tile_bytes(self.width))
+
+    cdef int allocate(self, const Round* round, Gauge gauge, bint keeps_packed) except -1:
+        cdef Py_ssize_t index, rows = round_up(round.points.count, tile_points)
+        self.begin(round, gauge)
+        self.width, self.even_width = round.points.width, round_up(round.points.width, 2)
+        cdef Py_ssize_t padded_count = round_up(round.centroids.count, 8)
+        self.keeps_packed = keeps_packed
+        self.slack = Buffer(4 * rows)
+        self.packed = Buffer(2 * rows * self.width if keeps_packed else 0)
+        self.packed.final = True
+        self.tiled_centre = Buffer(8 * self.width * tile_points)
+        for index in range(tile_points):
+            memcpy(
+                self.tiled_centre.data + 8 * self.width * index,
+                self.gauge.centre.data,
+                8 * self.width,
+            )
+        self.coordinates = Buffer(2 * padded_count * self.even_width, True)
+        self.biases = Buffer(4 * padded_count)
+        for index in range(padded_count):
+            (<int32_t*>self.biases.data)[index] = NO_SCORE
+        self.far_norms = Buffer(4 * round.centroids.count)
+        self.step_space = Buffer(4 * (round.centroids.count + 1), True)
+        return 0
+
+    cdef void pack_centroid(
+        self, Py_ssize_t index, const double* centroid, char* scratch
+    ) noexcept nogil:
+        cdef int16_t* packed = <int16_t*>self.coordinates.data + index * self.even_width
+        cdef const double* centre = <const double*>self.gauge.centre.data
+        cdef int32_t* bias = <int32_t*>self.biases.data + index
+        cdef float* far_norm = <float*>self.far_norms.data + index
+        kernels.pack_values(centroid, centre, -self.gauge.scale, self.width, packed)
+        cdef int64_t square = square_of(packed, self.width)
+        if square < screen_radius * screen_radius:
+            bias[0] = <int32_t>((square // 2 & -run_centroids) + index % run_centroids)
+            far_norm[0] = INFINITY
+        else:  # It would overflow the scores, so only its distance from the centre is used.
+            memset(packed, 0, 2 * self.width)
+            bias[0] = NO_SCORE
+            far_norm[0] = self.gauge.below(kernels.rough_distance(centroid, centre, self.width))
+
+    cdef int prepare(self, const Round* round, Team team) except -1:
+        self.follow(round, team)
+        cdef const float* drifts = self.drifts()
+        cdef float* steps = <float*>self.step_space.data + 1
+        cdef float most = 0, next_most = 0, nearest_far = INFINITY
+        cdef Py_ssize_t index
+        for index in range(round.centroids.count):
+            next_most = max(next_most, min(most, drifts[index]))
+            most = max(most, drifts[index])
+            nearest_far = min(nearest_far, (<const float*>self.far_norms.data)[index])
+        # Slack falls by at most the drift of the point's own centroid plus the largest of another.
+        for index in range(round.centroids.count):
+            steps[index] = drifts[index] + (next_most if drifts[index] == most else most)
+        self.nearest_far = nearest_far if nearest_far < INFINITY else 0
+        return 0
+
+    cdef inline SlackBlock block_at(self, const Round* round, Py_ssize_t first) noexcept nogil:
+        return SlackBlock(NULL, round.labels + first, <float*>self.slack.data + first, self.width)
+
+    cdef inline Py_ssize_t wear(
+        self, const SlackBlock* block, Py_ssize_t count, int32_t* open
+    ) noexcept nogil:
+        return kernels.wear_slack(block, count, <const float*>self.step_space.data + 1, open)
+
+    cdef void mark_open(
+        self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, uint8_t* marks
+    ) noexcept nogil:
+        cdef SlackBlock block = self.block_at(round, first)
+        cdef int32_t* open = <int32_t*>(scratch + self.open)
+        cdef Py_ssize_t at
+        memset(marks, 0, count)
+        for at in range(self.wear(&block, count, open)):
+            marks[open[at]] = 1
+
+    cdef Py_ssize_t relabel(
+        self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, Change* changes
+    ) noexcept nogil:
+        cdef SlackBlock block = self.block_at(round, first)
+        cdef int32_t* open = <int32_t*>(scratch + self.open)
+        cdef int32_t* work = <int32_t*>(scratch + self.work)
+        cdef int16_t* packed = <int16_t*>(scratch + self.fresh)
+        cdef double* tile = <double*>(scratch + self.tile)
+        cdef Py_ssize_t row, open_count = count
+        if round.is_first:
+            memset(block.slack, 0, 4 * round_up(count, tile_points))
+            for row in range(count):
+                open[row] = <int32_t>row
+        else:
+            open_count = self.wear(&block, count, open)
+            if open_count == 0:
+                return 0
+        # Vectors run past a block's last row. While the next block is being packed, they must not.
+        if round.is_first or not self.keeps_packed:
+            self.pack(round, first, open, open_count, packed, tile)
+            if self.keeps_packed:
+                memcpy(self.packed.data + 2 * first * self.width, packed, 2 * count * self.width)
+        else:
+            packed = <int16_t*>self.packed.data + first * self.width
+        block.packed = packed
+        count = self.screen(round, &block, open, open_count, work, changes)
+        return self.settle(round, first, changes, count, <Change*>work, tile)
+
+    cdef Py_ssize_t screen(
+        self,
+        const Round* round,
+        const SlackBlock* block,
+        int32_t* open,
+        Py_ssize_t count,
+        int32_t* work,
+        Change* changes,
+    ) noexcept nogil:
+        # Rounding moves a point and a centroid by at most √width / 2 each, in two distances. The
+        # quarter covers float32 arithmetic and MARGIN on distances up to twice the radius.
+        cdef SlackCentroids centroids = SlackCentroids(
+            <const int16_t*>self.coordinates.data,
+            <const int32_t*>self.biases.data,
+            round.centroids.count,
+            <float>(2 * sqrt(<double>self.width) + 0.25),
+            self.nearest_far,
+        )
+        if count < 4 * TRIAL_ROWS:
+            return kernels.screen_slack(block, &centroids, open, count, work, changes)
+        cdef Py_ssize_t at, hopeless = 0
+        cdef Py_ssize_t found = kernels.screen_slack(
+            block, &centroids, open, TRIAL_ROWS, work, changes
+        )
+        for at in range(found):
+            hopeless += changes[at].label == untold
+        open, count, changes = open + TRIAL_ROWS, count - TRIAL_ROWS, changes + found
+        if hopeless < HOPELESS_SHARE * TRIAL_ROWS:
+            return found + kernels.screen_slack(block, &centroids, open, count, work, changes)
+        for at in range(count):
+            changes[at] = Change(open[at], untold)
+        return found + count
+
+    cdef void pack(
+        self,
+        const Round* round,
+        Py_ssize_t first,
+        const int32_t* rows,
+        Py_ssize_t count,
+        int16_t* packed,
+        double* space,
+    ) noexcept nogil:
+        """Pack runs of neighbouring rows in one go, which is what keeps narrow rows quick."""
+        cdef Py_ssize_t run, at = 0
+        cdef Py_ssize_t longest = max(1, min(<Py_ssize_t>tile_points, 512 // self.width))
+        while at < count:
+            run = min(longest, count - at)
+            if rows[at + run - 1] - rows[at] >= run:
+                run = 1
+            kernels.pack_values(
+                read_rows(&round.points, first + rows[at], run, space),
+                <const double*>self.tiled_centre.data,
+                self.gauge.scale,
+                run * self.width,
+                packed + rows[at] * self.width,
+            )
+            at += run
+
+    cdef Py_ssize_t settle(
+        self,
+        const Round* round,
+        Py_ssize_t first,
+        Change* changes,
+        Py_ssize_t count,
+        Change* waiting,
+        double* tile,
+    ) noexcept nogil:
+        """Measure the rows that the screen could not tell, and keep the true changes."""
+        cdef Py_ssize_t at, lane, used = 0, kept = 0
+        cdef float* slack = <float*>self.slack.data + first
+        cdef Nearest nearest
+        for at in range(count):
+            if changes[at].label >= 0:
+                changes[kept] = changes[at]
+                kept += 1
+            else:
+                prefetch_row(&round.points, first + changes[at].row)
+                waiting[used] = changes[at]
+                used += 1
+            if used == tile_points or (used and at == count - 1):
+                nearest_of_rows(
+                    &round.points, first, waiting, used, &round.centroids, tile, &nearest
+                )
+                for lane in range(used):
+                    slack[waiting[lane].row] = (
+                        self.gauge.below(nearest.second[lane])
+                        - self.gauge.above(nearest.best[lane])
+                    )
+                    changes[kept] = Change(waiting[lane].row, <int32_t>nearest.index[lane])
+                    kept += changes[kept].label != round.labels[first + waiting[lane].row]
+                used = 0
+        return kept

@@ -1,0 +1,61 @@
+# A view of a caller's matrix, and how its rows are read.
+# Uses: simd/kernels
+
+
+cdef struct Rows:
+    # A contiguous matrix of float64, float32 or uint8, told apart by the size of an item.
+    const char* data
+    Py_ssize_t count, width, item_size
+
+
+cdef Rows rows_of(object matrix) except *:
+    cdef Py_buffer view
+    PyObject_GetBuffer(matrix, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+    cdef char code = view.format[1] if view.format[1] else view.format[0]
+    cdef bint readable = view.ndim == 2 and code in b"dfB"
+    cdef Rows rows
+    if readable:
+        rows = Rows(<const char*>view.buf, view.shape[0], view.shape[1], view.itemsize)
+    PyBuffer_Release(&view)
+    if not readable:
+        raise TypeError("the engine reads matrices of float64, float32 or uint8")
+    return rows
+
+
+cdef Rows doubles_of(object matrix) except *:
+    cdef Rows rows = rows_of(matrix)
+    if rows.item_size != 8:
+        raise TypeError("the engine needs a matrix of float64 here")
+    return rows
+
+
+cdef inline const double* read_rows(
+    const Rows* rows, Py_ssize_t first, Py_ssize_t count, double* space
+) noexcept nogil:
+    """Return rows as doubles: in place if they are doubles, else widened into `space`."""
+    cdef Py_ssize_t size = count * rows.width
+    cdef const char* start = rows.data + first * rows.width * rows.item_size
+    if rows.item_size == 8:
+        return <const double*>start
+    if rows.item_size == 4:
+        kernels.widen_floats(<const float*>start, size, space)
+    else:
+        kernels.widen_bytes(<const uint8_t*>start, size, space)
+    return space
+
+
+cdef inline void prefetch_row(const Rows* rows, Py_ssize_t row) noexcept nogil:
+    cdef Py_ssize_t size = rows.width * rows.item_size
+    kernels.prefetch_bytes(rows.data + row * size, min(size, 4096))
+
+
+cdef inline Py_ssize_t probed_row(Py_ssize_t index, Py_ssize_t count) noexcept nogil:
+    """Steps by the golden ratio, which cannot fall in with a period in the data."""
+    cdef double turns = index * 0.6180339887498949
+    return <Py_ssize_t>((turns - floor(turns)) * count)
+
+
+cdef inline double value_at(const Rows* rows, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    cdef Rows values = Rows(rows.data, rows.count * rows.width, 1, rows.item_size)
+    cdef double space
+    return read_rows(&values, row * rows.width + column, 1, &space)[0]

@@ -1,0 +1,43 @@
+# A hash of each row's values. Random choices follow it, so they cannot depend on a row's position.
+# Uses: base/buffers, base/rows, base/bits, base/scratch, base/team
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Hash(Job):
+    cdef Rows rows
+    cdef const uint64_t* keys
+    cdef uint64_t* results
+    cdef Part row
+
+    cdef void lay_out(self, Layout* layout) noexcept:
+        self.row = add_part(layout, 8 * self.rows.width)
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t row, column
+        cdef const double* values
+        cdef uint64_t total
+        for row in range(first, stop):
+            values = read_rows(&self.rows, row, 1, <double*>(scratch + self.row))
+            total = 0
+            for column in range(self.rows.width):
+                # Adding zero turns -0.0 into +0.0.
+                total += scramble(bits_of(values[column] + 0.0) ^ self.keys[column])
+            self.results[row] = scramble(total)
+
+
+def hash_rows(matrix, uint64_t key, Team team):
+    """Return a uint64 for each row, which depends on the key and the row's values as float64."""
+    cdef Hash job = Hash.__new__(Hash)
+    job.rows = rows_of(matrix)
+    cdef Buffer keys = Buffer(8 * job.rows.width)
+    cdef Py_ssize_t column
+    for column in range(job.rows.width):
+        key += 0x9E3779B97F4A7C15ULL
+        (<uint64_t*>keys.data)[column] = scramble(key)
+    results = new_array(job.rows.count, np.uint64)
+    job.keys, job.results = <const uint64_t*>keys.data, <uint64_t*>address_of(results)
+    team.spread(job, job.rows.count, 5 + 3 * job.rows.width)
+    return results

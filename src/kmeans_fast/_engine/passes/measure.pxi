@@ -1,0 +1,109 @@
+# The contract's distances from points to given centroids.
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Measure(Job):
+    cdef Rows points, centroids
+    cdef const int32_t* labels
+    cdef const int32_t* choices
+    cdef Py_ssize_t choice_count
+    cdef double* results
+    cdef Part rows
+
+    cdef void lay_out(self, Layout* layout) noexcept:
+        self.rows = add_part(layout, 4 * 8 * self.points.width)
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t at, choice, count, width = self.points.width
+        cdef const double* table = <const double*>self.centroids.data
+        cdef const double* rows
+        cdef const double* points[4]
+        cdef const double* centroids[4]
+        cdef const int32_t* choices[4]
+        cdef double totals[4]
+        cdef double least[4]
+        while first < stop:
+            count = min(4, stop - first)
+            rows = read_rows(&self.points, first, count, <double*>(scratch + self.rows))
+            for at in range(4):
+                points[at] = rows + min(at, count - 1) * width
+                choices[at] = self.labels + first + min(at, count - 1)
+                if self.choices != NULL:
+                    choices[at] = self.choices + choices[at][0] * self.choice_count
+                least[at] = INFINITY
+            for choice in range(self.choice_count):
+                for at in range(4):
+                    centroids[at] = table + choices[at][choice] * width
+                four_distances(points, centroids, width, totals)
+                for at in range(4):
+                    least[at] = min(least[at], totals[at])
+            for at in range(count):
+                self.results[first + at] = least[at]
+            first += count
+
+
+def measure(points, labels, centroids, Team team, choices=None):
+    """Return each point's distance to its centroid, or to the nearest in `choices[label]`.
+
+    `labels` and the matrix `choices` are int32, and valid indices of centroids.
+    """
+    cdef Measure job = Measure.__new__(Measure)
+    job.points, job.centroids = rows_of(points), doubles_of(centroids)
+    job.labels = <const int32_t*>address_of(labels)
+    job.choice_count = 1
+    if choices is not None:
+        job.choices, job.choice_count = <const int32_t*>address_of(choices), choices.shape[1]
+    results = new_array(job.points.count)
+    job.results = <double*>address_of(results)
+    cdef Py_ssize_t width = job.points.width
+    team.spread(job, job.points.count, job.choice_count * (width + 4))
+    return results
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class AllDistances(Job):
+    cdef Rows points, centroids
+    cdef double* results
+    cdef Part tile, distances
+
+    cdef void lay_out(self, Layout* layout) noexcept:
+        self.tile = add_part(layout, tile_bytes(self.points.width))
+        self.distances = add_part(layout, 8 * self.centroids.count * tile_points)
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t index, lane, used, row, centroid
+        cdef Py_ssize_t width = self.points.width, count = self.centroids.count
+        cdef double* tile = <double*>(scratch + self.tile)
+        cdef double* distances = <double*>(scratch + self.distances)
+        for index in range(first, stop):
+            row = index * tile_points
+            used = min(<Py_ssize_t>tile_points, self.points.count - row)
+            fill_tile(tile, &self.points, row, tile + width * tile_points)
+            kernels.tile_distances(
+                tile, <const double*>self.centroids.data, count, width, distances
+            )
+            for lane in range(used):
+                for centroid in range(count):
+                    self.results[(row + lane) * count + centroid] = (
+                        distances[centroid * tile_points + lane]
+                    )
+
+
+def all_distances(points, centroids, Team team):
+    """Return the contract's (squared) distance from each point to each centroid."""
+    cdef AllDistances job = AllDistances.__new__(AllDistances)
+    job.points, job.centroids = rows_of(points), doubles_of(centroids)
+    cdef Py_ssize_t width = job.points.width, count = job.centroids.count
+    if job.centroids.width != width:
+        raise ValueError("points and centroids differ in width")
+    results = new_array((job.points.count, count))
+    job.results = <double*>address_of(results)
+    team.spread(job, tiles_in(job.points.count), (4.0 * width + tile_points) * count)
+    return results

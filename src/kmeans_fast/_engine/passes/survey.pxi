@@ -1,0 +1,43 @@
+# The first look at the values: it finds bad ones, and the range that the exact sums must span.
+# Uses: simd/kernels, base/rows, base/team
+
+
+cdef void survey_values(
+    const Rows* rows, Py_ssize_t first, Py_ssize_t stop, Extent* extent
+) noexcept nogil:
+    if rows.item_size == 8:
+        kernels.survey_doubles(<const double*>rows.data + first, stop - first, extent)
+    else:
+        kernels.survey_floats(<const float*>rows.data + first, stop - first, extent)
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Survey(Job):
+    cdef Rows rows
+    cdef Extent* extents
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        survey_values(&self.rows, first, stop, self.extents + worker)
+
+
+def survey(matrix, Team team):
+    """Return the largest magnitude (infinity if there is a NaN) and the smallest nonzero one."""
+    cdef Survey job = Survey.__new__(Survey)
+    job.rows = rows_of(matrix)
+    if job.rows.item_size == 1:
+        return float(matrix.max(initial=0)), 1.0
+    cdef Py_ssize_t count = job.rows.count * job.rows.width
+    cdef int worker, workers = team.workers_for(count)
+    cdef Buffer extents = Buffer(workers * sizeof(Extent))
+    cdef Extent whole = Extent(0, INFINITY)
+    job.extents = <Extent*>extents.data
+    for worker in range(workers):
+        job.extents[worker] = whole
+    team.run(job, count, task_size(count, 16, workers), workers)
+    for worker in range(workers):
+        whole.largest = max(whole.largest, job.extents[worker].largest)
+        whole.smallest = min(whole.smallest, job.extents[worker].smallest)
+    return whole.largest, whole.smallest

@@ -1,0 +1,30 @@
+# Normalising rows for the cosine metric, as reference.normalise does.
+# Uses: base/buffers, base/rows, base/vectors, base/team
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Normalise(Job):
+    cdef Rows rows
+    cdef double* results
+    cdef uint8_t* is_zero
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t row, width = self.rows.width
+        cdef double* unit
+        for row in range(first, stop):
+            unit = self.results + row * width
+            self.is_zero[row] = not normalise(read_rows(&self.rows, row, 1, unit), unit, width)
+
+
+def unit_rows(matrix, Team team):
+    """Return the finite rows normalised, and the index of the first zero row or None."""
+    cdef Normalise job = Normalise.__new__(Normalise)
+    job.rows = rows_of(matrix)
+    results = new_array(matrix.shape)
+    is_zero = new_array(job.rows.count, bool)
+    job.results, job.is_zero = <double*>address_of(results), <uint8_t*>address_of(is_zero)
+    team.spread(job, job.rows.count, 100 + 6 * job.rows.width)
+    return results, int(is_zero.argmax()) if is_zero.any() else None

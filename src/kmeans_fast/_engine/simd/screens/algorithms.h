@@ -1,0 +1,35 @@
+// Included by each instruction set, inside its anonymous namespace and after its vector operations.
+// Nothing here may use a standard-library template or inline function: the linker could pick a
+// wide copy of it for every CPU.
+
+#include "distances.h"
+#include "head_screen.h"
+#include "pack_row.h"
+#include "pair_screen.h"
+#include "slack_screen.h"
+#include "survey.h"
+
+// constexpr, so that the table is filled by the compiler and no wide code runs at load time.
+constexpr Kernels kernels_named(const char* name) {
+    Kernels table{};
+    table.name = name;
+    table.survey_doubles = survey_doubles;
+    table.survey_floats = survey_floats;
+    table.rough_distance = rough_distance;
+    table.tile_nearest = tile_nearest;
+    table.tile_distances = tile_distances;
+    table.pack_values = pack_values;
+    table.wear_slack = wear_slack;
+    table.screen_slack = screen_slack;
+    table.place_doubles = place_in_gauge<double>;
+    table.place_floats = place_in_gauge<float>;
+    table.pack_row = pack_row;
+    table.wear_pairs = wear_pairs;
+    table.screen_pairs = screen_pairs;
+    table.project_row = project_row;
+    table.screen_heads = screen_heads;
+    table.widen_floats = widen<float>;
+    table.widen_bytes = widen<uint8_t>;
+    table.prefetch_bytes = prefetch_bytes;
+    return table;
+}

@@ -1,0 +1,94 @@
+// Squared distances in float64. A tile is [column][lane]: with a point in each lane, every lane
+// follows the contract's order of operations, so the results are the contract's bits.
+#pragma once
+
+#include "common.h"
+
+// Sums in another order, and so is within a factor 1 ± (width + 3) / 2^53 of the true value only.
+double rough_distance(const double* first, const double* second, ptrdiff_t width) {
+    ptrdiff_t column = 0;
+    double total = 0;
+    if (width >= 2 * double_lanes) {
+        Doubles totals[4] = {splat(0.0), splat(0.0), splat(0.0), splat(0.0)};
+        const auto take = [&](Doubles& part) {
+            const Doubles gap = subtract(load(first + column), load(second + column));
+            part = add(part, multiply(gap, gap));
+            column += double_lanes;
+        };
+        while (column + 4 * double_lanes <= width)
+            for (int part = 0; part < 4; ++part) take(totals[part]);
+        while (column + double_lanes <= width) take(totals[0]);
+        total = sum_of_lanes<double>(add(add(totals[0], totals[1]), add(totals[2], totals[3])));
+    }
+    for (; column < width; ++column) {
+        const double gap = first[column] - second[column];
+        total += gap * gap;
+    }
+    return total;
+}
+
+// Two vectors of points against some centroids: enough separate sums to hide an addition's latency.
+template <int count>
+ALWAYS_INLINE void block_distances(const double* tile, const double* centroids, ptrdiff_t width,
+                                   Doubles (&totals)[count][2]) {
+    for (int index = 0; index < count; ++index) totals[index][0] = totals[index][1] = splat(0.0);
+    for (ptrdiff_t column = 0; column < width; ++column, tile += tile_points) {
+        const Doubles points[2] = {load(tile), load(tile + double_lanes)};
+        for (int index = 0; index < count; ++index) {
+            const Doubles centroid = splat(centroids[index * width + column]);
+            for (int part = 0; part < 2; ++part) {
+                const Doubles gap = subtract(points[part], centroid);
+                totals[index][part] = add(totals[index][part], multiply(gap, gap));
+            }
+        }
+    }
+}
+
+// Calls visit(centroid, part, distances) for the centroids in order.
+template <class Visit>
+ALWAYS_INLINE void visit_distances(const double* tile, const double* centroids, ptrdiff_t count,
+                                   ptrdiff_t width, Visit visit) {
+    ptrdiff_t first = 0;
+    for (; first + 4 <= count; first += 4) {
+        Doubles totals[4][2];
+        block_distances(tile, centroids + first * width, width, totals);
+        for (int index = 0; index < 4; ++index)
+            for (int part = 0; part < 2; ++part) visit(first + index, part, totals[index][part]);
+    }
+    for (; first < count; ++first) {
+        Doubles totals[1][2];
+        block_distances(tile, centroids + first * width, width, totals);
+        for (int part = 0; part < 2; ++part) visit(first, part, totals[0][part]);
+    }
+}
+
+void tile_nearest(const double* tile, ptrdiff_t used, const double* centroids, ptrdiff_t count,
+                  ptrdiff_t width, Nearest* nearest) {
+    for (ptrdiff_t lane = 0; lane < used; lane += 2 * double_lanes) {
+        Doubles best[2] = {splat(infinity), splat(infinity)}, second[2] = {best[0], best[0]};
+        Doubles index[2] = {splat(0.0), splat(0.0)};
+        visit_distances(tile + lane, centroids, count, width,
+                        [&](ptrdiff_t centroid, int part, Doubles distance) {
+                            index[part] = pick_less(distance, best[part], splat(double(centroid)),
+                                                    index[part]);
+                            second[part] = minimum(second[part], maximum(best[part], distance));
+                            best[part] = minimum(best[part], distance);
+                        });
+        for (int part = 0; part < 2; ++part) {
+            store(nearest->best + lane + part * double_lanes, best[part]);
+            store(nearest->second + lane + part * double_lanes, second[part]);
+            store(nearest->index + lane + part * double_lanes, index[part]);
+        }
+    }
+}
+
+// Fills distances[centroid][lane].
+void tile_distances(const double* tile, const double* centroids, ptrdiff_t count, ptrdiff_t width,
+                    double* distances) {
+    for (ptrdiff_t lane = 0; lane < tile_points; lane += 2 * double_lanes)
+        visit_distances(tile + lane, centroids, count, width,
+                        [&](ptrdiff_t centroid, int part, Doubles distance) {
+                            store(distances + centroid * tile_points + lane + part * double_lanes,
+                                  distance);
+                        });
+}

@@ -1,0 +1,236 @@
+# The update: each exact sum divided by its exact weight, rounded once. Twofold doubles decide
+# nearly every quotient and know when they cannot; integers of any size divide the rest.
+# Uses: base/buffers, base/rows, base/vectors, base/scratch, base/team, update/sums
+
+cdef enum:
+    UNTOUCHED, MOVED, UNDECIDED
+
+# Digits worth less than this are left to the error term, which keeps all else clear of underflow.
+cdef int LEAST_EXPONENT = -900
+cdef double LEFT_OUT = ldexp(1, LEAST_EXPONENT + 64)
+cdef double LEAST_SUM = ldexp(1, -700)
+# Far above the relative error of a quotient of two twofolds.
+cdef double TWOFOLD_ERROR = ldexp(1, -95)
+
+
+cdef struct Twofold:
+    # high + low is within `error` of a number.
+    double high, low, error
+
+
+cdef inline double upper_half(double value) noexcept nogil:
+    cdef double spread = value * 134217729.0
+    return spread - (spread - value)
+
+
+cdef inline double product_error(double a, double b) noexcept nogil:
+    """What a * b loses to rounding (Dekker)."""
+    cdef double a_high = upper_half(a), b_high = upper_half(b)
+    cdef double a_low = a - a_high, b_low = b - b_high
+    return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low
+
+
+cdef inline void add_to_twofold(Twofold* number, double term) noexcept nogil:
+    number.error += fabs(add_exactly(&number.low, add_exactly(&number.high, term)))
+
+
+cdef inline Twofold add_digits(
+    const int64_t* digits, int count, Py_ssize_t stride, const double* units
+) noexcept nogil:
+    cdef Twofold number = Twofold(0, 0, 0)
+    cdef int place
+    cdef int64_t digit
+    cdef double rounded
+    for place in range(count - 1, -1, -1):
+        digit = digits[place * stride]
+        if units[place] == 0:
+            number.error += LEFT_OUT if digit else 0
+            continue
+        rounded = <double>digit
+        if place == count - 1:
+            number.high = rounded * units[place]
+        else:
+            add_to_twofold(&number, rounded * units[place])
+        if digit != <int64_t>rounded:
+            add_to_twofold(&number, <double>(digit - <int64_t>rounded) * units[place])
+    number.low = add_exactly(&number.high, number.low)
+    return number
+
+
+cdef inline bint divide(
+    Twofold total, Twofold weight, bint whole_weight, double* mean
+) noexcept nogil:
+    """Return whether `mean` is certain. `whole_weight`: it is an integer below 2^49."""
+    cdef double quotient = total.high / weight.high
+    if total.error == 0 and total.low == 0 and (whole_weight or total.high == 0):
+        mean[0] = quotient + 0.0  # One division of exact operands; a zero mean is +0.0.
+        return True
+    cdef double rest = (total.high - quotient * weight.high) - product_error(quotient, weight.high)
+    cdef double lost = add_exactly(&rest, total.low)
+    cdef double correction = (rest - quotient * weight.low) / weight.high
+    mean[0] = quotient + correction
+    if fabs(total.high) < LEAST_SUM:
+        return False
+    if whole_weight and total.error == 0 and lost == 0:
+        return True  # The correction lands on a midpoint only if the true quotient does.
+    cdef double doubt = 2 * (total.error + fabs(quotient) * weight.error) / weight.high
+    doubt += fabs(quotient) * TWOFOLD_ERROR
+    return quotient + (correction - doubt) == quotient + (correction + doubt)
+
+
+cdef inline double small_to_double(int64_t digit) noexcept nogil:
+    """Exact below 2^51 in magnitude. Unlike a cast, this vectorises on every CPU."""
+    cdef double lifted, rounder = 6755399441055744.0  # 1.5 × 2^52
+    cdef uint64_t bits = bits_of(rounder) + <uint64_t>digit
+    memcpy(&lifted, &bits, 8)
+    return lifted - rounder
+
+
+cdef bint divide_short(
+    const int64_t* low,
+    const int64_t* high,
+    Py_ssize_t width,
+    double low_unit,
+    double high_unit,
+    double weight,
+    double* means,
+) noexcept nogil:
+    """The usual case of `divide`, for a whole row: a whole weight, and two digits below 2^51.
+
+    Such a sum has at most 102 bits, so the remainder of the first quotient is exact, and the mean
+    is certain. Return false if a digit is larger.
+    """
+    cdef Py_ssize_t column
+    cdef uint64_t half = <uint64_t>1 << 51, excess = 0
+    cdef double total, rest, quotient
+    for column in range(width):
+        excess |= (<uint64_t>low[column] + half) | (<uint64_t>high[column] + half)
+        total = small_to_double(high[column]) * high_unit
+        rest = add_exactly(&total, small_to_double(low[column]) * low_unit)
+        quotient = total / weight
+        rest += (total - quotient * weight) - product_error(quotient, weight)
+        means[column] = quotient + rest / weight
+    return excess >> 52 == 0
+
+
+cdef inline double unit_of(int exponent) noexcept nogil:
+    return ldexp(1, exponent) if exponent >= LEAST_EXPONENT else 0
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Update(Job):
+    cdef Sums sums
+    cdef double* centroids
+    cdef bint spherical
+    cdef Part mean, weight_units, units
+
+    cdef void lay_out(self, Layout* layout) noexcept:
+        self.mean = add_part(layout, 8 * self.sums.width)
+        self.weight_units = add_part(layout, 8 * self.sums.grid.weight_digits)
+        self.units = add_part(layout, 8 * self.sums.sum_digits)
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        """Leaves each cluster's outcome in its flag in the sums."""
+        cdef uint8_t* flags = self.sums.touched(0)
+        cdef Py_ssize_t cluster, column, width = self.sums.width
+        cdef int place, top, units_top = -1
+        cdef int bits = self.sums.grid.bits, digits = self.sums.grid.digits
+        cdef int weight_digits = self.sums.grid.weight_digits
+        cdef double* mean = <double*>(scratch + self.mean)
+        cdef double* weight_units = <double*>(scratch + self.weight_units)
+        cdef double* units = <double*>(scratch + self.units)
+        cdef const int64_t* row
+        cdef Twofold weight
+        cdef bint certain, whole_weight
+        for cluster in range(first, stop):
+            self.sums.gather(cluster)
+            if not flags[cluster]:
+                continue
+            row = self.sums.row(0, cluster)
+            top = weight_digits - 1
+            while top >= 0 and row[top] == 0:
+                top -= 1
+            if top < 0:
+                flags[cluster] = UNTOUCHED
+                continue
+            # In units of the weight's top digit, nothing overflows whatever the weights are.
+            if top != units_top:
+                units_top = top
+                for place in range(top + 1):
+                    weight_units[place] = unit_of((place - top) * bits)
+                for place in range(top + digits):
+                    units[place] = unit_of(self.sums.grid.exponent + (place - top) * bits)
+            whole_weight = top == 0 and row[0] >> 49 == 0
+            if whole_weight and digits <= 2 and units[0] >= LEAST_SUM and divide_short(
+                row + weight_digits,
+                row + weight_digits + (digits - 1) * width,
+                width,
+                units[0],
+                units[1] if digits == 2 else 0,
+                <double>row[0],
+                mean,
+            ):
+                flags[cluster] = self.place(cluster, mean)
+                continue
+            weight = add_digits(row, top + 1, 1, weight_units)
+            certain = True
+            for column in range(width):
+                certain &= divide(
+                    add_digits(row + weight_digits + column, top + digits, width, units),
+                    weight,
+                    whole_weight,
+                    mean + column,
+                )
+            flags[cluster] = self.place(cluster, mean) if certain else <int>UNDECIDED
+
+    cdef int place(self, Py_ssize_t cluster, double* mean) noexcept nogil:
+        cdef Py_ssize_t column, width = self.sums.width
+        cdef double* centroid = self.centroids + cluster * width
+        cdef bint moved = False
+        if self.spherical and not normalise(mean, mean, width):
+            return UNTOUCHED
+        for column in range(width):
+            moved |= centroid[column] != mean[column]
+            centroid[column] = mean[column]
+        return MOVED if moved else UNTOUCHED
+
+    cdef int divide_integers(self, Py_ssize_t cluster) except -1:
+        cdef Sums sums = self.sums
+        cdef Buffer space = Buffer(8 * sums.width)
+        cdef const int64_t* row = sums.row(0, cluster)
+        cdef Py_ssize_t column
+        weight = sums.whole_number(row, sums.grid.weight_digits, 1)
+        row += sums.grid.weight_digits
+        for column in range(sums.width):
+            total = sums.whole_number(row + column, sums.sum_digits, sums.width)
+            (<double*>space.data)[column] = rounded_ratio(total, weight, sums.grid.exponent)
+        PyErr_CheckSignals()
+        return self.place(cluster, <double*>space.data)
+
+
+def update(Sums sums not None, centroids, bint spherical, Team team, bint afresh=False):
+    """Move the centroids, in place, to their clusters' means. Return whether any changed.
+
+    Only clusters that gained or lost a point are looked at, unless `afresh` says that the caller
+    has moved centroids since the last update.
+    """
+    cdef Rows rows = doubles_of(centroids)
+    if rows.count != sums.count or rows.width != sums.width:
+        raise ValueError("the centroids and the sums differ in shape")
+    cdef Update job = Update.__new__(Update)
+    job.sums, job.centroids, job.spherical = sums, <double*>rows.data, spherical
+    cdef uint8_t* flags = sums.touched(0)
+    if afresh:
+        memset(flags, 1, sums.count)
+    cdef Py_ssize_t cluster
+    cdef bint changed = False
+    team.spread(job, sums.count, sums.stride * (8 + sums.table_count))
+    for cluster in range(sums.count):
+        if flags[cluster] == UNDECIDED:
+            flags[cluster] = job.divide_integers(cluster)
+        changed |= flags[cluster] == MOVED
+        flags[cluster] = UNTOUCHED
+    return changed

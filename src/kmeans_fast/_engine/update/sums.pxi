@@ -1,0 +1,238 @@
+# Exact sums of each cluster's points, digit by digit. They do not depend on order, and a point that
+# leaves a cluster can be taken out again.
+# Uses: simd/kernels, base/buffers, base/rows, base/bits, base/scratch, update/digits
+
+# Past this much memory in the workers' tables, clearing and gathering them costs more than further
+# workers save. So many are granted whatever their size.
+cdef Py_ssize_t TABLES_BYTES = 1 << 30
+cdef Py_ssize_t LEAST_TABLES = 8
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Sums:
+    """A row for each cluster: the digits of its weight, then of its sum as [digit][column].
+
+    One more row holds the weight that changed cluster. Each worker adds to a table of its own, with
+    a flag for each row that it touched.
+    """
+    cdef readonly Grid grid
+    cdef Py_ssize_t count, width, stride
+    cdef int sum_digits
+    cdef list tables
+    cdef int table_count
+    cdef Buffer addresses, rounders
+    cdef Part point, rests, pieces
+
+    def __cinit__(self, Grid grid not None, Py_ssize_t count, Py_ssize_t width):
+        self.grid, self.count, self.width = grid, count, width
+        self.sum_digits = grid.digits + grid.weight_digits - 1
+        self.stride = grid.weight_digits + self.sum_digits * width
+        self.tables = []
+        self.rounders = Buffer(8 * grid.digits)
+        cdef double* rounders = <double*>self.rounders.data
+        cdef int digit
+        for digit in range(grid.digits):
+            rounders[digit] = ldexp(1.5, 52 + grid.exponent + digit * grid.bits)
+        self.reserve(1)
+
+    def __reduce__(self):
+        for cluster in range(self.count + 1):
+            self.gather(cluster)
+        return Sums, (self.grid, self.count, self.width), self.tables[0]
+
+    def __setstate__(self, Buffer table):
+        memcpy(self.row(0, 0), table.data, table.size)
+
+    cdef int reserve(self, int workers) except -1:
+        """Give tables to as many of the workers as memory allows, and return their number."""
+        cdef int worker
+        cdef Py_ssize_t size = (self.count + 1) * (8 * self.stride + 1)
+        workers = <int>min(workers, max(LEAST_TABLES, TABLES_BYTES // size))
+        if workers > self.table_count:
+            while len(self.tables) < workers:
+                self.tables.append(Buffer(size, True))
+            self.addresses = Buffer(workers * sizeof(char*))
+            for worker in range(workers):
+                (<char**>self.addresses.data)[worker] = (<Buffer>self.tables[worker]).data
+            self.table_count = workers
+        return workers
+
+    cdef inline int64_t* row(self, int table, Py_ssize_t cluster) noexcept nogil:
+        return (<int64_t**>self.addresses.data)[table] + cluster * self.stride
+
+    cdef inline uint8_t* touched(self, int table) noexcept nogil:
+        return <uint8_t*>self.row(table, self.count + 1)
+
+    cdef void lay_out(self, Layout* layout) noexcept:
+        """For the jobs that call `record`."""
+        self.point = add_part(layout, 8 * self.width)
+        self.rests = add_part(layout, 8 * self.width)
+        self.pieces = add_part(layout, 8 * self.width)
+
+    cdef void record(
+        self,
+        int worker,
+        const Rows* points,
+        const double* weights,
+        const int32_t* labels,
+        Py_ssize_t first,
+        const Change* changes,
+        Py_ssize_t count,
+        char* scratch,
+    ) noexcept nogil:
+        """Move rows from their labels' clusters, -1 or NULL for none, to those in `changes`."""
+        cdef double* space = <double*>(scratch + self.point)
+        cdef int top = self.grid.digits - 1, leading = self.grid.leading
+        cdef const double* rounder = <const double*>self.rounders.data + top
+        cdef const double* point
+        cdef int64_t* table = self.row(worker, 0)
+        cdef int64_t* into
+        cdef int64_t* out_of
+        cdef int64_t* top_out_of
+        cdef uint8_t* touched = self.touched(worker)
+        cdef Py_ssize_t at, row, width = self.width, stride = self.stride, top_at = 1 + top * width
+        cdef Py_ssize_t fetched = 0, ahead = 2 + 2048 // (width * points.item_size + LINE)
+        cdef bint whole = self.grid.weight_digits == 1 and self.grid.weight_exponent == 0
+        cdef Weight weight
+        cdef int64_t copies, moved = 0
+        cdef int32_t old
+        cdef int factor
+        cdef bint has_more
+        for at in range(count):
+            row = first + changes[at].row
+            old = labels[row] if labels != NULL else -1
+            while old >= 0 and fetched < min(at + ahead, count):
+                prefetch_row(points, first + changes[fetched].row)
+                fetched += 1
+            point = read_rows(points, row, 1, space)
+            into = table + changes[at].label * stride
+            touched[changes[at].label] = 1
+            out_of = NULL
+            top_out_of = NULL
+            if old >= 0:
+                out_of = table + old * stride
+                top_out_of = out_of + top_at
+                touched[old] = 1
+            if not whole:
+                split_weight(self.grid, weights[row], &weight)
+                for factor in range(weight.count):
+                    self.row(worker, self.count)[weight.places[factor]] += weight.factors[factor]
+                    into[weight.places[factor]] += weight.factors[factor]
+                    if old >= 0:
+                        out_of[weight.places[factor]] -= weight.factors[factor]
+                self.move_long(point, &weight, top, into, out_of, scratch)
+                continue
+            copies = <int64_t>weights[row] if weights != NULL else 1
+            moved += copies
+            into[0] += copies
+            if old >= 0:
+                out_of[0] -= copies
+            if copies == 1:  # Spelled out, so that the multiplication goes.
+                has_more = move_leading(
+                    point, width, rounder, 1, leading, into + top_at, top_out_of
+                )
+            else:
+                has_more = move_leading(
+                    point, width, rounder, copies, leading, into + top_at, top_out_of
+                )
+            if has_more:
+                weight.count, weight.factors[0], weight.places[0] = 1, copies, 0
+                self.move_long(point, &weight, top - leading, into, out_of, scratch)
+        self.row(worker, self.count)[0] += moved
+        touched[self.count] = 1
+
+    cdef void move_long(
+        self,
+        const double* point,
+        const Weight* weight,
+        int highest,
+        int64_t* into,
+        int64_t* out_of,
+        char* scratch,
+    ) noexcept nogil:
+        """The long multiplication of a weight by a point's digits from `highest` down."""
+        cdef double* rests = <double*>(scratch + self.rests)
+        cdef int64_t* pieces = <int64_t*>(scratch + self.pieces)
+        cdef Py_ssize_t column, at, width = self.width
+        cdef int digit, index
+        cdef int64_t factor
+        cdef double lifted, rounder
+        cdef uint64_t any_piece, any_rest
+        memcpy(rests, point, 8 * width)
+        for digit in range(self.grid.digits - 1, -1, -1):
+            rounder = (<const double*>self.rounders.data)[digit]
+            any_piece = any_rest = 0
+            for column in range(width):
+                lifted = rests[column] + rounder
+                rests[column] -= lifted - rounder
+                pieces[column] = <int64_t>(bits_of(lifted) - bits_of(rounder))
+                any_piece |= pieces[column]
+                any_rest |= bits_of(rests[column])
+            for index in range(weight.count if any_piece and digit <= highest else 0):
+                factor = weight.factors[index]
+                at = self.grid.weight_digits + (digit + weight.places[index]) * width
+                for column in range(width):
+                    into[at + column] += pieces[column] * factor
+                if out_of != NULL:
+                    for column in range(width):
+                        out_of[at + column] -= pieces[column] * factor
+            if any_rest << 1 == 0:
+                break
+
+    cdef void gather(self, Py_ssize_t cluster) noexcept nogil:
+        """Move the other workers' share of a cluster into the first table."""
+        cdef Py_ssize_t at, stride = self.stride
+        cdef int table
+        cdef int64_t* total = self.row(0, cluster)
+        cdef int64_t* part
+        for table in range(1, self.table_count):
+            if self.touched(table)[cluster]:
+                part = self.row(table, cluster)
+                for at in range(stride):
+                    total[at] += part[at]
+                    part[at] = 0
+                self.touched(table)[cluster] = 0
+                self.touched(0)[cluster] = 1
+
+    def absorb(self, Sums other not None):
+        """Add sums that were gathered elsewhere on the same grid."""
+        if (other.count, other.stride) != (self.count, self.stride):
+            raise ValueError("the sums differ in shape")
+        cdef Py_ssize_t cluster, at, stride = self.stride
+        cdef int table
+        for cluster in range(self.count + 1):
+            for table in range(other.table_count):
+                if other.touched(table)[cluster]:
+                    for at in range(stride):
+                        self.row(0, cluster)[at] += other.row(table, cluster)[at]
+                    self.touched(0)[cluster] = 1
+
+    cdef object whole_number(self, const int64_t* digits, int count, Py_ssize_t stride):
+        total = 0
+        cdef int digit
+        for digit in range(count - 1, -1, -1):
+            total = (total << self.grid.bits) + digits[digit * stride]
+        return total
+
+    cdef object weight_of(self, Py_ssize_t cluster):
+        self.gather(cluster)
+        whole = self.whole_number(self.row(0, cluster), self.grid.weight_digits, 1)
+        return rounded_ratio(whole, 1, self.grid.weight_exponent) if self.grid.weighted else whole
+
+    def sizes(self):
+        """Return each cluster's count of points or, with weights, its total weight."""
+        return [self.weight_of(cluster) for cluster in range(self.count)]
+
+    def take_moved(self):
+        """Return the count or weight of the points that changed cluster, and start again from 0."""
+        moved = self.weight_of(self.count)
+        memset(self.row(0, self.count), 0, 8 * self.grid.weight_digits)
+        return moved
+
+
+cdef object rounded_ratio(numerator, denominator, exponent):
+    """numerator × 2^exponent / denominator. Python rounds a quotient of integers correctly."""
+    if exponent < 0:
+        return numerator / (denominator << -exponent)
+    return (numerator << exponent) / denominator

@@ -1,0 +1,74 @@
+"""Holds Python's imports and the engine's dependencies to one direction.
+
+    python tools/check_layers.py          # report
+    python tools/check_layers.py --fix    # first rewrite each engine file's "Uses" comment
+
+Cython's includes share one namespace, so nothing else would show what an engine file needs.
+"""
+
+import ast
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1] / "src/kmeans_fast"
+ENGINE = PACKAGE / "_engine"
+# From the bottom up. A layer may import those before it.
+LAYERS = ["reference", "_types", "_engine", "_runtime", "_input", "_sources", "_refine", "_start"]
+LAYERS += ["_api", "plot", "sklearn", "__init__"]
+
+USES = re.compile(r"^# Uses: .*\n(#   .*\n)*", re.MULTILINE)
+NOT_CODE = re.compile(r'(?s)""".*?"""|"[^"\n]*"|#[^\n]*')
+DEFINITION = re.compile(r"^(?:c?def|ctypedef) [^(=:\n]*?(\w+) *(?:[(=:]|$)|^(\w+) =", re.MULTILINE)
+ENUM = re.compile(r"enum:\n((?: .*\n)+)")
+
+
+def import_faults() -> Iterator[str]:
+    for path in PACKAGE.rglob("*.py"):
+        parts = path.relative_to(PACKAGE).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+                for name in [node.module] if node.module else [one.name for one in node.names]:
+                    if LAYERS.index(name.partition(".")[0]) > LAYERS.index(parts[0]):
+                        yield f"{path}:{node.lineno}: imports {name}, from a layer above"
+
+
+def defined_in(code: str) -> set[str]:
+    names = {first or second for first, second in DEFINITION.findall(code)}
+    names |= {
+        *re.findall(r"struct (\w+)", code),
+        *re.findall(r"\b\w\w+", "".join(ENUM.findall(code))),
+    }
+    return {name for name in names if not name.isdigit()} - {"enum", "from"}
+
+
+def engine_faults(fix: bool) -> Iterator[str]:
+    order = re.findall(r'include "(.*)\.pxi"', (ENGINE / "_kmeans_fast_kernel.pyx").read_text())
+    folders = list(dict.fromkeys(name.partition("/")[0] for name in order))
+    if order != sorted(order, key=lambda name: folders.index(name.partition("/")[0])):
+        yield "the engine's includes go back to an earlier folder"
+    texts = {name: (ENGINE / f"{name}.pxi").read_text("utf-8") for name in order}
+    codes = {name: NOT_CODE.sub("", text) for name, text in texts.items()}
+    definitions = {name: defined_in(code) for name, code in codes.items()}
+    for place, name in enumerate(order):
+        # A name in lower case of one word may be a local's, unless it is called.
+        words = set(re.findall(r"(?<![.\w])([A-Z]\w*|\w+_\w+|\w+(?=\()|kernels)", codes[name]))
+        words -= set(re.findall(r"^    c?def [^(\n]*?(\w+)\(", codes[name], re.MULTILINE))
+        used = [other for other in order if other != name and definitions[other] & words]
+        for other in set(used) & set(order[place:]):
+            yield f"{name} uses {definitions[other] & words} of {other}, which lies above it"
+        lines = textwrap.wrap(
+            ", ".join(used), 100, initial_indent="# Uses: ", subsequent_indent="#   "
+        )
+        head, rest = USES.sub("", texts[name]).split("\n\n", 1)
+        right = "\n".join([head, *lines, "", rest])
+        if fix:
+            (ENGINE / f"{name}.pxi").write_text(right, "utf-8")
+        elif texts[name] != right:
+            yield f"{name} must say that it uses: {', '.join(used)}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join([*import_faults(), *engine_faults("--fix" in sys.argv)]) or None)
