@@ -13,7 +13,11 @@ ENGINE = Path("src/kmeans_fast/_engine")
 # Free-threaded Python has no stable ABI.
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
+# They come after the user's flags, to undo -ffast-math and its parts. The linker needs them too, or
+# it adds code that makes the whole process flush subnormals to zero.
+SOUND_MATH_FLAGS = ["-fno-fast-math", "-fno-unsafe-math-optimizations"]
 GNU_FLAGS = [
+    *SOUND_MATH_FLAGS,
     "-std=c++17",
     "-pthread",
     "-fvisibility=hidden",
@@ -83,7 +87,8 @@ class BuildEngine(build_ext):
         else:
             # A debug build leaves the level of optimisation to CXXFLAGS.
             flags = GNU_FLAGS if self.debug else [*GNU_FLAGS, "-O3", "-g0"]
-            extension.extra_link_args = ["-pthread"]
+            # Only a later level undoes -Ofast.
+            extension.extra_link_args = ["-pthread", "-O3", *SOUND_MATH_FLAGS]
         extension.extra_compile_args = flags
         if not is_msvc and self.compiler_is_gcc():
             flags = [*flags, *GCC_VECTOR_FLAGS]

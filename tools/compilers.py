@@ -54,7 +54,7 @@ def windows_headers() -> str:
 def compile_all(name: str, generated: str) -> None:
     command = [*TOOLCHAINS[name].split(), *FLAGS, "-o", "checked.o"]
     for source in KERNEL.sources[1:]:
-        run([*command, *STRICT, source])
+        run([*command, *STRICT, f"-I{ENGINE}", source])
     for variant in VARIANTS:
         if name.endswith(variant.cpu):
             flags = variant.gnu_flags + [f"-D{macro}" for macro in variant.macros]

@@ -133,6 +133,22 @@ def test_extra_memory_is_at_most_the_input_again_plus_64_megabytes(rows, columns
 
 
 @measures_memory
+def test_a_thousand_threads_take_memory_only_for_those_that_can_run():
+    printed = run_python(
+        IMPORTS,
+        MEMORY,
+        """
+        import os
+        points = rng.random((10_000, 64))
+        before = megabytes("VmPeak")
+        k_means(points, points[:4000], 10, threads=1000)
+        print((megabytes("VmPeak") - before) / max(os.cpu_count(), 8))
+        """,
+    )
+    assert float(printed) < 120  # A thread's stack and its arena reserve 72 MB.
+
+
+@measures_memory
 def test_repeated_calls_and_errors_leak_no_memory():
     printed = run_python(
         IMPORTS,

@@ -15,7 +15,7 @@ from kmeans_fast import _engine
 INSTRUCTION_SETS = list(_engine.instruction_sets())
 
 measures_memory = pytest.mark.skipif(
-    sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
+    sys.platform != "linux" or "san.so" in os.environ.get("LD_PRELOAD", ""),
     reason="needs Linux's accounts of memory, without a sanitizer's share in them",
 )
 counts_threads = pytest.mark.skipif(sys.platform != "linux", reason="lists threads through /proc")

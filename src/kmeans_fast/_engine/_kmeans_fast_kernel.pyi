@@ -22,6 +22,11 @@ class Team:
     def __exit__(self, _kind: object, _error: object, _traceback: object, /) -> None: ...
 
 @final
+class CallersMode:
+    def __enter__(self) -> None: ...
+    def __exit__(self, _kind: object, _error: object, _traceback: object, /) -> None: ...
+
+@final
 class Grid:
     def __init__(
         self,

@@ -23,6 +23,7 @@ include "base/bits.pxi"
 include "base/vectors.pxi"
 include "base/distances.pxi"
 include "base/scratch.pxi"
+include "base/float_mode.pxi"
 include "base/team.pxi"
 
 include "passes/lists.pxi"

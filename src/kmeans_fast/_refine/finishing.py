@@ -8,7 +8,7 @@ import numpy as np
 from .._engine import Team, hash_rows, measure
 from .._input import refuse_too_few
 from .._runtime.progress import Progress
-from .._sources import Block, Source
+from .._sources import Block, Source, checked_extent
 from .._types import Doubles, Hashes, Integers, Labels
 from .converge import Converge
 from .lloyd import Lloyd
@@ -27,7 +27,8 @@ class Finish:
     def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
         _sort(centroids)
         lloyd, runs = self.converge(source, centroids, progress), 1
-        while True:
+        # Without Lloyd, each refill puts one more row on a centroid, so this many are enough.
+        for _ in range(_MOST_RUNS + len(centroids) + 1):
             disturbed = False
             if _sort(centroids):
                 lloyd.relabel()
@@ -42,9 +43,10 @@ class Finish:
             if lloyd.converged and runs < _MOST_RUNS:
                 self.converge.run(lloyd, progress)
                 runs += 1
-            else:  # Without Lloyd this ends, since each refill puts one more row on a centroid.
+            else:
                 lloyd.converged = False
                 lloyd.relabel()
+        raise ValueError("points or weights changed while they were being read")
 
 
 def _sort(centroids: Doubles) -> bool:
@@ -73,6 +75,7 @@ class _Farthest(NamedTuple):
 
 
 def _farthest(centroids: Doubles, block: Block, labels: Labels, team: Team) -> _Farthest:
+    checked_extent(block.points, "points", block.first_row, team)  # They may have changed.
     distances = measure(block.points, labels, centroids, team)
     if block.weights is not None:
         distances[block.weights == 0] = 0

@@ -4,9 +4,11 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from time import monotonic
 from typing import Any, Self
+
+from .._engine import CallersMode
 
 Callback = Callable[[str, int, int | None], object]
 
@@ -38,7 +40,7 @@ class Progress:
                     'progress=True needs tqdm: pip install "kmeans_fast[progress]"', name="tqdm"
                 )
         elif callable(progress):
-            self._callback = progress
+            self._callback = partial(_call_back, CallersMode(), progress)
         elif progress is not False:
             raise TypeError(
                 "progress must be None, True, False or a function of (phase, done, total), "
@@ -86,6 +88,11 @@ class Progress:
         if self._bar is not None:
             self._undo.close()
             self._bar = None
+
+
+def _call_back(mode: CallersMode, callback: Callback, *step: Any) -> None:
+    with mode:
+        callback(*step)
 
 
 def _somebody_watches() -> bool:

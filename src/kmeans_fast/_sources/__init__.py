@@ -52,6 +52,7 @@ class Opened:
         self.team = Team(usable_threads if threads is None else as_count(threads, "threads", 1))
 
     def __enter__(self) -> Source:
+        self.team.__enter__()
         try:
             self.source = _open(self.points, self.weights, self.spherical, self.team)
         except BaseException:

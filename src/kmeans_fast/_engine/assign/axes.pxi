@@ -69,6 +69,8 @@ cdef void find_head(
 ) noexcept nogil:
     """In the gauge's units. A far head is pulled in to the radius, which parts no two further."""
     kernels.project_row(row, <const double*>gauge.centre.data, axes, width, head)
+    if not head[head_axes] < INFINITY:  # The caller has changed the row since it was checked.
+        memset(head, 0, 8 * head_columns)
     cdef double factor = gauge.shrinking_scale(head[head_axes]), tail = head[head_axes]
     cdef int axis
     for axis in range(head_axes):

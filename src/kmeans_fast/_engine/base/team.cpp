@@ -2,6 +2,8 @@
 
 #include <exception>
 
+#include "float_mode.h"
+
 namespace kmeans_fast {
 namespace {
 
@@ -37,6 +39,7 @@ void Threads::hire(int workers) {
 }
 
 void Threads::serve(int worker) {
+    Mode::set_default();
     unsigned seen = 0;
     for (;;) {
         const Clock::time_point bedtime = Clock::now() + spin_time;

@@ -13,10 +13,15 @@ cdef extern from "base/team.h" namespace "kmeans_fast" nogil:
             int (*poll)() noexcept nogil,
         )
 
+    unsigned machine_threads "std::thread::hardware_concurrency"()
+
 # Threads start once a call's work is worth starting and joining them.
 cdef double START_COST = 1.5e6
 # After that, a job gets a worker for each so much of its work.
 cdef double WORKER_COST = 2e4
+# Threads beyond the machine's would only take memory. A few are granted even so, which lets a small
+# machine try what a larger one does.
+cdef unsigned LEAST_LIMIT = 8
 # The longest task. Longer ones cost less to hand out; shorter ones answer Ctrl-C sooner.
 cdef double TASK_COST = 2e7
 # Tasks for each worker. More of them even out the load.
@@ -70,8 +75,11 @@ cdef int raise_pending() except -1:
 
 
 @cython.final
+@cython.auto_pickle(False)
 cdef class Team:
     """The threads of one call, as a context manager that joins them.
+
+    Within the context, the calling thread is in the default floating-point mode, as the others are.
 
     `threads` is a count, or a function that gives one: small jobs never need to ask.
     """
@@ -80,17 +88,21 @@ cdef class Team:
     cdef int limit
     cdef double cost_so_far
     cdef Buffer scratch
+    cdef Mode callers_mode
 
     def __cinit__(self, threads):
         self.threads = threads
         self.scratch = None
 
     def __enter__(self):
+        self.callers_mode.capture()
+        set_default_mode()
         return self
 
     def __exit__(self, _kind, _error, _traceback):
         del self.pool
         self.pool = NULL
+        self.callers_mode.restore()
 
     def __dealloc__(self):
         del self.pool
@@ -105,7 +117,8 @@ cdef class Team:
         if self.cost_so_far < START_COST:
             return 1
         if self.pool == NULL:
-            self.limit = min(self.threads() if callable(self.threads) else self.threads, 1024)
+            wanted = self.threads() if callable(self.threads) else self.threads
+            self.limit = min(wanted, max(machine_threads(), LEAST_LIMIT))
             self.pool = new Threads(self.limit)
         return <int>max(1, min(self.limit, cost / WORKER_COST, 1 + self.cost_so_far / START_COST))
 

@@ -10,8 +10,6 @@
 #include <cpuid.h>
 #elif defined(KMEANS_FAST_ARM) && defined(__linux__)
 #include <sys/auxv.h>
-#elif defined(KMEANS_FAST_ARM) && defined(__APPLE__)
-#include <sys/sysctl.h>
 #elif defined(KMEANS_FAST_ARM) && defined(_WIN32)
 #include <windows.h>
 #endif
@@ -54,10 +52,7 @@ inline bool has_sdot() {
     constexpr unsigned hwcap_asimddp = 1u << 20;
     return (getauxval(AT_HWCAP) & hwcap_asimddp) != 0;
 #elif defined(__APPLE__)
-    int answer = 0;
-    size_t size = sizeof answer;
-    return sysctlbyname("hw.optional.arm.FEAT_DotProd", &answer, &size, nullptr, 0) == 0 &&
-           answer != 0;
+    return true;  // Every Apple silicon CPU has it, but macOS 11 has no sysctl to say so.
 #elif defined(_WIN32)
     constexpr DWORD arm_v82_dp_instructions_available = 43;
     return IsProcessorFeaturePresent(arm_v82_dp_instructions_available) != 0;

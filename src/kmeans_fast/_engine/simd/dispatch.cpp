@@ -4,9 +4,10 @@
 #include "cpu.h"
 #include "kernels.h"
 
-#if defined(__FAST_MATH__) || defined(_M_FP_FAST)
+#if defined(__FAST_MATH__) || defined(_M_FP_FAST) || __FINITE_MATH_ONLY__
 #error "kmeans_fast needs exact float64 arithmetic: remove -ffast-math, -Ofast or /fp:fast"
 #endif
+static_assert(sizeof 0.1 == 8, "kmeans_fast needs float64: remove -fsingle-precision-constant");
 #if FLT_EVAL_METHOD == 2
 #error "kmeans_fast needs float64 arithmetic without excess precision: add -msse2 -mfpmath=sse"
 #endif

@@ -102,7 +102,7 @@ cdef void split_weight(Grid grid, double value, Weight* weight) noexcept nogil:
     cdef int place = shift // bits
     shift %= bits
     weight.count = 0
-    while whole:
+    while whole and place < grid.weight_digits:  # The caller may have changed the weight since.
         digit = (whole << shift) & ((<uint64_t>1 << bits) - 1)
         weight.factors[weight.count], weight.places[weight.count] = digit, place
         weight.count += digit != 0
