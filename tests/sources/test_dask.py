@@ -58,7 +58,7 @@ def test_any_chunking_gives_the_bits_of_memory(name):
     found, expected = fit(points, 3), fit(POINTS, 3)
     assert_same_fit(found, expected)
     for labels in (found.labels, expected.predict(points)):
-        assert isinstance(labels, da.Array)
+        assert isinstance(labels, dd.Series if "frame" in name else da.Array)
         assert labels.dtype == labels.compute().dtype == np.int32
         assert_same_bits(labels, expected.labels)
 
@@ -188,6 +188,36 @@ def test_a_frame_keeps_its_column_names_and_types():
     assert_same_fit(result, fit(frame, 3))
     with pytest.raises(ValueError, match="another order"):
         result.predict(dd.from_pandas(frame[list("bacd")], 3))
+
+
+@pytest.mark.parametrize("kind", ["DataArray", "Variable"])
+def test_an_xarray_array_is_taken_as_its_dask_array(kind):
+    xarray = pytest.importorskip("xarray")
+
+    def wrapped(array, rows):
+        dims = ("row", "column")[: array.ndim]
+        return getattr(xarray, kind)(data=da.from_array(array, rows), dims=dims)
+
+    found = fit(wrapped(POINTS, 200), 3, weights=wrapped(WEIGHTS, 170))
+    assert_same_fit(found, fit(POINTS, 3, weights=WEIGHTS))
+    for labels in (found.labels, found.predict(wrapped(POINTS, 200))):
+        assert labels.chunks == ((200, 200, 200, 200, 100),)
+    assert isinstance(fit(wrapped(POINTS, 200).compute(), 3).labels, np.ndarray)
+    assert_same_fit(fit(POINTS, 3, weights=wrapped(WEIGHTS, 170)), found)
+
+
+def test_a_bad_value_in_a_frame_is_named_when_its_labels_are_computed():
+    bad = FRAME.copy()
+    bad.loc[612, "d"] = np.nan
+    labels = fit(FRAME, START).predict(dd.from_pandas(bad, 3))
+    with pytest.raises(ValueError, match=r"points\[612\]\[3\]"):
+        labels.compute()
+
+
+def test_the_repr_of_a_frames_fit_computes_nothing():
+    result = fit(dd.from_pandas(FRAME, 3), START)
+    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
+        assert repr(result).startswith("Clustering(clusters=5, dimensions=4, ")
 
 
 def test_progress_is_that_of_memory():

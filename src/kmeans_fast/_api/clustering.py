@@ -18,7 +18,8 @@ class Clustering(Result):
 
     Attributes:
         centroids: a k × d float64 array.
-        labels: each point's nearest centroid, as int32; for Dask points, a lazy Dask array.
+        labels: each point's nearest centroid, as int32; lazy for Dask points, and for a Dask
+            frame a series on its index.
         sizes: each cluster's count of points (int64) or, with weights, their sum (float64).
         inertia: the sum of weight × squared distance to the centroid.
         iterations: the rounds of the last Lloyd run on all points.
@@ -52,8 +53,10 @@ class Clustering(Result):
     def __repr__(self) -> str:
         clusters, width = self.centroids.shape
         cosine = ", metric='cosine'" if self.metric == "cosine" else ""
+        count = self.labels.shape[0]  # That of a Dask series would have to be computed.
+        points = f"points={count}, " if isinstance(count, int) else ""
         return (
-            f"Clustering(clusters={clusters}, points={self.labels.shape[0]}, dimensions={width}, "
+            f"Clustering(clusters={clusters}, {points}dimensions={width}, "
             f"inertia={self.inertia:.6g}, iterations={self.iterations}, "
             f"converged={self.converged}{cosine})"
         )

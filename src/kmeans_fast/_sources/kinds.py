@@ -27,7 +27,14 @@ def is_stored(data: object) -> bool:
 
 def is_dask(data: object) -> bool:
     frames = (_loaded("dask.dataframe", "DataFrame"), _loaded("dask.dataframe", "Series"))
-    return isinstance(data, (_loaded("dask.array", "Array"), frames))
+    return isinstance(unwrapped(data), (_loaded("dask.array", "Array"), frames))
+
+
+def unwrapped(data: Any) -> Any:
+    """The chunked array inside an xarray object. Anything else stays as it is."""
+    wrappers = (_loaded("xarray", "DataArray"), _loaded("xarray", "Variable"))
+    # Asking one without chunks for its data would read its file.
+    return data.data if isinstance(data, wrappers) and data.chunks is not None else data
 
 
 def _loaded(module: str, kind: str) -> Any:

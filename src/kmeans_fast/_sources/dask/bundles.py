@@ -22,7 +22,8 @@ def bundle(partitions: list[Any], values: int) -> list[list[Any]]:
     from distributed import wait
 
     client = partitions[0].client
-    wait(partitions)
+    with client.as_current():  # It need not be the default one.
+        wait(partitions)
     holders, threads = client.who_has(partitions), client.nthreads()
     by_worker = defaultdict(list)
     for partition in partitions:  # One that failed or was just lost has no holder.

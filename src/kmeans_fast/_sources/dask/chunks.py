@@ -12,6 +12,7 @@ from dask.task_spec import TaskRef
 
 from . import tasks
 from .graphs import Graph, Scheduler, receive
+from .inputs import together
 
 
 def shape_of(collection: Any) -> tuple[int, ...]:
@@ -30,43 +31,20 @@ def with_known_width(points: Any) -> Any:
 class Chunks:
     """The chunks of an array with one or two dimensions, or the partitions of a frame or series."""
 
-    def __init__(self, collection: Any, scheduler: Scheduler) -> None:
-        self.scheduler = scheduler
+    def __init__(self, collection: Any, whole: Any, keys: list[Any]) -> None:
+        """`whole` is a collection whose graph has the keys."""
+        self.input = whole
+        self.keys = [row if isinstance(row, list) else [row] for row in keys]
         self.rows: list[range] = []
         self.held: list[Any] = []
-        parts = collection.to_delayed()
-        if isinstance(collection, dask.array.Array):
-            parts = parts.reshape(len(parts), -1)
-            if not isnan(collection.shape[0]):
-                self.rows = _ranges(collection.chunks[0])
-        else:
-            parts = [[part] for part in parts]
-        self.input = parts[0][0]  # They all share one graph.
-        self.keys = [[part.key for part in row] for row in parts]
+        if isinstance(collection, dask.array.Array) and not isnan(collection.shape[0]):
+            self.rows = _ranges(collection.chunks[0])
 
     def chunk(self, graph: Graph, step: str, index: int) -> TaskRef:
         columns = [TaskRef(key) for key in self.keys[index]]
         if len(columns) == 1:
             return columns[0]
         return graph.add(step, index, tasks.join_columns, *columns)
-
-    def count(self, hold: bool) -> None:
-        """Find `rows`. If that takes a pass, `hold` keeps its chunks for the next."""
-        if self.rows:
-            return
-        graph = Graph([self.input])
-        chunks = [
-            graph.add("read", index, tasks.join_columns, *map(TaskRef, keys))
-            for index, keys in enumerate(self.keys)
-        ]
-        counts = [
-            graph.add("count", index, tasks.count_rows, index, chunk)
-            for index, chunk in enumerate(chunks)
-        ]
-        kept = chunks if hold else []
-        held = self.scheduler.hold(graph, kept + graph.reduce(counts, or_))
-        self.held, lengths = held[: len(kept)], receive(held[len(kept) :], or_)
-        self.rows = _ranges(lengths[index] for index in range(len(chunks)))
 
     def held_chunk(self, graph: Graph, step: str, index: int) -> Any:
         return self.held[index] if self.held else self.chunk(graph, step, index)
@@ -83,6 +61,40 @@ class Chunks:
                 "cut", start, tasks.take_rows, chunk, start - own.start, stop - own.start
             )
             start = stop
+
+
+def chunks_of(*collections: Any) -> list[Chunks]:
+    """They share one input."""
+    if len(collections) > 1:
+        whole, keys = together(*collections)
+        return [Chunks(each, whole, own) for each, own in zip(collections, keys, strict=True)]
+    parts = collections[0].to_delayed()
+    if isinstance(parts, list):
+        return [Chunks(collections[0], parts[0], [part.key for part in parts])]
+    return [Chunks(collections[0], parts.flat[0], collections[0].__dask_keys__())]
+
+
+def count_rows(group: list[Chunks], scheduler: Scheduler, hold: bool) -> None:
+    """Find the `rows` of each. If that takes a pass, `hold` keeps its chunks for the next.
+
+    The pass reads them all, as a second one might find the rows in another order.
+    """
+    if all(chunks.rows for chunks in group):
+        return
+    graph = Graph([group[0].input])
+    reads = [
+        graph.add("read", index, tasks.join_columns, *map(TaskRef, keys))
+        for index, keys in enumerate(keys for chunks in group for keys in chunks.keys)
+    ]
+    counts = [
+        graph.add("count", index, tasks.count_rows, index, read) for index, read in enumerate(reads)
+    ]
+    kept = reads if hold else []
+    held = scheduler.hold(graph, kept + graph.reduce(counts, or_))
+    held, lengths = held[: len(kept)], receive(held[len(kept) :], or_)
+    for chunks, own in zip(group, _ranges(len(chunks.keys) for chunks in group), strict=True):
+        chunks.held = held[own.start : own.stop]
+        chunks.rows = chunks.rows or _ranges(lengths[index] for index in own)
 
 
 def _ranges(lengths: Any) -> list[range]:

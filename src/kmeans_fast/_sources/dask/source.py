@@ -3,10 +3,12 @@
 Each pass is a graph of its own, which refers to the results that earlier ones left.
 """
 
+import pickle
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import dask.array
 import numpy as np
 
 from ..._engine import Sums, Team
@@ -14,10 +16,10 @@ from ..._input import as_weights, check_weight_count
 from ..._types import Doubles, Labels
 from ..base import Result, Run, Source
 from ..block import Block, check_shape, check_weights_shape
-from ..kinds import is_dask
+from ..kinds import is_dask, unwrapped
 from . import tasks
 from .bundles import bundle
-from .chunks import Chunks, shape_of, with_known_width
+from .chunks import Chunks, chunks_of, count_rows, shape_of, with_known_width
 from .graphs import Graph, Scheduler, receive
 
 _ANY_NUMBERS = np.dtype(np.float64)
@@ -25,19 +27,20 @@ _ANY_NUMBERS = np.dtype(np.float64)
 
 class DaskSource(Source):
     def __init__(self, points: Any, weights: Any, spherical: bool, team: Team) -> None:
-        points = with_known_width(points)
+        points = with_known_width(unwrapped(points))
         shape = shape_of(points)
         check_shape(shape, _ANY_NUMBERS)
         self.width, self.spherical, self.team = shape[1], spherical, team
         self.scheduler = Scheduler()
-        self.chunks, self.weights = Chunks(points, self.scheduler), weights
+        self.points, self.weights = points, unwrapped(weights)
+        self._rows: list[range] = []
         self._bundles: list[list[Any]] = []
 
-    def _count(self, hold: bool) -> int:
-        self.chunks.count(hold)
-        count = self.chunks.rows[-1].stop
-        check_shape((count, self.width), _ANY_NUMBERS)
-        return count
+    def _count(self, group: list[Chunks], hold: bool) -> int:
+        count_rows(group, self.scheduler, hold)
+        self._rows = group[0].rows
+        check_shape((self._rows[-1].stop, self.width), _ANY_NUMBERS)
+        return self._rows[-1].stop
 
     @property
     def bundles(self) -> list[list[Any]]:
@@ -46,31 +49,33 @@ class DaskSource(Source):
         return self._bundles
 
     def _load(self) -> list[list[Any]]:
-        count, graph = self._count(hold=True), Graph([self.chunks.input])
-        weights_of = self._weights(graph, count)
+        lazy = [self.weights] if is_dask(self.weights) and self.weights.ndim == 1 else []
+        points, *weights = group = chunks_of(self.points, *lazy)
+        count, graph = self._count(group, hold=True), Graph([points.input])
+        weights_of = self._weights(graph, count, *weights)
         loads = []
-        for index, rows in enumerate(self.chunks.rows):
+        for index, rows in enumerate(points.rows):
             if rows:
-                chunk = self.chunks.held_chunk(graph, "join", index)
+                chunk = points.held_chunk(graph, "join", index)
                 arguments = (chunk, rows, self.width, self.spherical, *weights_of(rows))
                 loads.append(graph.add("load", index, tasks.load, *arguments))
-        self.chunks.held = []
+        for chunks in group:
+            chunks.held = []
         return bundle(self.scheduler.hold(graph, loads), count * self.width)
 
-    def _weights(self, graph: Graph, count: int) -> Callable[[range], Any]:
+    def _weights(
+        self, graph: Graph, count: int, chunks: Chunks | None = None
+    ) -> Callable[[range], Any]:
         """A function that gives the pieces of some rows' weights."""
         if self.weights is None:
             return lambda rows: []
-        if not is_dask(self.weights):
-            vector = as_weights(self.weights, count)
-            return lambda rows: [vector[rows.start : rows.stop]]
-        if self.weights.ndim != 1:
+        if chunks is not None:
+            check_weight_count(chunks.rows[-1].stop, count)
+            return partial(chunks.pieces, graph)
+        if is_dask(self.weights):
             check_weights_shape(shape_of(self.weights), count)
-        chunks = Chunks(self.weights, self.scheduler)
-        chunks.count(hold=True)
-        check_weight_count(chunks.rows[-1].stop, count)
-        graph.inputs = [*graph.inputs, chunks.input]
-        return partial(chunks.pieces, graph)
+        vector = as_weights(self.weights, count)
+        return lambda rows: [vector[rows.start : rows.stop]]
 
     def fold(
         self, visit: Callable[[Block, Team], Result], combine: Callable[[Result, Result], Result]
@@ -97,16 +102,27 @@ class DaskSource(Source):
         return DaskRun(self, reused)
 
     def predict(self, centroids: Doubles) -> Any:
-        self._count(hold=False)
-        graph = Graph([self.chunks.input])
+        if not self._rows:
+            self._count(chunks_of(self.points), hold=False)
+        if isinstance(self.points, dask.array.Array):
+            return self._label_array(centroids)
+        from .frames import label_series  # Arrays need no pandas.
+
+        labeller = tasks.Labeller(pickle.dumps(centroids), tuple(self._rows), self.spherical)
+        return label_series(self.points, labeller)
+
+    def _label_array(self, centroids: Doubles) -> Any:
+        # On the user's own tasks, not optimised ones, so that computing both runs them once.
+        chunks = Chunks(self.points, self.points, self.points.__dask_keys__())
+        graph = Graph([self.points])
         table = graph.share("centroids", centroids)
-        for index, rows in enumerate(self.chunks.rows):
+        for index, rows in enumerate(self._rows):
             if rows:
-                chunk = self.chunks.chunk(graph, "join", index)
+                chunk = chunks.chunk(graph, "join", index)
                 graph.add("label", index, tasks.label, table, chunk, rows, self.spherical)
             else:
                 graph.add("label", index, np.zeros, 0, np.int32)
-        return graph.array("label", [len(rows) for rows in self.chunks.rows], np.int32)
+        return graph.array("label", [len(rows) for rows in self._rows], np.int32)
 
     def close(self) -> None:
         self.scheduler.close()

@@ -2,6 +2,8 @@
 
 Whatever travels between tasks is a message: pickled bytes. So the scheduler knows its size, and
 each reader gets an aligned copy of its own.
+
+Whatever converts or computes does so inside a `Team`, which sets the floating-point mode.
 """
 
 import pickle
@@ -66,9 +68,13 @@ class State:
 def join_columns(*chunks: Any) -> Any:
     if len(chunks) == 1:
         return chunks[0]
-    if any(map(np.ma.isMaskedArray, chunks)):
-        return np.ma.concatenate(chunks, axis=1)
-    return np.concatenate(chunks, axis=1)
+    join = np.ma.concatenate if any(map(np.ma.isMaskedArray, chunks)) else np.concatenate
+    with Team(1):
+        return join(chunks, axis=1)
+
+
+def after(_earlier: object, result: Any) -> Any:
+    return result
 
 
 def count_rows(index: int, chunk: Any) -> bytes:
@@ -82,25 +88,27 @@ def take_rows(chunk: Any, start: int, stop: int) -> Any:
 def load(chunk: Any, rows: range, width: int, spherical: bool, *pieces: Any) -> Partition | Refusal:
     """`pieces` are the weights of the rows, if there are any."""
     try:
-        weights, first_row = [], rows.start
-        for piece in pieces:
-            weights.append(as_weights(piece, len(piece), first_row))
-            first_row += len(piece)
-        joined = np.concatenate(weights) if weights else None
-        return Partition(_block(chunk, joined, rows, width, spherical), uuid4())
+        with Team(1) as team:
+            weights, first_row = [], rows.start
+            for piece in pieces:
+                weights.append(as_weights(piece, len(piece), first_row))
+                first_row += len(piece)
+            joined = np.concatenate(weights) if weights else None
+            return Partition(_block(chunk, joined, rows, width, spherical, team), uuid4())
     except (TypeError, ValueError) as error:
         return Refusal(rows.start, error.with_traceback(None))
 
 
-def _block(chunk: Any, weights: Doubles | None, rows: range, width: int, spherical: bool) -> Block:
+def _block(
+    chunk: Any, weights: Doubles | None, rows: range, width: int, spherical: bool, team: Team
+) -> Block:
     matrix = as_matrix(chunk, "points", rows.start, allow_empty=True)
     if matrix.shape != (len(rows), width):
         raise ValueError(
             f"the chunk at points[{rows.start}] has shape {matrix.shape}, "
             f"but was declared or counted as {(len(rows), width)}"
         )
-    with Team(1) as team:
-        return load_block(matrix, weights, rows.start, spherical, team)
+    return load_block(matrix, weights, rows.start, spherical, team)
 
 
 def visit(functions: bytes, *bundle: Partition | Refusal) -> bytes:
@@ -129,7 +137,8 @@ def visit_labelled(functions: bytes, state: State, *bundle: Partition) -> bytes:
 
 
 def merge(combine: Callable[[Any, Any], Any], *messages: bytes) -> bytes:
-    return pickle.dumps(combined(combine, map(pickle.loads, messages)))
+    with Team(1):
+        return pickle.dumps(combined(combine, map(pickle.loads, messages)))
 
 
 def combined(combine: Callable[[Any, Any], Any], results: Iterable[Any]) -> Any:
@@ -141,9 +150,9 @@ def combined(combine: Callable[[Any, Any], Any], results: Iterable[Any]) -> Any:
 
 
 def assign(order: bytes, before: State | None, *bundle: Partition) -> State:
-    centroids, grid, reused = pickle.loads(order)
-    sums, shards = Sums(grid, *centroids.shape), {}
     with Team(1) as team:
+        centroids, grid, reused = pickle.loads(order)
+        sums, shards = Sums(grid, *centroids.shape), {}
         for partition in bundle:
             if before is None:
                 shard = _new_shard(partition, reused)
@@ -151,7 +160,7 @@ def assign(order: bytes, before: State | None, *bundle: Partition) -> State:
                 shard = deepcopy(_shard_for(partition, before, team))
             shard.assign(partition.block.points, partition.block.weights, centroids, sums, team)
             shards[partition.stamp] = shard
-    return State(shards, order, pickle.dumps(sums))
+        return State(shards, order, pickle.dumps(sums))
 
 
 def _new_shard(partition: Partition, reused: bool) -> Shard:
@@ -180,6 +189,29 @@ def absorb(one: Sums, other: Sums) -> Sums:
 
 def label(centroids: bytes, chunk: Any, rows: range, spherical: bool) -> Labels:
     table = pickle.loads(centroids)
-    points = _block(chunk, None, rows, table.shape[1], spherical).points
     with Team(1) as team:
+        points = _block(chunk, None, rows, table.shape[1], spherical, team).points
         return checked_labels(points, table, rows.start, team)
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Labels a frame's partition, on its index."""
+
+    centroids: bytes
+    counted: tuple[range, ...]  # Each partition's rows, for messages alone.
+    spherical: bool
+
+    def __call__(self, chunk: Any, number: int) -> Any:
+        from pandas import Series
+
+        # Dask may cut the same rows otherwise in another plan, as it does with Parquet files.
+        is_as_counted = number < len(self.counted) and len(self.counted[number]) == len(chunk)
+        rows = self.counted[number] if is_as_counted else range(len(chunk))
+        try:
+            labels: Any = label(self.centroids, chunk, rows, self.spherical) if rows else []
+        except (TypeError, ValueError) as error:
+            if not is_as_counted:
+                error.add_note(f"Rows are counted from the one with the index {chunk.index[0]}.")
+            raise
+        return Series(labels, chunk.index, np.int32, "label")
