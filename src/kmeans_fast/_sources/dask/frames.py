@@ -9,8 +9,8 @@ internal classes is here.
 
 from typing import Any
 
+from dask._collections import new_collection
 from dask._expr import _ExprSequence
-from dask.dataframe.dask_expr._collection import new_collection
 from dask.dataframe.dask_expr._concat import Concat
 from dask.dataframe.dask_expr._expr import Blockwise, Elemwise, Expr, Partitions, _DelayedExpr
 from dask.dataframe.dask_expr._repartition import Repartition
