@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from typing import Any, TypeVar
 
@@ -58,12 +59,24 @@ def add_selection(parser: argparse.ArgumentParser, flag: str, names: Iterable[st
     )
 
 
+_cpu_info = cache(get_cpu_info)
+
+
+def _best_blas_kernels() -> dict[str, str]:
+    """faiss's wheel has an old OpenBLAS, which would give a CPU that it does not know SSE code."""
+    flags = _cpu_info().get("flags", [])
+    if "avx2" not in flags:
+        return {}
+    return {"OPENBLAS_CORETYPE": "SkylakeX" if "avx512bw" in flags else "Haswell"}
+
+
 class Worker:
     """A process that runs one library, so that no two libraries' thread pools meet."""
 
     def __init__(self, threads: int, avx2: bool) -> None:
         # Libraries read these as they load, so they must be set before the process starts.
         os.environ.pop("OPENBLAS_CORETYPE", None)
+        os.environ.update(_best_blas_kernels())
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
         os.environ.update(AVX2_VARIABLES if avx2 else {})
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
@@ -123,7 +136,7 @@ class Repeats:
 
 def print_setup(options: argparse.Namespace, libraries: Iterable[str]) -> None:
     """Print the hardware, the versions, and what kmeans_fast says of its own set-up."""
-    cpu = get_cpu_info()
+    cpu = _cpu_info()
     features = [flag for flag in ("avx2", "avx512f", "asimd") if flag in cpu.get("flags", [])]
     say(f"- {cpu.get('brand_raw', cpu['arch'])} ({', '.join(features)}), {cpu_count()} cores")
     say(f"- {platform.system()} {platform.machine()}, Python {platform.python_version()}")
