@@ -61,6 +61,9 @@ def k_means(points: Rows, centroids: Rows, iterations: int) -> list[Point]:
 
 # What fit adds: weights, the cosine metric and the story of the run.
 
+NO_CLUSTER = -1
+LARGEST = 1e150
+
 
 class Fit(NamedTuple):
     """What `fit` returns. `sizes` and `moved` are ints without weights, and floats with them."""
@@ -72,6 +75,17 @@ class Fit(NamedTuple):
     iterations: int
     converged: bool
     moved: list[float]
+
+
+def is_absent(row: Iterable[SupportsFloat], weight: Fraction, metric: str) -> bool:
+    """Whether the row is unusable and has no weight, or is zero under the cosine metric."""
+    try:
+        usable = all(not isinstance(x, str | bytes) and abs(float(x)) <= LARGEST for x in row)
+    except (TypeError, ValueError, OverflowError):  # The row or a value is missing, or no number.
+        usable = False
+    if not usable:
+        return weight == 0
+    return metric == "cosine" and not any(float(x) for x in row)
 
 
 def normalise(row: Sequence[float]) -> Point:
@@ -108,14 +122,20 @@ def fit(
     metric: str = "euclidean",
     max_iterations: int = 300,
 ) -> Fit:
-    """Run `k_means` until a round changes no centroid, or for `max_iterations` rounds."""
-    rows, current = as_floats(points), as_floats(centroids)
+    """Run `k_means` until a round changes no centroid, or for `max_iterations` rounds.
+
+    Absent rows take no part, and get the label NO_CLUSTER.
+    """
+    given = [list(row) if isinstance(row, Iterable) else row for row in points]
+    exact = [
+        Fraction(float(weight)) for weight in ([1] * len(given) if weights is None else weights)
+    ]
+    present = [i for i, row in enumerate(given) if not is_absent(row, exact[i], metric)]
+    exact = [exact[i] for i in present]
+    rows, current = as_floats(given[i] for i in present), as_floats(centroids)
     if metric == "cosine":
         rows = [normalise(row) for row in rows]
         current = [normalise(centroid) for centroid in current]
-    exact = [
-        Fraction(float(weight)) for weight in ([1] * len(rows) if weights is None else weights)
-    ]
 
     def size(members: Iterable[int]) -> float:
         total = sum(exact[member] for member in members)
@@ -145,7 +165,9 @@ def fit(
     distances = [distance(row, current[label]) for row, label in zip(rows, labels, strict=True)]
     inertia = float(weighted_sum(distances, exact))
     sizes = [size(members) for members in clusters]
-    return Fit(current, labels, sizes, inertia, len(moved), converged, moved)
+    label_of = dict(zip(present, labels, strict=True))
+    all_labels = [label_of.get(i, NO_CLUSTER) for i in range(len(given))]
+    return Fit(current, all_labels, sizes, inertia, len(moved), converged, moved)
 
 
 # Maximin: centres picked among the points, for as long as one lies far from the others.

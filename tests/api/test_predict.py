@@ -61,13 +61,12 @@ def test_a_large_batch_is_exact(clustering):
     assert_same_bits(clustering.predict(points), oracle.assign(points, clustering.centroids)[0])
 
 
-def test_under_cosine_predict_normalises_rows_and_names_a_zero_one():
+def test_under_cosine_predict_normalises_rows_and_gives_a_zero_one_no_cluster():
     points, start = case("blobs", SLACK)
     result = fit(points, start, metric="cosine")
     for scale in (1.0, 2.0**-900, 2.0**400):
         assert_same_bits(result.predict(points * scale), result.labels)
-    with pytest.raises(ValueError, match=r"points\[1\] is all zero"):
-        result.predict([[1] * 5, [0] * 5])
+    assert result.predict([points[0], [0] * 5]).tolist() == [result.labels[0], -1]
 
 
 @pytest.mark.parametrize(

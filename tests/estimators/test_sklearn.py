@@ -56,7 +56,6 @@ def test_every_estimator_check_passes():
         "check_dataframe_column_names_consistency",
         "check_get_feature_names_out_error",
         "check_global_output_transform_pandas",
-        "check_param_validation",
         "check_set_output_transform",
         "check_set_output_transform_pandas",
         "check_transformer_get_feature_names_out_pandas",

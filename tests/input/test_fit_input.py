@@ -102,8 +102,8 @@ def test_counts_may_be_numpy_integers_or_of_any_size():
 @either_start
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e200])
-def test_a_bad_point_is_named_even_if_it_has_no_weight(clusters, metric, value):
-    for weights in (None, [1, 1, 1, 0]):
+def test_a_bad_point_is_named_if_it_has_any_weight(clusters, metric, value):
+    for weights in (None, [1, 0, 1, 5e-324]):
         with pytest.raises(ValueError, match=r"points\[3\]\[1\] is"):
             fit([*POINTS, [1, value]], clusters, metric=metric, weights=weights)
 
@@ -111,12 +111,6 @@ def test_a_bad_point_is_named_even_if_it_has_no_weight(clusters, metric, value):
 def test_points_that_all_but_vanish_are_refused():
     with pytest.raises(ValueError, match="below 1e-150"):
         fit(np.array(POINTS) * 1e-200, 2)
-
-
-@either_start
-def test_under_cosine_a_zero_row_is_named(clusters):
-    with pytest.raises(ValueError, match=r"points\[3\] is all zero"):
-        fit([*POINTS, [0, -0.0], [0, 0]], clusters, metric="cosine")
 
 
 def test_under_cosine_a_zero_centroid_is_named():

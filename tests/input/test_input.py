@@ -268,7 +268,7 @@ def test_a_sparse_matrix_is_refused(name, kind):
         (["1", "2"], TypeError, "{}[0][1] (column 'b') is the text '1'"),
         ([datetime.datetime(2020, 1, 1)] * 2, TypeError, "{}[0][1] (column 'b') is a date"),
         ([[1, 2], [3, 4]], ValueError, "{}[0][1] (column 'b') is a sequence"),
-        ([1.0, float("nan")], ValueError, "{}[1][1] is NaN"),
+        ([1.0, float("nan")], ValueError, "{}[1][1] (column 'b') is NaN"),
     ],
 )
 def test_a_bad_column_of_a_frame_is_named(library, column, error, message):

@@ -251,7 +251,7 @@ def test_without_matplotlib_the_import_names_the_extra(monkeypatch):
     [
         ({"points": [[0, 0], [1, np.nan]]}, ValueError, r"points\[1\]\[1\] is NaN"),
         ({"labels": [0]}, ValueError, r"shape \(1,\), but points has 2 rows"),
-        ({"labels": [0, -1]}, ValueError, r"labels\[1\] is -1"),
+        ({"labels": [0, -2]}, ValueError, r"labels\[1\] is -2"),
         ({"labels": [0.5, 1]}, TypeError, "an integer for each point"),
         ({"labels": np.ma.array([0, 1], mask=[0, 1])}, ValueError, r"labels\[1\] is masked"),
         (
@@ -275,3 +275,31 @@ def test_bad_input_is_named_before_anything_is_drawn(changes, error, message, ax
 def test_a_curve_needs_its_own_kind_of_result(draw):
     with pytest.raises(TypeError, match=r"result must be a \w+, as \w+ returns, not list"):
         draw([1, 2])
+
+
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_a_zero_row_of_no_cluster_is_grey(ax, width):
+    points = np.random.default_rng(0).normal(size=(40, width))
+    points[[0, 7]] = 0
+    plot.clusters(points, fit(points, 2, metric="cosine"), ax=ax)
+    looks, _ = drawn(ax)
+    assert len(looks.pop(("#999999", "o"))) == 2
+    assert sum(map(len, looks.values())) == 38
+    assert legend_of(ax) == ["0", "1", "no cluster", "centroids"]
+
+
+def test_points_of_no_cluster_are_drawn_only_if_they_have_a_place(ax):
+    points = np.ma.array([[np.nan, 1], [1, 2], [3, 4], [5, 6]], mask=np.eye(4, 2, -3))
+    plot.clusters(points, [-1, -1, 0, -1], ax=ax)
+    looks, _ = drawn(ax)
+    assert looks.pop(("#999999", "o")) == [[1, 2]]
+    assert list(looks.values()) == [[[3, 4]]]
+
+
+def test_a_flat_sequence_and_a_column_of_vectors_can_be_drawn(ax):
+    flat = POINTS[:, 0].tolist()
+    plot.clusters(flat, fit(flat, 2), ax=ax)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("coordinate 0", "cluster")
+    frame = pytest.importorskip("pandas").DataFrame({"v": list(POINTS)})
+    plot.clusters(frame, fit(frame, 2), ax=ax)
+    assert ax.get_ylabel() == "coordinate 1"

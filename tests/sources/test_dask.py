@@ -236,8 +236,7 @@ def test_the_first_bad_value_is_named_by_its_row_in_the_whole(wrap):
     labels = fit(POINTS, START).predict(wrap(bad))
     with pytest.raises(ValueError, match=r"points\[612\]\[3\] is NaN"):
         labels[:700].compute()
-    with pytest.raises(ValueError, match=r"^points\[777\] is all zero"):
-        fit(wrap(zero), 2, metric="cosine")
+    assert fit(wrap(zero), 2, metric="cosine").labels.compute()[777] == -1
     with pytest.raises(ValueError, match=r"^weights\[801\] is -2.0"):
         fit(wrap(POINTS), 2, weights=da.from_array(weights, 99))
 

@@ -189,8 +189,7 @@ def test_a_bad_value_is_named_by_its_row_in_the_file(store, monkeypatch):
             call(stored)
     points[1700] = 1
     stored = store(points, "finite")
-    with pytest.raises(ValueError, match=r"points\[1500\] is all zero"):
-        fit(stored, 2, metric="cosine")
+    assert fit(stored, 2, metric="cosine").labels[1500] == -1
     with pytest.raises(ValueError, match=r"weights\[1999\] is -1.0"):
         fit(stored, 2, weights=store(np.r_[np.ones(1999), -1], "weights"))
 
@@ -198,7 +197,7 @@ def test_a_bad_value_is_named_by_its_row_in_the_file(store, monkeypatch):
 @pytest.mark.parametrize(
     ("points", "weights"),
     [
-        (np.ones(4), None),
+        (np.ones(0), None),
         (np.ones((4, 2, 2)), None),
         (np.ones((0, 2)), None),
         (np.ones((4, 0)), None),

@@ -74,7 +74,7 @@ def choose_k(
     wanted = _checked_candidates(candidates)
     with (
         Progress(progress) as reporter,
-        Opened(points, weights, metric == "cosine", threads) as source,
+        Opened(points, weights, metric == "cosine", threads, flat=True) as source,
     ):
         search = Search(source, wanted[-1], seed, reporter)
         distinct = search.distinct(wanted[-1] + 1)
@@ -130,7 +130,7 @@ class _Score:
     """(between / (k - 1)) / (within / (n - k)), from exact sums of squares about the means."""
 
     def __init__(self, source: Source) -> None:
-        self.count = Fraction(source.summary.row_count)
+        self.count = source.summary.total_weight
         if source.summary.weights is not None:
             self.count = exact_fraction(source.fold(_observations, add))
         self.scatter = one_cluster(source).inertia()

@@ -19,14 +19,15 @@ class Clustering(Result):
     Attributes:
         centroids: a k × d float64 array.
         labels: each point's nearest centroid, as int32; lazy for Dask points, and for a Dask
-            frame a series on its index.
+            frame a series on its index. -1 marks a row of no cluster: a zero row under the cosine
+            metric, or a row of weight 0 whose values would otherwise be refused.
         sizes: each cluster's count of points (int64) or, with weights, their sum (float64).
         inertia: the sum of weight × squared distance to the centroid.
         iterations: the rounds of the last Lloyd run on all points.
         converged: whether its last round changed no centroid.
         moved: for each of its rounds, the count or weight of the points that changed cluster.
         metric: "euclidean" or "cosine".
-        columns: the column names, after a fit on a data frame.
+        columns: the column names, after a fit on a table that has some.
     """
 
     __module__ = "kmeans_fast"  # Pickles name the public place, which will not move.
@@ -42,11 +43,15 @@ class Clustering(Result):
     columns: tuple[Any, ...] | None
 
     def predict(self, points: Any, *, threads: int | None = None) -> NDArray[np.int32]:
-        """Return each point's nearest centroid, exactly; a tie goes to the lower index."""
+        """Return each point's nearest centroid, exactly; a tie goes to the lower index.
+
+        Under the cosine metric a zero row gets -1. With one column, `points` may be flat.
+        """
         if self.columns is not None:
             check_columns(self.columns, points)
-        with Opened(points, None, self.metric == "cosine", threads) as source:
-            check_widths(source.width, self.centroids.shape[1], "the centroids")
+        width = self.centroids.shape[1]
+        with Opened(points, None, self.metric == "cosine", threads, width == 1) as source:
+            check_widths(source.width, width, "the centroids")
             labels: NDArray[np.int32] = source.predict(self.centroids)
         return labels
 

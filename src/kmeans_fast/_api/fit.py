@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._input import as_count, check_metric, column_names
+from .._input import as_count, check_alike, check_metric, column_names
 from .._refine import DEFAULT_ITERATIONS, Converge
 from .._runtime.progress import Callback, Progress
 from .._sources import Opened
@@ -27,11 +27,14 @@ def fit(
 
     Args:
         points: n rows of d coordinates, as lists, an array or a data frame. A memmap, a zarr or
-            HDF5 array and a Dask collection stay where they are.
+            HDF5 array and a Dask collection stay where they are. With a count, n numbers are taken
+            as one column.
         clusters: a count, to search for the best centroids; they come sorted, and none is empty.
             Or the centroids to start from, to run `k_means` until no centroid changes.
-        weights: a number from 0 up for each point. A weight of 3 is three copies.
-        metric: "euclidean", or "cosine" for spherical k-means on the normalised rows.
+        weights: a number from 0 up for each point. A weight of 3 is three copies. A row of
+            weight 0 may hold NaN or missing values, and then has the label -1.
+        metric: "euclidean", or "cosine" for spherical k-means on the normalised rows. A zero row
+            is then left out, and has the label -1.
         seed: decides the search's random choices.
         max_iterations: the most rounds of a Lloyd run on all points.
         threads: the most threads to use; by default, the cores that the process may use.
@@ -41,12 +44,16 @@ def fit(
     check_metric(metric)
     seed = as_count(seed, "seed", 0)
     converge = Converge(as_count(max_iterations, "max_iterations", 0))
-    if hasattr(clusters, "__len__") and getattr(clusters, "ndim", None) != 0:
+    columns = column_names(points)
+    is_start = hasattr(clusters, "__len__") and getattr(clusters, "ndim", None) != 0
+    if is_start:
+        if columns is not None:
+            check_alike(column_names(clusters), "clusters", columns, "points")
         pipeline = Pipeline.from_centroids(clusters, "clusters", converge)
     else:
         pipeline = Pipeline.from_count(as_count(clusters, "clusters", 1), seed, converge)
     with (
         Progress(progress) as reporter,
-        Opened(points, weights, metric == "cosine", threads) as source,
+        Opened(points, weights, metric == "cosine", threads, not is_start) as source,
     ):
-        return pipeline.run(source, reporter).clustering(column_names(points))
+        return pipeline.run(source, reporter).clustering(columns)

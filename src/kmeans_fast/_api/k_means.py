@@ -2,7 +2,7 @@
 
 from typing import Any, overload
 
-from .._input import as_count
+from .._input import as_count, check_alike, column_names
 from .._refine import Lloyd
 from .._sources import Opened
 from .._start import Given
@@ -41,6 +41,8 @@ def k_means(
         otherwise a float64 array.
     """
     iterations = as_count(iterations, "iterations", 0)
+    if (names := column_names(centroids)) is not None:
+        check_alike(names, "centroids", column_names(points), "points")
     with Opened(points, None, False, threads) as source:
         current = Given(centroids, "centroids")(source)
         for _ in Lloyd(source, current, iterations > 1).rounds(iterations):

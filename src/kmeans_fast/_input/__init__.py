@@ -1,31 +1,35 @@
 """Users' data to checked buffers, and every message about bad input."""
 
 from .arguments import as_count, as_integer, check_metric, check_widths
-from .frames import check_columns, column_names
 from .limits import (
     LARGEST,
     TooFewPointsError,
     check_not_vanishing,
+    refuse_all_absent,
     refuse_too_few,
     refuse_values,
     refuse_zero_row,
 )
 from .matrix import as_matrix
+from .names import Names, check_alike, check_columns, column_names
 from .weights import as_weights, check_weight_count, refuse_zero_weights
 
 __all__ = [
     "LARGEST",
+    "Names",
     "TooFewPointsError",
     "as_count",
     "as_integer",
     "as_matrix",
     "as_weights",
+    "check_alike",
     "check_columns",
     "check_metric",
     "check_not_vanishing",
     "check_weight_count",
     "check_widths",
     "column_names",
+    "refuse_all_absent",
     "refuse_too_few",
     "refuse_values",
     "refuse_zero_row",

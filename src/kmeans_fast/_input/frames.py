@@ -1,120 +1,96 @@
-"""Data frames: their values and their column names. No frame library is ever imported."""
+"""The values of pandas, polars and Arrow tables. None of those libraries is ever imported."""
 
-import sys
-from collections import Counter
-from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import PIECE_VALUES, gathered, is_from, is_plain, narrowest_exact, row_pieces
 from .limits import TOO_LARGE
-from .values import Place, as_numbers, is_plain
+from .series import holds_vectors, series_numbers, series_vectors
+from .values import Place, Weightless
 
-# Names listed in a message: enough to see the mistake, few enough to read.
-_NAMES_SHOWN = 10
-
-
-def _is_from(module: str, kind: str, data: object) -> bool:
-    # An object of a library's class can only exist once that library is loaded.
-    return isinstance(data, getattr(sys.modules.get(module), kind, ()))
+_KINDS = (
+    ("pandas", "DataFrame"),
+    ("polars", "DataFrame"),
+    ("pyarrow", "Table"),
+    ("pyarrow", "RecordBatch"),
+)
 
 
 def is_frame(data: object) -> bool:
-    """Whether `data` is a frame that lies in memory."""
-    return _is_from("pandas", "DataFrame", data) or _is_from("polars", "DataFrame", data)
+    """Whether `data` is a table that lies in memory."""
+    return any(is_from(module, kind, data) for module, kind in _KINDS)
 
 
-def frame_values(frame: Any, name: str, first_row: int) -> NDArray[Any]:
-    """The values of a pandas or polars frame, in a plain dtype and any layout."""
-    dtypes = list(set(frame.dtypes))
-    if _is_from("pandas", "DataFrame", frame):
-        if len(dtypes) == 1 and isinstance(dtypes[0], np.dtype) and is_plain(dtypes[0]):
-            return np.asarray(frame.to_numpy())
-        columns = frame.items()
-    else:
-        if len(dtypes) == 1 and dtypes[0].is_float() and not any(frame.null_count().row(0)):
-            return np.asarray(frame.to_numpy(order="c"))
-        # numpy has no type for polars' 128-bit integers. The cast rounds as float() does.
-        columns = (
-            (series.name, series.cast(float) if series.dtype.is_integer() else series)
-            for series in frame.get_columns()
-        )
+def frame_values(frame: Any, name: str, place: Place, weightless: Weightless) -> NDArray[Any]:
+    """The values in a plain dtype and any layout."""
+    if (uniform := _uniform_values(frame)) is not None:
+        return uniform
+    columns = _columns(frame)
 
-    def place(column: int, label: object, row: int, *_: int) -> str:
-        return f"{name}[{first_row + row}][{column}] (column {label!r})"
+    def in_column(label: object, *index: int) -> str:
+        return f"{place(*index)} (column {label!r})"
+
+    def in_cell(label: object, column: int, row: int, *_: int) -> str:
+        return in_column(label, row, column)
+
+    if len(columns) == 1 and holds_vectors(columns[0][1]):
+        return series_vectors(columns[0][1], partial(in_column, columns[0][0]), weightless)
 
     # Column by column, since the library's own common dtype may be narrower than float64.
     matrix = np.empty(frame.shape, dtype=np.float64)
     for column, (label, series) in enumerate(columns):
-        in_column = partial(place, column, label)
-        check_not_missing(series, in_column)
-        values = series.to_numpy()
-        # A column of arrays comes as a matrix; as a list, its first row gets the blame.
-        matrix[:, column] = as_numbers(
-            values if values.ndim == 1 else list(values), in_column, TOO_LARGE
-        )
+        cell = partial(in_cell, label, column)
+        if len(matrix) and holds_vectors(series):
+            raise ValueError(
+                f"{cell(0)} is a sequence, not a number: a column of vectors must come alone, "
+                f"as {name}[{label!r}]"
+            )
+        values = series_numbers(series, cell, TOO_LARGE, weightless)
+        for rows in row_pieces(values.shape):
+            matrix[rows, column] = values[rows]
     return matrix
 
 
-def check_not_missing(series: Any, place: Place) -> None:
-    """Refuse the nulls of a pandas or polars series, which would otherwise pass for NaN."""
-    if _is_from("pandas", "Series", series) and not isinstance(series.dtype, np.dtype):
-        missing = series.isna().to_numpy()
-    elif _is_from("polars", "Series", series):
-        missing = series.is_null().to_numpy()
-    else:
-        return
-    if missing.any():
-        raise ValueError(f"{place(int(missing.argmax()))} is missing; drop or fill such values")
+def only_column(frame: Any) -> Any:
+    """The series of a table that has just one, or else None."""
+    return _columns(frame)[0][1] if frame.shape[1] == 1 else None
 
 
-def column_names(data: Any) -> tuple[object, ...] | None:
-    """The column names of a pandas, polars or Dask frame as built-in values, else None."""
-    if type(data) is np.ndarray or type(data) is list:
+def _columns(frame: Any) -> list[tuple[object, Any]]:
+    if is_from("pandas", "DataFrame", frame):
+        return list(frame.items())
+    if is_from("polars", "DataFrame", frame):
+        return [(series.name, series) for series in frame.get_columns()]
+    return list(zip(frame.column_names, frame.columns, strict=True))
+
+
+def _uniform_values(frame: Any) -> NDArray[Any] | None:
+    """The values of a frame that has one plain type and no nulls, which need no closer look."""
+    if is_from("pandas", "DataFrame", frame):
+        dtypes = list(set(frame.dtypes))
+        if len(dtypes) != 1 or not isinstance(dtypes[0], np.dtype) or not is_plain(dtypes[0]):
+            return None
+        # A frame that is one array gives views of it. Any other copies whatever it is asked for.
+        if frame.size <= PIECE_VALUES or np.may_share_memory(frame.iloc[:1], frame.iloc[:1]):
+            return np.asarray(frame.to_numpy())
+        dtype = narrowest_exact(dtypes[0])
+        return gathered(frame.shape, dtype, lambda rows: frame.iloc[rows].to_numpy())
+    if is_from("polars", "DataFrame", frame):
+        dtypes = list(set(frame.dtypes))
+        if len(dtypes) != 1 or not dtypes[0].is_float() or any(frame.null_count().row(0)):
+            return None
+        dtype = narrowest_exact(frame[:1].to_numpy().dtype)
+        return gathered(frame.shape, dtype, lambda rows: frame[rows].to_numpy(order="c"))
+    if len(set(frame.schema.types)) != 1 or any(column.null_count for column in frame.columns):
         return None
-    if is_frame(data) or _is_from("dask.dataframe", "DataFrame", data):
-        return tuple(_built_in(label) for label in data.columns)
-    return None
-
-
-def _built_in(label: object) -> object:
-    """A label that unpickles without its library, and equals itself (NaN does not)."""
-    if isinstance(label, tuple):
-        return tuple(_built_in(level) for level in label)
-    if isinstance(label, np.generic):
-        label = label.item()
-    if label is None or (type(label) in (str, bytes, int, bool, float) and label == label):
-        return label
-    return str(label)
-
-
-def check_columns(fitted_names: tuple[object, ...] | None, data: object) -> None:
-    """Refuse a frame whose columns are not those of the fit. Unnamed data passes."""
-    if fitted_names is None:
-        return
-    names = column_names(data)
-    if names is None or names == fitted_names:
-        return
-    missing = Counter(fitted_names) - Counter(names)
-    extra = Counter(names) - Counter(fitted_names)
-    if missing or extra:
-        differences = "; ".join(
-            f"{kind} {_listed(labels.elements())}"
-            for kind, labels in (("missing", missing), ("extra", extra))
-            if labels
-        )
-        raise ValueError(f"the columns of points differ from those of the fit: {differences}")
-    misplaced = [pair for pair in zip(names, fitted_names, strict=True) if pair[0] != pair[1]]
-    found, expected = zip(*misplaced, strict=True)
-    raise ValueError(
-        "the columns of points come in another order than in the fit: "
-        f"{_listed(found)} stand in place of {_listed(expected)}"
+    stored = np.asarray(frame.column(0)[:1]).dtype
+    if not is_plain(stored):
+        return None
+    return gathered(
+        frame.shape,
+        narrowest_exact(stored),
+        lambda rows: np.array([np.asarray(column[rows]) for column in frame.columns]).T,
     )
-
-
-def _listed(labels: Iterable[object]) -> str:
-    names = [repr(label) for label in labels]
-    rest = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")

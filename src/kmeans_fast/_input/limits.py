@@ -1,34 +1,47 @@
 """The range of coordinates. The engine scans the values; these functions explain what it saw."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import row_pieces
+
 LARGEST = 1e150
 SMALLEST = 1e-150
 TOO_LARGE = "magnitudes above 1e150 are refused, as their squares would overflow; rescale the data"
 
-# Values searched at a time: trades the size of the temporaries against Python's overhead.
-_BLOCK_VALUES = 1 << 16
+
+def is_allowed(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each value of a type that the engine reads, whether it is finite and within range."""
+    with np.errstate(invalid="ignore"):  # A signalling NaN is no news.
+        return np.asarray(
+            np.abs(values) <= LARGEST if values.itemsize == 8 else np.isfinite(values)
+        )
+
+
+def check_values(
+    matrix: NDArray[Any], place: Callable[[int, int], str], weightless: NDArray[np.bool_] | None
+) -> None:
+    """Raise for the first value that is NaN, infinite or too large, outside the marked rows."""
+    for rows in row_pieces(matrix.shape):
+        allowed = is_allowed(matrix[rows])
+        if weightless is not None:
+            allowed[weightless[rows]] = True
+        if allowed.all():
+            continue
+        row, column = divmod(rows.start * matrix.shape[1] + int(allowed.argmin()), matrix.shape[1])
+        where, value = place(row, column), float(matrix[row, column])
+        if math.isfinite(value):
+            raise ValueError(f"{where} is {value!r}: {TOO_LARGE}")
+        raise ValueError(f"{where} is {non_finite(value)}, but every coordinate must be finite")
 
 
 def refuse_values(matrix: NDArray[Any], name: str, first_row: int = 0) -> NoReturn:
-    """Raise for the first value of `matrix` that is NaN, infinite or too large."""
-    width = matrix.shape[1]
-    for start in range(0, matrix.size, _BLOCK_VALUES):
-        with np.errstate(invalid="ignore"):  # Widening a signalling NaN is no news.
-            block = matrix.flat[start : start + _BLOCK_VALUES].astype(np.float64)
-            allowed = np.abs(block) <= LARGEST
-        if allowed.all():
-            continue
-        offset = int(allowed.argmin())
-        row, column = divmod(start + offset, width)
-        place, value = f"{name}[{first_row + row}][{column}]", float(block[offset])
-        if math.isfinite(value):
-            raise ValueError(f"{place} is {value!r}: {TOO_LARGE}")
-        raise ValueError(f"{place} is {non_finite(value)}, but every coordinate must be finite")
+    """For a matrix in which the engine saw a value that is not allowed."""
+    check_values(matrix, lambda row, column: f"{name}[{first_row + row}][{column}]", None)
     raise ValueError(f"{name} changed while it was being read")
 
 
@@ -47,6 +60,12 @@ def check_not_vanishing(largest: float) -> None:
 
 def refuse_zero_row(name: str, row: int) -> NoReturn:
     raise ValueError(f"{name}[{row}] is all zero, so it has no direction for metric='cosine'")
+
+
+def refuse_all_absent() -> NoReturn:
+    raise ValueError(
+        "points has no row to cluster: each one has weight 0 or, under metric='cosine', is all zero"
+    )
 
 
 def refuse_too_few(distinct: int, clusters: int) -> NoReturn:

@@ -1,28 +1,38 @@
 """Points and centroids in any container, to a matrix that the engine can read."""
 
-import reprlib
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _engine
-from .arguments import coordinates
+from .arrays import as_array, contiguous, is_plain, narrowest_exact
 from .frames import frame_values, is_frame
-from .limits import TOO_LARGE
-from .values import Place, as_numbers, is_sequence, unmasked
+from .limits import LARGEST, TOO_LARGE, check_values
+from .names import column_names
+from .rows import is_flat, stack_rows
+from .series import holds_vectors, is_series, series_numbers, series_vectors
+from .values import Place, Weightless, as_numbers, unmasked
+from .weights import check_weight_count
 
 _ENGINE_DTYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.uint8)))
 
 
-def as_matrix(data: Any, name: str, first_row: int = 0, allow_empty: bool = False) -> NDArray[Any]:
+def as_matrix(
+    data: Any,
+    name: str,
+    first_row: int = 0,
+    allow_empty: bool = False,
+    flat: bool = False,
+    weightless: Weightless = None,
+) -> NDArray[Any]:
     """`data` as an aligned, native, C-contiguous matrix of float64, float32 or uint8.
 
-    The result may share the caller's memory. Its values are not checked for NaN or range: the
-    engine does that in its first pass. Messages count rows from `first_row`. With `allow_empty`,
-    no rows are no error; an empty sequence has no width, and gives the shape (0, 0).
+    The result may share the caller's memory. Unless the columns have names, its values are not
+    checked for NaN or range: the engine does that in its first pass. Messages count rows from
+    `first_row`. With `allow_empty`, no rows are no error; an empty sequence has no width, and gives
+    the shape (0, 0). With `flat`, a flat sequence of numbers is one column.
     """
     if type(data) is np.ndarray:
         if data.ndim == 2 and data.size and data.dtype in _ENGINE_DTYPES:
@@ -34,77 +44,100 @@ def as_matrix(data: Any, name: str, first_row: int = 0, allow_empty: bool = Fals
         if converted is not None and converted.size:
             return converted
 
-    matrix = _values(data, name, first_row)
+    return _converted(data, name, first_row, allow_empty, flat, weightless)
+
+
+def _converted(
+    data: Any, name: str, first_row: int, allow_empty: bool, flat: bool, weightless: Weightless
+) -> NDArray[Any]:
+    def place(row: int, *columns: int) -> str:
+        return f"{name}[{first_row + row}]" + "".join(f"[{column}]" for column in columns)
+
+    matrix = _values(_container(data, name), name, place, flat, weightless)
     if len(matrix) == 0:
         if not allow_empty:
             raise ValueError(f"{name} is empty, but needs at least one row")
     elif matrix.shape[1] == 0:
         raise ValueError(f"the rows of {name} have no coordinates")
-    return np.require(matrix, _narrowest_exact(matrix.dtype), ["C_CONTIGUOUS", "ALIGNED"])
+    matrix = contiguous(matrix, narrowest_exact(matrix.dtype))
+
+    # The engine's own pass would find the same value, but knows no names.
+    labels = column_names(data)
+    if labels and matrix.size and _engine.survey(matrix, _engine.Team(1))[0] > LARGEST:
+        each = labels * matrix.shape[1] if len(labels) == 1 else labels
+        check_values(matrix, lambda row, at: f"{place(row, at)} (column {each[at]!r})", weightless)
+    return matrix
 
 
-def _narrowest_exact(dtype: np.dtype[Any]) -> type[np.generic]:
-    if dtype.kind in "bu" and dtype.itemsize == 1:
-        return np.uint8
-    if dtype.itemsize <= (4 if dtype.kind == "f" else 2):
-        return np.float32
-    return np.float64
-
-
-def _values(data: Any, name: str, first_row: int) -> NDArray[Any]:
-    """A two-dimensional array of real numbers, in any plain dtype and layout."""
-
-    def place(row: int, *columns: int) -> str:
-        return f"{name}[{first_row + row}]" + "".join(f"[{column}]" for column in columns)
-
-    if is_frame(data):
-        return frame_values(data, name, first_row)
+def _container(data: Any, name: str) -> Any:
+    """`data` as a frame, a series, a sequence, or an array of one or two dimensions."""
+    if is_frame(data) or is_series(data):
+        return data
     if hasattr(type(data), "nnz"):
         raise TypeError(f"{name} is a sparse matrix; pass a dense one, such as {name}.toarray()")
     if isinstance(data, Sequence) and not isinstance(data, str | bytes | bytearray | memoryview):
-        return _from_rows(data, name, place)
+        return data
 
-    array = np.asanyarray(data)
+    array = as_array(data)
     if array.ndim == 0:
+        problem = f"{name} must be a list of rows, an array or a data frame"
+        advice = f"; convert it with numpy.array(list({name}), dtype=float)"
         raise TypeError(
-            f"{name} must be a list of rows, an array or a data frame, not {type(data).__name__}"
+            f"{problem}, not {type(data).__name__}{advice if isinstance(data, Iterator) else ''}"
         )
     if array.dtype.names is not None:
         raise TypeError(
             f"{name} is a structured array; convert it with "
             "numpy.lib.recfunctions.structured_to_unstructured"
         )
-    if array.ndim == 1:  # Either rows held as objects, or a mistake that this call words.
-        return _from_rows(unmasked(array, place), name, place)
     if array.ndim > 2:
         raise ValueError(
-            f"{name} has {array.ndim} dimensions (shape {array.shape}), but needs two: "
-            "rows and coordinates"
+            f"{name} has {array.ndim} dimensions (shape {array.shape}), but needs two: rows and "
+            f"coordinates. As a numpy array, {name}.reshape(-1, {array.shape[-1]}) has a row for "
+            f"each pixel of an image, and {name}.reshape({len(array)}, -1) one for each image of "
+            "a stack"
         )
-    return as_numbers(array, place, TOO_LARGE)
+    return array
 
 
-def _from_rows(rows: Sequence[Any] | NDArray[Any], name: str, place: Place) -> NDArray[Any]:
-    matrix = np.empty((0, 0))
-    for index, row in enumerate(rows):
-        if not is_sequence(row):
-            if index == 0 and hasattr(row, "__float__") and not isinstance(row, str | bytes):
-                raise ValueError(
-                    f"{name} is a flat sequence, but needs rows of coordinates: write "
-                    f"one-dimensional points as [[1], [2], [3]] or {name}.reshape(-1, 1), "
-                    "and a single point as [[1, 2, 3]]"
-                )
-            found = f"the text {reprlib.repr(row)}" if isinstance(row, str) else reprlib.repr(row)
-            raise TypeError(f"{place(index)} is {found}, not a row of coordinates")
-        values = as_numbers(row, partial(place, index), TOO_LARGE)
-        if values.ndim != 1:
-            raise ValueError(f"{place(index, 0)} is a sequence, not a number: too many dimensions")
-        if index == 0:
-            matrix = np.empty((len(rows), len(values)))
-        elif len(values) != matrix.shape[1]:
-            raise ValueError(
-                f"{place(index)} has {coordinates(len(values))}, "
-                f"but {place(0)} has {matrix.shape[1]}"
-            )
-        matrix[index] = values
-    return matrix
+def _values(data: Any, name: str, place: Place, flat: bool, weightless: Weightless) -> NDArray[Any]:
+    """A two-dimensional array of real numbers, in any plain dtype and layout."""
+    if weightless is not None and len(data):
+        check_weight_count(len(weightless), len(data))
+    if is_frame(data):
+        return frame_values(data, name, place, weightless)
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return as_numbers(data, place, TOO_LARGE, weightless)
+    if len(data) == 0:
+        return np.empty((0, 0))
+
+    if is_series(data):
+        if holds_vectors(data):
+            return series_vectors(data, place, weightless)
+        column = series_numbers(data, place, TOO_LARGE, weightless)
+    elif isinstance(data, np.ndarray) and is_plain(data.dtype):
+        column = unmasked(data, place, weightless)
+    else:
+        if isinstance(data, np.ndarray):
+            data = unmasked(data, place, weightless)
+        if not is_flat(data):
+            return stack_rows(data, place, weightless)
+        if not flat:
+            _refuse_flat(data, name)
+        column = as_numbers(data, place, TOO_LARGE, weightless)
+    if not flat:
+        _refuse_flat(data, name)
+    return column[:, None]
+
+
+def _refuse_flat(data: Any, name: str) -> NoReturn:
+    if hasattr(data, "to_frame"):
+        column = f"{name}.to_frame()"
+    elif isinstance(data, np.ndarray):  # It may stand in for, or be a slice of, another library's.
+        column = f"{name}.reshape(-1, 1) for a numpy array, or {name}.to_frame() for a series"
+    else:
+        column = f"numpy.asarray({name}).reshape(-1, 1)"
+    raise ValueError(
+        f"{name} is a flat sequence, but needs rows of coordinates: write one-dimensional points "
+        f"as [[1], [2], [3]] or {column}, and a single point as [[1, 2, 3]]"
+    )

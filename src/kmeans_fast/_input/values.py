@@ -4,13 +4,17 @@ import datetime
 import math
 import reprlib
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import as_array, copied, is_plain, narrowest_exact, row_pieces
+
 # Names a value from its index, such as "points[3][1]". Only called to word an error.
 Place = Callable[..., str]
+# Marks the rows of weight 0, if there are any. A value in them that would be refused becomes NaN.
+Weightless: TypeAlias = NDArray[np.bool_] | None
 
 _TEXT = (str, bytes, bytearray)
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -26,49 +30,62 @@ def is_sequence(value: Any) -> bool:
     return hasattr(value, "__array__") and np.ndim(value) > 0
 
 
-def is_plain(dtype: np.dtype[Any]) -> bool:
-    """Whether every value of this type is a real number that float64 has the range for."""
-    return dtype.kind in "biuf" and dtype.itemsize <= 8
-
-
-def unmasked(array: NDArray[Any], place: Place) -> NDArray[Any]:
-    """`array` as a base-class array, which must hide no value under a mask."""
+def unmasked(array: NDArray[Any], place: Place, weightless: Weightless = None) -> NDArray[Any]:
+    """`array` as a base-class array. Only rows without weight may hide a value under a mask."""
     if type(array) is np.ndarray:
         return array
-    if isinstance(array, np.ma.MaskedArray) and array.dtype.names is None:
-        mask = np.ma.getmask(array)
-        if mask.any():
-            index = np.unravel_index(mask.argmax(), array.shape)
-            raise ValueError(f"{place(*index)} is masked; drop or fill the masked values")
-    return np.asarray(array)
+    values = np.asarray(array)
+    if not isinstance(array, np.ma.MaskedArray) or array.dtype.names is not None:
+        return values
+    mask = np.ma.getmask(array)
+    if not mask.any():
+        return values
+    mask = np.asarray(mask)
+    if weightless is None or (mask.T & ~weightless).any():
+        refused = mask if weightless is None else (mask.T & ~weightless).T
+        index = np.unravel_index(refused.argmax(), array.shape)
+        raise ValueError(f"{place(*index)} is masked; drop or fill the masked values")
+    plain = is_plain(values.dtype)
+    values = copied(
+        values, np.promote_types(narrowest_exact(values.dtype), np.float32) if plain else object
+    )
+    for rows in row_pieces(values.shape):
+        values[rows][mask[rows]] = np.nan
+    return values
 
 
-def as_numbers(values: Any, place: Place, too_large: str) -> NDArray[Any]:
-    """An array of any shape, or a flat sequence, as an array of a plain dtype.
+def as_numbers(
+    values: Any, place: Place, too_large: str, weightless: Weightless = None
+) -> NDArray[Any]:
+    """An array of one or more dimensions, or a flat sequence, as an array of a plain dtype.
 
     `too_large` ends the message about a finite value that float64 cannot hold.
     """
-    if not hasattr(values, "__array__"):
-        numbers = [
-            value
-            if type(value) in _ALWAYS_CONVERTIBLE
-            else _as_float(value, place, (i,), too_large)
-            for i, value in enumerate(values)
-        ]
-        return np.array(numbers, dtype=np.float64)
 
-    array = unmasked(np.asanyarray(values), place)
+    def convert(value: Any, index: tuple[int, ...]) -> float:
+        try:
+            return _as_float(value, place, index, too_large)
+        except (TypeError, ValueError):
+            if weightless is None or not weightless[index[0]]:
+                raise
+            return math.nan
+
+    if not hasattr(values, "__array__"):
+        numbers = (
+            value if type(value) in _ALWAYS_CONVERTIBLE else convert(value, (at,))
+            for at, value in enumerate(values)
+        )
+        return np.fromiter(numbers, np.float64)
+
+    array = unmasked(as_array(values), place, weightless)
     if is_plain(array.dtype):
         return array
     if array.dtype.kind == "f":
-        with np.errstate(all="ignore"):
-            narrowed = array.astype(np.float64, order="C")
-        if not np.isinf(narrowed).any():
+        narrowed = copied(array, np.float64)
+        if not any(np.isinf(narrowed[rows]).any() for rows in row_pieces(array.shape)):
             return narrowed
     # One value at a time: objects need it, and for anything else it finds the place to blame.
-    converted = (
-        _as_float(value, place, index, too_large) for index, value in np.ndenumerate(array)
-    )
+    converted = (convert(value, index) for index, value in np.ndenumerate(array))
     return np.fromiter(converted, np.float64, array.size).reshape(array.shape)
 
 
@@ -98,7 +115,10 @@ def _check_real(value: Any, place: Place, index: tuple[int, ...]) -> None:
         raise ValueError(f"{place(*index)} is masked; drop or fill the masked values")
     if isinstance(value, _TEXT):
         text = value.item() if isinstance(value, np.generic) else value
-        raise TypeError(f"{place(*index)} is the text {reprlib.repr(text)}, not a number")
+        raise TypeError(
+            f"{place(*index)} is the text {reprlib.repr(text)}, not a number; leave out any "
+            "header, and convert numerals with float() or numpy.array(list(rows), dtype=float)"
+        )
     if isinstance(value, complex | np.complexfloating):
         raise TypeError(f"{place(*index)} is the complex number {value}, not a real one")
     if isinstance(value, _TIMES):

@@ -9,10 +9,12 @@ from .._input import as_count
 from .._runtime.threads import usable_threads
 from .base import Run, Source
 from .block import (
+    NO_CLUSTER,
     Block,
     checked_extent,
     checked_labels,
     checked_unit_rows,
+    label_block,
     load_block,
     nearest_centroids,
 )
@@ -23,6 +25,7 @@ from .sparse import SparseRows
 from .stored import Storage
 
 __all__ = [
+    "NO_CLUSTER",
     "Block",
     "FileSource",
     "MemorySource",
@@ -35,6 +38,8 @@ __all__ = [
     "checked_extent",
     "checked_labels",
     "checked_unit_rows",
+    "label_block",
+    "load_block",
     "nearest_centroids",
 ]
 
@@ -45,16 +50,19 @@ class Opened:
     A class, since contextlib's decorator would add a tenth to the shortest calls.
     """
 
-    __slots__ = ("points", "source", "spherical", "team", "weights")
+    __slots__ = ("flat", "points", "source", "spherical", "team", "weights")
 
-    def __init__(self, points: Any, weights: Any, spherical: bool, threads: int | None) -> None:
-        self.points, self.weights, self.spherical = points, weights, spherical
+    def __init__(
+        self, points: Any, weights: Any, spherical: bool, threads: int | None, flat: bool = False
+    ) -> None:
+        """With `flat`, a flat sequence of numbers is one column."""
+        self.points, self.weights, self.spherical, self.flat = points, weights, spherical, flat
         self.team = Team(usable_threads if threads is None else as_count(threads, "threads", 1))
 
     def __enter__(self) -> Source:
         self.team.__enter__()
         try:
-            self.source = _open(self.points, self.weights, self.spherical, self.team)
+            self.source = _open(self.points, self.weights, self.spherical, self.team, self.flat)
         except BaseException:
             self.team.__exit__(None, None, None)
             raise
@@ -65,13 +73,13 @@ class Opened:
         self.source.close()
 
 
-def _open(points: Any, weights: Any, spherical: bool, team: Team) -> Source:
+def _open(points: Any, weights: Any, spherical: bool, team: Team, flat: bool) -> Source:
     # The commonest types are spared the other tests, which the shortest calls would feel.
     if type(points) is not np.ndarray and type(points) is not list:
         if is_stored(points):
-            return FileSource(Storage(points, weights, spherical, team))
+            return FileSource(Storage(points, weights, spherical, team, flat))
         if is_dask(points):
             from .dask import DaskSource
 
             return DaskSource(points, weights, spherical, team)
-    return MemorySource(load_block(points, weights, 0, spherical, team), spherical, team)
+    return MemorySource(load_block(points, weights, 0, spherical, team, flat), spherical, team)

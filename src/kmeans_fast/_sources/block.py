@@ -13,15 +13,35 @@ from .._input import (
     refuse_values,
     refuse_zero_row,
 )
-from .._types import Doubles, Labels, Matrix
+from .._input.arrays import copied, row_pieces
+from .._input.limits import is_allowed
+from .._input.rows import refuse_ragged
+from .._types import Doubles, Labels, Mask, Matrix
+
+NO_CLUSTER = np.int32(-1)
 
 
 class Block(NamedTuple):
-    """Some neighbouring rows, at least one. Under the cosine metric they are unit rows."""
+    """Some neighbouring rows, at least one. Under the cosine metric they are unit rows.
+
+    A row that belongs to no cluster has weight 0 here, and harmless values. So only the code that
+    hands labels to users needs to know of it.
+    """
 
     points: Matrix
     weights: Doubles | None
     first_row: int
+    absent: Mask | None = None  # the rows of no cluster, if there are any
+    counted: bool = False  # whether the user gave no weights, and these are only 1 or 0
+
+    def piece(self, rows: slice) -> "Block":
+        weights = None if self.weights is None else self.weights[rows]
+        absent = None if self.absent is None else self.absent[rows]
+        return Block(self.points[rows], weights, self.first_row + rows.start, absent, self.counted)
+
+    def for_users(self, labels: Labels) -> Labels:
+        """The engine's labels of these rows, with NO_CLUSTER for the absent ones."""
+        return labels if self.absent is None else np.where(self.absent, NO_CLUSTER, labels)
 
 
 def checked_extent(matrix: Matrix, name: str, first_row: int, team: Team) -> tuple[float, float]:
@@ -33,6 +53,7 @@ def checked_extent(matrix: Matrix, name: str, first_row: int, team: Team) -> tup
 
 
 def checked_unit_rows(matrix: Matrix, name: str, first_row: int, team: Team) -> Doubles:
+    """For centroids, of which none may be zero."""
     checked_extent(matrix, name, first_row, team)
     units, zero_row = unit_rows(matrix, team)
     if zero_row is not None:
@@ -54,14 +75,73 @@ def check_weights_shape(shape: tuple[int, ...], row_count: int) -> None:
     check_weight_count(shape[0], row_count)
 
 
-def load_block(points: Any, weights: Any, first_row: int, spherical: bool, team: Team) -> Block:
-    """Convert rows as users hold them. The range of their values is checked by a later pass."""
-    matrix = as_matrix(points, "points", first_row)
-    if weights is not None:
-        weights = as_weights(weights, len(matrix), first_row)
-    if spherical:
-        matrix = checked_unit_rows(matrix, "points", first_row, team)
-    return Block(matrix, weights, first_row)
+def load_block(
+    points: Any,
+    weights: Any,
+    first_row: int,
+    spherical: bool,
+    team: Team,
+    flat: bool = False,
+    width: int | None = None,
+) -> Block:
+    """Convert rows as users hold them. The range of their values is checked by a later pass.
+
+    `flat` takes a flat sequence as one column. `width` is that of the other blocks.
+    """
+    if weights is None:
+        matrix, absent = as_matrix(points, "points", first_row, False, flat), None
+    else:
+        weights = as_weights(weights, None, first_row)
+        weightless = None if np.count_nonzero(weights) == len(weights) else weights == 0
+        matrix = as_matrix(points, "points", first_row, False, flat, weightless)
+        check_weight_count(len(weights), len(matrix))
+        absent = None if weightless is None else _unusable(matrix, weightless)
+
+    if width is not None and width != matrix.shape[1]:
+        if absent is None or not absent.all():  # Missing vectors have no width of their own.
+            refuse_ragged(f"points[{first_row}]", matrix.shape[1], "points[0]", width)
+        matrix = np.zeros((len(matrix), width), matrix.dtype)
+    if absent is not None:
+        matrix = copied(matrix, matrix.dtype)
+        _stand_in(matrix, absent)
+    block = Block(matrix, weights, first_row, absent)
+    return _on_sphere(block, team) if spherical else block
+
+
+def _unusable(matrix: Matrix, among: Mask) -> Mask | None:
+    """Those of the marked rows that have a value which is not allowed, if any has."""
+    found = np.zeros(len(matrix), bool)
+    for rows in row_pieces(matrix.shape) if matrix.itemsize > 1 else ():
+        allowed = is_allowed(matrix[rows].compress(among[rows], axis=0))
+        if not allowed.all():
+            found[rows][among[rows]] = ~allowed.all(axis=1)
+    return found if found.any() else None
+
+
+def _on_sphere(block: Block, team: Team) -> Block:
+    checked_extent(block.points, "points", block.first_row, team)
+    units, zero_row = unit_rows(block.points, team)
+    if zero_row is None:
+        return Block(units, block.weights, block.first_row, block.absent)
+    absent = np.zeros(len(units), bool) if block.absent is None else block.absent.copy()
+    for rows in row_pieces(units.shape):
+        absent[rows] |= ~block.points[rows].any(axis=1)
+    _stand_in(units, absent)
+    weights = np.where(absent, 0.0, 1.0 if block.weights is None else block.weights)
+    return Block(units, weights, block.first_row, absent, block.weights is None)
+
+
+def _stand_in(matrix: Matrix, absent: Mask) -> None:
+    """Overwrite the absent rows with one that is present.
+
+    Zeros would be slow: they tie between all unit centroids, and may lie far from the data.
+    """
+    row = int(absent.argmin())
+    # A bad value must be blamed on its own row, not on a copy.
+    usable = not absent[row] and is_allowed(matrix[row]).all()
+    values = matrix[row].copy() if usable else 0
+    for rows in row_pieces(matrix.shape):
+        matrix[rows][absent[rows]] = values
 
 
 def nearest_centroids(points: Matrix, centroids: Doubles, team: Team) -> Labels:
@@ -76,3 +156,8 @@ def checked_labels(points: Matrix, centroids: Doubles, first_row: int, team: Tea
     if labels is None:
         refuse_values(points, "points", first_row)
     return labels
+
+
+def label_block(block: Block, centroids: Doubles, team: Team) -> Labels:
+    """The labels as users get them, for a block whose values are still to be checked."""
+    return block.for_users(checked_labels(block.points, centroids, block.first_row, team))

@@ -40,7 +40,7 @@ class Budget:
         in_hand = _BLOCK_SHARE * memory
         self.spare = memory - in_hand
 
-        item_size = max(storage.dtype.itemsize, storage.points.dtype.itemsize)
+        item_size = max(storage.dtype.itemsize, storage.item_size)
         rows = int(in_hand / (_BLOCK_COPIES * item_size * self.width + _BYTES_BESIDE_ROW))
         # A chunk that two blocks share would be read twice.
         self.block_rows = rows - rows % storage.chunk_rows or max(rows, 1)

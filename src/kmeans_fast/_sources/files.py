@@ -8,7 +8,7 @@ import numpy as np
 from .._engine import Shard, Sums, Team
 from .._types import Doubles, Labels
 from .base import Result, Run, Source
-from .block import Block, checked_labels, nearest_centroids
+from .block import Block, label_block, nearest_centroids
 from .budget import PASSING_ROW_STATE, Budget
 from .sparse import SparseRows
 from .stored import Storage, cut
@@ -37,16 +37,18 @@ class FileSource(Source):
         return reduce(combine, (visit(self.block(rows), self.team) for rows in blocks))
 
     def start(self, reused: bool) -> Run:
+        if self.storage.is_mapped:
+            # Absent rows are overwritten in a copy, so such a file cannot be read where it lies.
+            self.storage.settle(self.summary.absent_count > 0)
+            self.budget = Budget(self.storage)
         return FileRun(self, reused)
 
     def predict(self, centroids: Doubles) -> Labels:
         labels = np.empty(len(self.rows), np.int32)
         for rows in cut(self.rows, self.budget.block_rows):
-            points = self.storage.read(rows).points
-            labels[rows.start : rows.stop] = checked_labels(
-                points, centroids, rows.start, self.team
-            )
-            del points  # It would lie beside the next block.
+            block = self.storage.read(rows)
+            labels[rows.start : rows.stop] = label_block(block, centroids, self.team)
+            del block  # It would lie beside the next block.
         return labels
 
 
@@ -83,7 +85,7 @@ class FileRun(Run):
         shard.assign(block.points, block.weights, centroids, sums, self.team)
 
     def _redo(self, rows: range, centroids: Doubles, sums: Sums) -> None:
-        points, weights, _ = self.source.block(rows)
+        points, weights = self.source.block(rows)[:2]
         shard = Shard(self.latest is not None, PASSING_ROW_STATE * len(rows))
         if self.latest is not None:
             shard.assign(points, weights, self.latest, None, self.team)
@@ -115,7 +117,9 @@ class FileRun(Run):
     def labels(self) -> Labels:
         whole = np.empty(len(self.source.rows), np.int32)
         for rows, labels in self._blocks():
-            whole[rows.start : rows.stop] = (
-                self._recalled(self.source.block(rows)) if labels is None else labels
-            )
+            if labels is None or self.source.summary.absent_count:
+                block = self.source.block(rows)
+                labels = block.for_users(self._recalled(block) if labels is None else labels)
+                del block  # It would lie beside the next one.
+            whole[rows.start : rows.stop] = labels
         return whole

@@ -6,17 +6,16 @@ from functools import reduce
 from .._engine import Shard, Sums, Team
 from .._types import Doubles, Labels
 from .base import Result, Run, Source
-from .block import Block, checked_labels
+from .block import Block, label_block
 
 # Rows that a pass visits at a time. Passes use numpy, which Ctrl-C cannot interrupt.
 _PIECE_ROWS = 1 << 20
 
 
 def _pieces(block: Block) -> Iterator[tuple[Block, slice]]:
-    points, weights, _ = block
-    for start in range(0, len(points), _PIECE_ROWS):
+    for start in range(0, len(block.points), _PIECE_ROWS):
         rows = slice(start, start + _PIECE_ROWS)
-        yield Block(points[rows], None if weights is None else weights[rows], start), rows
+        yield block.piece(rows), rows
 
 
 class MemorySource(Source):
@@ -37,7 +36,7 @@ class MemorySource(Source):
         return MemoryRun(self.block, Shard(reused), self.team)
 
     def predict(self, centroids: Doubles) -> Labels:
-        return checked_labels(self.block.points, centroids, 0, self.team)
+        return label_block(self.block, centroids, self.team)
 
 
 class MemoryRun(Run):
@@ -58,4 +57,4 @@ class MemoryRun(Run):
         return reduce(combine, (visit(piece, labels[rows], self.team) for piece, rows in pieces))
 
     def labels(self) -> Labels:
-        return self.shard.labels
+        return self.block.for_users(self.shard.labels)

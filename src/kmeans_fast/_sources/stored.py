@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._engine import Team
-from .._input import as_matrix, as_weights
+from .._input import as_weights
 from .block import Block, check_shape, check_weights_shape, load_block
 from .kinds import is_stored
 
@@ -21,19 +21,36 @@ def cut(rows: range, step: int) -> Iterator[range]:
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
+def _chunk_rows(points: Any) -> int | None:
+    """The rows in a chunk, if there are chunks. Of uneven ones, in the longest."""
+    try:
+        chunks = getattr(points, "chunks", None)
+    except NotImplementedError:  # zarr's answer for a rectilinear grid
+        return int(max(points.read_chunk_sizes[0]))
+    return chunks[0] if chunks else None
+
+
 class Storage:
     """Points in storage with their weights, read as blocks."""
 
-    def __init__(self, points: Any, weights: Any, spherical: bool, team: Team) -> None:
-        check_shape(points.shape or (), points.dtype)  # HDF5 has datasets without a shape.
-        self.count, self.width = map(int, points.shape)
+    def __init__(
+        self, points: Any, weights: Any, spherical: bool, team: Team, flat: bool = False
+    ) -> None:
+        # HDF5 has datasets without a shape, and datasets whose every element is an array.
+        shape = (*(points.shape or ()), *points.dtype.shape)
+        if len(shape) != 1 or shape[0] == 0:
+            check_shape(shape, points.dtype.base)
+        self.count = int(shape[0])
         if is_stored(weights) or type(weights) is np.ndarray:
             check_weights_shape(weights.shape or (), self.count)
         elif weights is not None:
             weights = as_weights(weights, self.count)
         self.points, self.weights, self.spherical, self.team = points, weights, spherical, team
+        self.flat, self.item_size = flat, points.dtype.base.itemsize
+        self.is_clean = False  # whether a pass has shown that no mapped row is absent
 
-        first = as_matrix(points[0:1], "points")
+        first = load_block(points[0:1], self._weights(range(1)), 0, False, team, flat).points
+        self.width: int = first.shape[1]
         self.dtype = np.dtype(np.float64) if spherical else first.dtype
         # The engine can read such a file where it lies, and pages in only the rows that it needs.
         self.is_mapped = (
@@ -43,34 +60,46 @@ class Storage:
             and points.dtype == self.dtype
             and not spherical
         )
-        chunks = getattr(points, "chunks", None)
-        stored_bytes = self.width * points.dtype.itemsize
-        self.chunk_rows: int = chunks[0] if chunks else max(1, _UNCHUNKED_BYTES // stored_bytes)
+        stored_bytes = self.width * self.item_size
+        self.chunk_rows = _chunk_rows(points) or max(1, _UNCHUNKED_BYTES // stored_bytes)
+
+    def settle(self, has_absent_rows: bool) -> None:
+        """Take note of what the first pass found in a mapped file."""
+        self.is_mapped = self.is_clean = not has_absent_rows
 
     def read(self, rows: range) -> Block:
-        points = self.points[rows.start : rows.stop]
-        return load_block(points, self._weights(rows), rows.start, self.spherical, self.team)
+        points, weights = self.points[rows.start : rows.stop], self._weights(rows)
+        if self.is_clean and weights is not None:  # A look for absent rows would page them in.
+            block = self._load(points, None, rows.start)
+            return block._replace(weights=as_weights(weights, len(rows), rows.start))
+        return self._load(points, weights, rows.start)
+
+    def _load(self, points: Any, weights: Any, first_row: int) -> Block:
+        return load_block(
+            points, weights, first_row, self.spherical, self.team, self.flat, self.width
+        )
 
     def read_open(self, rows: range, is_open: NDArray[np.bool_]) -> Block:
         """A block that is right in its open rows, which an earlier pass has checked."""
         if 2 * np.count_nonzero(is_open) > len(rows):
             return self.read(rows)
         matrix = np.empty((len(rows), self.width), self.dtype)
+        given = self._weights(rows)
+        if given is not None:
+            given = as_weights(given, len(rows), rows.start)
+        weights = np.ones(len(rows)) if given is None else given.copy()
         for piece in self._open_pieces(rows, is_open):
             here = slice(piece.start - rows.start, piece.stop - rows.start)
             if (wanted := np.flatnonzero(is_open[here])).size:
-                matrix[here][wanted] = self._pick(piece, wanted)
-        weights = self._weights(rows)
-        if weights is not None:
-            weights = as_weights(weights, len(rows), rows.start)
-        return Block(matrix, weights, rows.start)
+                points = self.points[piece.start : piece.stop][wanted]
+                picked = self._load(points, None if given is None else given[here][wanted], 0)
+                matrix[here][wanted] = picked.points
+                if picked.absent is not None:
+                    weights[here][wanted[picked.absent]] = 0
+        return Block(matrix, None if given is None and weights.all() else weights, rows.start)
 
     def _weights(self, rows: range) -> Any:
         return None if self.weights is None else self.weights[rows.start : rows.stop]
-
-    def _pick(self, piece: range, wanted: NDArray[np.intp]) -> NDArray[Any]:
-        picked = self.points[piece.start : piece.stop][wanted]
-        return load_block(picked, None, piece.start, self.spherical, self.team).points
 
     def _open_pieces(self, rows: range, is_open: NDArray[np.bool_]) -> Iterator[range]:
         """Runs of the storage's chunks that have an open row."""

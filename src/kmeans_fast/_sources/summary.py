@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._engine import TOTAL_EXPONENT, Grid, Team, exact_total, survey
-from .._input import refuse_zero_weights
+from .._input import refuse_all_absent, refuse_zero_weights
 from .block import Block, checked_extent
 
 # Whole weights up to this total are used as they are. Beyond it, digits would get too narrow.
@@ -33,11 +33,14 @@ class Summary(NamedTuple):
     largest: float
     lowest_bit: int  # Every coordinate is a multiple of 2 to this power.
     precision: int  # the bits of the points' type
-    weights: WeightSummary | None
+    weights: WeightSummary | None  # the user's; without them, absent rows still have weight 0
+    absent_count: int = 0
 
     @property
     def total_weight(self) -> Fraction:
-        return Fraction(self.row_count) if self.weights is None else self.weights.total
+        if self.weights is None:
+            return Fraction(self.row_count - self.absent_count)
+        return self.weights.total
 
     @property
     def whole_weights(self) -> bool:
@@ -46,6 +49,8 @@ class Summary(NamedTuple):
 
     def checked(self) -> "Summary":
         """Refuse what only the whole of the weights can show."""
+        if self.absent_count and self.total_weight == 0:
+            refuse_all_absent()
         if self.weights is not None:
             if self.weights.total == 0:
                 refuse_zero_weights()
@@ -92,16 +97,17 @@ def _lowest_bit(smallest: float, precision: int) -> int:
 
 
 def summarise_block(block: Block, team: Team) -> Summary:
-    points, weights, first_row = block
+    points, weights, first_row, absent, counted = block
+    absent_count = 0 if absent is None else int(np.count_nonzero(absent))
     largest, smallest = checked_extent(points, "points", first_row, team)
     precision = _PRECISION[points.itemsize]
     lowest_bit = 0 if points.itemsize == 1 else _lowest_bit(smallest, precision)
-    if weights is None:
-        return Summary(len(points), largest, lowest_bit, precision, None)
+    if weights is None or counted:
+        return Summary(len(points), largest, lowest_bit, precision, None, absent_count)
     heaviest, lightest = survey(weights.reshape(-1, 1), team)
     whole = bool((weights == np.floor(weights)).all())
     weighed = WeightSummary(exact_fraction(exact_total(weights)), heaviest, lightest, whole)
-    return Summary(len(points), largest, lowest_bit, precision, weighed)
+    return Summary(len(points), largest, lowest_bit, precision, weighed, absent_count)
 
 
 def merge_summaries(one: Summary, other: Summary) -> Summary:
@@ -119,4 +125,5 @@ def merge_summaries(one: Summary, other: Summary) -> Summary:
         min(one.lowest_bit, other.lowest_bit),
         max(one.precision, other.precision),
         weights,
+        one.absent_count + other.absent_count,
     )

@@ -10,7 +10,7 @@ from matplotlib.patheffects import withStroke
 from .._types import Doubles, Integers
 from ._inputs import Scene, checked_scene
 from ._projection import PrincipalPlane
-from ._style import AS_TEXT, COLOURS, axes_or_new, tick_whole_numbers
+from ._style import AS_TEXT, COLOURS, GREY, axes_or_new, tick_whole_numbers
 
 _MARKERS = "os^DvP<*>ph"
 # A longer legend would be taller than the picture.
@@ -23,6 +23,7 @@ _EQUAL_SCALES = 4
 _LAYER_RATIO = 3
 # The markers of a layer with this area, in square points, hide little of what lies below.
 _THIN_LAYER = 2000
+_STRAY_LOOK: dict[str, Any] = {"marker": "o", "color": GREY, "linestyle": "", "mew": 0}
 
 
 def clusters(
@@ -41,17 +42,21 @@ def clusters(
     Args:
         points: n rows of d coordinates. A data frame's column names label the axes.
         labels: a `Clustering`, `Maximin` or `Choice` of these points, or a number from 0 up for
-            each point. Without any, all points look alike.
+            each point. Without any, all points look alike. Points labelled -1 are grey, or left out
+            if they have no finite coordinates.
         centroids: a row for each cluster; by default those of the result, if `labels` is one.
         names: a name for each cluster, in place of its number.
         ax: the axes to draw on; by default, those of a new figure.
     """
     scene = checked_scene(points, labels, centroids, names)
     ax = axes_or_new(ax)
-    places, marks = _lay_out(ax, scene)
+    places, strays, marks = _lay_out(ax, scene)
     middles = _middles(places, scene) if marks is None else marks
     styles = _styles(middles)
-    _draw_points(ax, places, styles[scene.groups])
+    size = float(np.clip(20 / (len(places) + len(strays)) ** 0.25, 1, 6))
+    if len(strays):
+        ax.plot(*strays.T, markersize=size, rasterized=len(strays) > _MOST_SHAPES, **_STRAY_LOOK)
+    _draw_points(ax, places, styles[scene.groups], size)
     listed = len(styles) <= _LONGEST_LEGEND
     entries = []
     if listed and (labels is not None or names is not None):
@@ -61,6 +66,8 @@ def clusters(
     elif scene.names:
         for name, middle in zip(scene.names, middles, strict=True):
             ax.annotate(name, middle, (3, 3), textcoords="offset points", size="small", **AS_TEXT)
+    if len(strays):
+        entries.append((Line2D([], [], **_STRAY_LOOK), "no cluster"))
     if marks is not None:
         size = float(np.clip(50 / np.sqrt(len(marks)), 2, 8))
         ax.plot(*marks.T, zorder=2.5, label="_centroids", **_cross(size))
@@ -70,14 +77,15 @@ def clusters(
     return ax
 
 
-def _lay_out(ax: Axes, scene: Scene) -> tuple[Doubles, Doubles | None]:
-    """Set up the axes, and return where the points and the centroids go."""
+def _lay_out(ax: Axes, scene: Scene) -> tuple[Doubles, Doubles, Doubles | None]:
+    """Set up the axes, and return where the clusters' points, the strays and the centroids go."""
     points, centroids, width = scene.points, scene.centroids, scene.points.shape[1]
-    titles = scene.axis_names
+    titles, strays = scene.axis_names, scene.strays
     if width == 1:
         titles = [titles[0], "cluster"]
         tick_whole_numbers(ax.yaxis)
-        ax.set_ylim(scene.numbers[0] - 0.5, scene.numbers[-1] + 0.5)
+        ax.set_ylim((-1 if len(strays) else scene.numbers[0]) - 0.5, scene.numbers[-1] + 0.5)
+        strays = np.column_stack([strays, np.full(len(strays), -1)])
         points = np.column_stack([points, scene.numbers[scene.groups]])
         centroids = None if centroids is None else np.column_stack([centroids, scene.numbers])
     elif width > 2:
@@ -87,16 +95,17 @@ def _lay_out(ax: Axes, scene: Scene) -> tuple[Doubles, Doubles | None]:
             for number, share in enumerate(plane.shares, 1)
         ]
         points = plane.project(points)
+        strays = plane.project(strays) if len(strays) else strays[:, :2]
         centroids = None if centroids is None else plane.project(centroids)
     ax.set_xlabel(titles[0], **AS_TEXT)
     ax.set_ylabel(titles[1], **AS_TEXT)
     places = np.asarray(points, np.float64)
     marks = None if centroids is None else np.asarray(centroids, np.float64)
-    shown = places if marks is None else np.vstack([places, marks])
+    shown = np.vstack([places, strays] if marks is None else [places, strays, marks])
     shorter, longer = sorted(np.ptp(column) for column in shown.T)
     if width > 1 and longer < _EQUAL_SCALES * shorter:
         ax.set_aspect("equal")
-    return places, marks
+    return places, np.asarray(strays, np.float64), marks
 
 
 def _middles(places: Doubles, scene: Scene) -> Doubles:
@@ -134,14 +143,13 @@ def _cross(size: float) -> dict[str, Any]:
     return look | {"path_effects": [withStroke(linewidth=size / 3, foreground="white")]}
 
 
-def _draw_points(ax: Axes, places: Doubles, styles: Integers) -> None:
+def _draw_points(ax: Axes, places: Doubles, styles: Integers, size: float) -> None:
     """Markers on a line are stamped, which is many times quicker than a scatter plot's shapes.
 
     Each style is dealt into ever thinner layers, and thin layers go on top: else the last style
     would hide all that it overlaps.
     """
     count = len(places)
-    size = float(np.clip(20 / count**0.25, 1, 6))
     layers = []
     for rows in np.split(np.argsort(styles, kind="stable"), np.cumsum(np.bincount(styles))):
         while len(rows) * size**2 > _THIN_LAYER:

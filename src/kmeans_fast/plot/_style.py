@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 # Okabe and Ito's palette for colour-blind readers, without the black that marks centroids.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
 BLUE, RED = COLOURS[0], COLOURS[5]
+GREY = "#999999"  # for points of no cluster
 # Keeps users' words from being read as mathematics or TeX.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 

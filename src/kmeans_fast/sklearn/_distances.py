@@ -32,7 +32,7 @@ def fill_distances(source: Source, centroids: Doubles, table: NDArray[Any]) -> N
     step = max(_PIECE_VALUES // len(centroids), 256)
 
     def fill(block: Block, team: Team) -> None:
-        points, _, first_row = block
+        points, first_row = block.points, block.first_row
         checked_extent(points, "points", first_row, team)
         rows = table[first_row : first_row + len(points)]
         for start in range(0, len(points), step):

@@ -8,7 +8,6 @@ from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
-from sklearn import cluster
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -16,21 +15,21 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import assert_all_finite, check_array, check_random_state
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._api.clustering import Clustering
 from .._api.pipeline import Pipeline
-from .._input import TooFewPointsError, as_matrix, check_widths
+from .._input import Names, TooFewPointsError, as_matrix, check_alike, check_widths, column_names
 from .._refine import DEFAULT_ITERATIONS
 from .._runtime.progress import Progress
 from .._sources import Opened, Source, SparseRows, checked_extent
 from .._types import Doubles, Labels
+from ._data import DTYPES, check_finite, checked_weights, readable
 from ._distances import fill_distances, total_error
+from ._parameters import check_parameters
 from ._tolerance import Tolerant
 
-# The engine reads these as they are. Any other type becomes the first.
-_DTYPES = tuple(map(np.dtype, (np.float64, np.float32, np.uint8)))
 # What n_init="auto" means for a callable, as in scikit-learn.
 _AUTO_CALLS = 10
 # Above every random_state, so that two of them share no restart.
@@ -55,7 +54,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     Attributes:
         cluster_centers_: an n_clusters × n_features float64 array.
-        labels_: each sample's nearest centre, as int32.
+        labels_: each sample's nearest centre, as int32; -1 for NaN or masked ones of weight 0.
         inertia_: the sum of weight × squared distance to that centre.
         n_iter_: the rounds of the last Lloyd run on all points.
         n_features_in_: the number of features in the fit.
@@ -64,8 +63,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     __module__ = "kmeans_fast.sklearn"  # Pickles name the public place, which will not move.
 
-    # The same values are allowed, and the same errors raised.
-    _parameter_constraints = cluster.KMeans._parameter_constraints
+    # Of any table in the fit. scikit-learn keeps only names that are text, of the tables it knows.
+    _columns: Names = None
 
     def __init__(
         self,
@@ -92,18 +91,24 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster X, which may be sparse. A weight of 3 is three copies; `y` is ignored."""
-        self._validate_params()
-        X = validate_data(self, X, accept_sparse="csr", dtype=_DTYPES)
+        check_parameters(self)
+        X = readable(X, sample_weight)
+        columns = column_names(X)
+        X = validate_data(
+            self, X, accept_sparse="csr", dtype=DTYPES, ensure_all_finite=sample_weight is None
+        )
+        if (weights := checked_weights(sample_weight, X.shape[0])) is not None:
+            check_finite(self, X, weights)
         if X.shape[0] < self.n_clusters:
             raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={self.n_clusters}.")
-        with _opened(X, sample_weight) as source:
+        with _opened(X, weights) as source:
             converge = Tolerant(source, int(self.max_iter), float(self.tol), bool(self.verbose))
             if isinstance(self.init, str):
                 runs = (self._searched(source, seed, converge) for seed in self._seeds())
             else:
                 runs = (
                     _run(Pipeline.from_centroids(start, "clusters", converge), source)
-                    for start in self._starts(X)
+                    for start in self._starts(X, columns)
                 )
             best = min(runs, key=attrgetter("inertia"))
         if (found := np.count_nonzero(best.sizes)) < self.n_clusters:
@@ -119,6 +124,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.labels_ = best.labels.copy()
         self.inertia_ = best.inertia
         self.n_iter_ = best.iterations
+        self._columns = columns
         return self
 
     def fit_predict(self, X: Any, y: object = None, sample_weight: Any = None) -> Labels:
@@ -136,7 +142,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             with _opened(X) as source:
                 labels: Labels = source.predict(self._centroids(source))
         except ValueError:
-            _refuse_non_finite(self, X)
+            check_finite(self, X)
             raise
         return labels
 
@@ -149,15 +155,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             with _opened(X) as source:
                 fill_distances(source, self._centroids(source), table)
         except ValueError:
-            _refuse_non_finite(self, X)
+            check_finite(self, X)
             raise
         return table
 
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """Return minus the sum of weight × squared distance to the nearest centre."""
-        X = self._checked(X)
-        _refuse_non_finite(self, X)
-        with _opened(X, sample_weight) as source:
+        X = self._checked(X, sample_weight)
+        weights = checked_weights(sample_weight, X.shape[0])
+        check_finite(self, X, weights)
+        with _opened(X, weights) as source:
             return -total_error(source, self._centroids(source))
 
     def __sklearn_tags__(self) -> Any:
@@ -184,7 +191,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             state = check_random_state(state).randint(_SEED_STRIDE, dtype=np.int64)
         return range(int(state), int(state) + self._run_count() * _SEED_STRIDE, _SEED_STRIDE)
 
-    def _starts(self, X: Any) -> Iterator[Doubles]:
+    def _starts(self, X: Any, columns: Names) -> Iterator[Doubles]:
         runs = self._run_count()
         if callable(self.init):
             random = check_random_state(0 if self.random_state is None else self.random_state)
@@ -192,7 +199,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             own = X.astype(np.float32 if X.dtype == np.float32 else np.float64)
             for _ in range(runs):
                 centres = self.init(own, self.n_clusters, random_state=random)
-                yield self._checked_start(centres, X)
+                yield self._checked_start(centres, X, columns)
         else:
             if runs != 1:
                 warnings.warn(
@@ -201,10 +208,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                     RuntimeWarning,
                     stacklevel=4,
                 )
-            yield self._checked_start(self.init, X)
+            yield self._checked_start(self.init, X, columns)
 
-    def _checked_start(self, centres: Any, X: Any) -> Doubles:
-        start: Doubles = check_array(centres, dtype=np.float64, input_name="init")
+    def _checked_start(self, centres: Any, X: Any, columns: Names) -> Doubles:
+        check_alike(column_names(centres), "init", columns, "X")
+        start: Doubles = check_array(readable(centres), dtype=np.float64, input_name="init")
         problem = f"The shape of the initial centers {start.shape} does not match the number of"
         if len(start) != self.n_clusters:
             raise ValueError(f"{problem} clusters {self.n_clusters}.")
@@ -224,22 +232,26 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         spare = int(self.n_clusters) - clusters
         return replace(fewer, centroids=np.pad(fewer.centroids, ((0, spare), (0, 0)), "edge"))
 
-    def _checked(self, X: Any) -> Any:
+    def _checked(self, X: Any, sample_weight: Any = None) -> Any:
         """X as an array or CSR matrix that suits the fit. Its values are the engine's to check."""
         # scikit-learn's checks take many times as long as labelling a row, and pass such an array.
         if (
             type(X) is np.ndarray
             and X.shape[1:] == (getattr(self, "n_features_in_", None),)
-            and X.dtype in _DTYPES
+            and X.dtype in DTYPES
             and len(X) > 0
             and hasattr(self, "cluster_centers_")
             and not hasattr(self, "feature_names_in_")
         ):
             return X
         check_is_fitted(self)
-        return validate_data(
-            self, X, reset=False, accept_sparse="csr", dtype=_DTYPES, ensure_all_finite=False
+        X = readable(X, sample_weight)
+        checked = validate_data(
+            self, X, reset=False, accept_sparse="csr", dtype=DTYPES, ensure_all_finite=False
         )
+        fitted = tuple(getattr(self, "feature_names_in_", ())) or self._columns
+        check_alike(column_names(X), "X", fitted, "the fit")
+        return checked
 
     def _centroids(self, source: Source) -> Doubles:
         """Checked on each use, since programs reorder, edit and replace `cluster_centers_`."""
@@ -253,12 +265,5 @@ def _run(pipeline: Pipeline, source: Source) -> Clustering:
     return pipeline.run(source, Progress(False)).clustering()
 
 
-def _opened(X: Any, weights: Any = None) -> Opened:
-    if weights is not None:
-        weights = _check_sample_weight(weights, X, dtype=np.float64)
+def _opened(X: Any, weights: Doubles | None = None) -> Opened:
     return Opened(X if isinstance(X, np.ndarray) else SparseRows(X), weights, False, None)
-
-
-def _refuse_non_finite(estimator: KMeans, X: Any) -> None:
-    """Raise scikit-learn's own error for NaN or infinity, if X has any."""
-    assert_all_finite(X, estimator_name=type(estimator).__name__, input_name="X")

@@ -19,7 +19,7 @@ import numpy as np
 from ..._engine import BUDGET_PER_VALUE, Shard, Sums, Team
 from ..._input import as_matrix, as_weights
 from ..._types import Doubles, Labels
-from ..block import Block, checked_labels, load_block
+from ..block import Block, label_block, load_block
 
 # In place of the flat allowance of a shard's default budget, too much for many partitions.
 _BUDGET_PER_ROW = 32
@@ -44,11 +44,11 @@ class Partition:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Arrays that come over the network may start at any byte.
-        points, weights, first_row = state["block"]
+        points, weights, *rest = state["block"]
         points = np.require(points, requirements="A")
         if weights is not None:
             weights = np.require(weights, requirements="A")
-        vars(self).update(state, block=Block(points, weights, first_row))
+        vars(self).update(state, block=Block(points, weights, *rest))
 
 
 @dataclass(frozen=True)
@@ -190,8 +190,8 @@ def absorb(one: Sums, other: Sums) -> Sums:
 def label(centroids: bytes, chunk: Any, rows: range, spherical: bool) -> Labels:
     table = pickle.loads(centroids)
     with Team(1) as team:
-        points = _block(chunk, None, rows, table.shape[1], spherical, team).points
-        return checked_labels(points, table, rows.start, team)
+        block = _block(chunk, None, rows, table.shape[1], spherical, team)
+        return label_block(block, table, team)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,91 @@
+"""A sequence of rows, each an object of its own, to a matrix."""
+
+import reprlib
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arguments import coordinates
+from .arrays import gathered, is_plain, narrowest_exact
+from .limits import TOO_LARGE
+from .values import Place, Weightless, as_numbers, is_sequence
+
+Rows = Sequence[Any] | NDArray[Any]
+
+
+def first_row_in(values: Rows) -> int | None:
+    """The index of the first row, unless a number comes before it. Gaps are passed over."""
+    for index, value in enumerate(values):
+        if is_sequence(value):
+            return index
+        if _is_number(value) and not _is_gap(value):
+            break
+    return None
+
+
+def _is_number(value: Any) -> bool:
+    return hasattr(value, "__float__") and not isinstance(value, str | bytes)
+
+
+def _is_gap(value: Any) -> bool:
+    """pandas marks a missing row with NaN as often as with None."""
+    return value is None or (isinstance(value, float) and value != value)
+
+
+def is_flat(values: Rows) -> bool:
+    """Whether `values` is meant as numbers rather than as rows."""
+    return first_row_in(values) is None and any(map(_is_number, values))
+
+
+def stack_rows(rows: Rows, place: Place, weightless: Weightless) -> NDArray[Any]:
+    if len(rows) == 0:
+        return np.empty((0, 0))
+    if _are_alike(rows):
+        shape, dtype = (len(rows), len(rows[0])), narrowest_exact(rows[0].dtype)
+        return gathered(shape, dtype, lambda piece: list(rows[piece]))
+
+    first = first_row_in(rows)
+    matrix = np.empty((len(rows), 1 if first is None else len(rows[first])))
+    for index, row in enumerate(rows):
+        may_lack = weightless is not None and weightless[index]
+        if not is_sequence(row):
+            if not may_lack:
+                found = f"the text {reprlib.repr(row)}" if isinstance(row, str) else None
+                raise TypeError(
+                    f"{place(index)} is {found or reprlib.repr(row)}, not a row of coordinates"
+                )
+            matrix[index] = np.nan
+            continue
+        if len(row) and _is_nested(row):
+            raise ValueError(
+                f"{place(index, 0)} is a sequence, not a number: too many dimensions; "
+                "make an array, and reshape it to one row for each point"
+            )
+        every = np.ones(len(row), bool) if may_lack else None
+        values = as_numbers(row, partial(place, index), TOO_LARGE, every)
+        if len(values) != matrix.shape[1]:
+            refuse_ragged(place(index), len(values), place(first or 0), matrix.shape[1])
+        matrix[index] = values
+    return matrix
+
+
+def _is_nested(row: Any) -> bool:
+    return bool(np.ndim(row) > 1) if hasattr(row, "__array__") else is_sequence(row[0])
+
+
+def _are_alike(rows: Rows) -> bool:
+    """Whether all are vectors of one length and plain type, which numpy can stack unchecked."""
+    first = rows[0]
+    if type(first) is not np.ndarray or first.ndim != 1 or not is_plain(first.dtype):
+        return False
+    shape, dtype = first.shape, first.dtype
+    return isinstance(rows, list | tuple | np.ndarray) and all(
+        type(row) is np.ndarray and row.shape == shape and row.dtype == dtype for row in rows
+    )
+
+
+def refuse_ragged(row: str, width: int, first_row: str, first_width: int) -> NoReturn:
+    raise ValueError(f"{row} has {coordinates(width)}, but {first_row} has {first_width}")

@@ -1,0 +1,79 @@
+"""X and sample_weight, made fit for scikit-learn's public checks."""
+
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from sklearn.utils import assert_all_finite, check_array
+
+from .._input import as_matrix
+from .._input.arrays import as_array, contiguous, copied, is_from, is_plain
+from .._input.frames import is_frame, only_column
+from .._input.rows import first_row_in
+from .._input.series import holds_vectors, is_series, series_numbers
+from .._types import Doubles
+
+# The engine reads these as they are. Any other type becomes the first.
+DTYPES = tuple(map(np.dtype, (np.float64, np.float32, np.uint8)))
+
+
+def readable(X: Any, sample_weight: Any = None) -> Any:
+    """Convert what scikit-learn would refuse or misread, or copy with no regard for Ctrl-C."""
+    if _is_column_of_vectors(X):
+        weights = checked_weights(sample_weight, len(X))
+        return as_matrix(X, "X", weightless=None if weights is None else weights == 0)
+    if is_from("torch", "Tensor", X):
+        X = as_array(X)
+    if not isinstance(X, np.ndarray) or X.ndim != 2 or not is_plain(X.dtype):
+        return X
+    if np.ma.is_masked(X):  # scikit-learn would drop the mask, and read what lies under it.
+        values = copied(np.asarray(X), np.float32 if X.dtype == np.float32 else np.float64)
+        values[np.ma.getmaskarray(X)] = np.nan
+        return values
+    if type(X) is not np.ndarray or X.dtype in DTYPES:
+        return X
+    return contiguous(X, np.float64 if X.dtype.kind != "V" else np.float32)  # bfloat16 is a "V".
+
+
+def _is_column_of_vectors(X: Any) -> bool:
+    if is_frame(X):
+        X = only_column(X)
+    if isinstance(X, np.ndarray):
+        return X.ndim == 1 and X.dtype == object and first_row_in(X) is not None
+    return is_series(X) and holds_vectors(X)
+
+
+def checked_weights(sample_weight: Any, count: int) -> Doubles | None:
+    """A number for each sample. The errors have scikit-learn's words."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Number):
+        sample_weight = np.full(count, sample_weight)
+    elif is_from("polars", "Series", sample_weight):
+        sample_weight = series_numbers(sample_weight, "sample_weight[{}]".format, "rescale it")
+    elif is_from("torch", "Tensor", sample_weight):
+        sample_weight = as_array(sample_weight)
+    weights: Doubles = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
+    )
+    if weights.ndim != 1:
+        raise ValueError(
+            f"Sample weights must be 1D array or scalar, got {weights.ndim}D array. "
+            f"Expected either a scalar value or a 1D array of length {count}."
+        )
+    if len(weights) != count:
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(count,)}!")
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return weights
+
+
+def check_finite(estimator: Any, X: Any, weights: Doubles | None = None) -> None:
+    """Raise scikit-learn's own error for NaN or infinity, unless only rows of weight 0 have any."""
+    try:
+        assert_all_finite(X, estimator_name=type(estimator).__name__, input_name="X")
+        return
+    except ValueError:
+        if weights is None or weights.all():
+            raise
+    check_finite(estimator, X[weights != 0])
