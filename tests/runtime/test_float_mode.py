@@ -83,3 +83,19 @@ def test_a_callback_runs_in_the_callers_mode_and_an_error_leaves_it(mode):
             fit([[np.nan]], 1)
     assert seen == {callers}
     assert_same_bits(result.centroids, fit(TINY, TINY_START).centroids)
+
+
+@every_mode
+def test_the_estimator_converts_its_input_in_the_default_mode(mode):
+    pytest.importorskip("sklearn")
+    from kmeans_fast.sklearn import KMeans
+
+    def results():
+        model = KMeans(4, init=HUGE_INTEGERS[:4], max_iter=1)
+        model.fit(HUGE_INTEGERS, sample_weight=HUGE_INTEGERS[:, 0])
+        score = model.score(HUGE_INTEGERS, sample_weight=HUGE_INTEGERS[:, 1])
+        return np.r_[model.cluster_centers_.ravel(), model.transform(HUGE_INTEGERS).ravel(), score]
+
+    with in_mode(mode):
+        found = results()
+    assert_same_bits(found, results())

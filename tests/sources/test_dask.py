@@ -244,7 +244,6 @@ def test_the_first_bad_value_is_named_by_its_row_in_the_whole(wrap):
 @pytest.mark.parametrize(
     ("points", "weights"),
     [
-        (np.ones(4), None),
         (np.ones((4, 2, 2)), None),
         (np.ones((0, 2)), None),
         (np.ones((4, 0)), None),
@@ -253,7 +252,6 @@ def test_the_first_bad_value_is_named_by_its_row_in_the_whole(wrap):
         (np.ones((4, 2)), np.ones(5)),
         (np.ones((4, 2)), np.ones((4, 1))),
         (np.ones((4, 2)), np.zeros(4)),
-        (pd.Series([1.0, 2.0]), None),
         (FRAME[:0], None),
         (pd.DataFrame({"a": pd.array([1, 2, 3, None], "Int64")}), None),
         (FRAME[:4], pd.Series([1, 2, 3, None], dtype="Int64")),

@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._api.clustering import Clustering
 from .._api.pipeline import Pipeline
+from .._engine import Team
 from .._input import Names, TooFewPointsError, as_matrix, check_alike, check_widths, column_names
 from .._refine import DEFAULT_ITERATIONS
 from .._runtime.progress import Progress
@@ -92,13 +93,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster X, which may be sparse. A weight of 3 is three copies; `y` is ignored."""
         check_parameters(self)
-        X = readable(X, sample_weight)
-        columns = column_names(X)
-        X = validate_data(
-            self, X, accept_sparse="csr", dtype=DTYPES, ensure_all_finite=sample_weight is None
-        )
-        if (weights := checked_weights(sample_weight, X.shape[0])) is not None:
-            check_finite(self, X, weights)
+        with Team(1):  # for its floating-point mode
+            X = readable(X, sample_weight)
+            columns = column_names(X)
+            X = validate_data(
+                self, X, accept_sparse="csr", dtype=DTYPES, ensure_all_finite=sample_weight is None
+            )
+            if (weights := checked_weights(sample_weight, X.shape[0])) is not None:
+                check_finite(self, X, weights)
         if X.shape[0] < self.n_clusters:
             raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={self.n_clusters}.")
         with _opened(X, weights) as source:
@@ -162,8 +164,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """Return minus the sum of weight × squared distance to the nearest centre."""
         X = self._checked(X, sample_weight)
-        weights = checked_weights(sample_weight, X.shape[0])
-        check_finite(self, X, weights)
+        with Team(1):  # for its floating-point mode
+            weights = checked_weights(sample_weight, X.shape[0])
+            check_finite(self, X, weights)
         with _opened(X, weights) as source:
             return -total_error(source, self._centroids(source))
 
@@ -212,7 +215,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _checked_start(self, centres: Any, X: Any, columns: Names) -> Doubles:
         check_alike(column_names(centres), "init", columns, "X")
-        start: Doubles = check_array(readable(centres), dtype=np.float64, input_name="init")
+        with Team(1):  # for its floating-point mode
+            start: Doubles = check_array(readable(centres), dtype=np.float64, input_name="init")
         problem = f"The shape of the initial centers {start.shape} does not match the number of"
         if len(start) != self.n_clusters:
             raise ValueError(f"{problem} clusters {self.n_clusters}.")
@@ -245,10 +249,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         ):
             return X
         check_is_fitted(self)
-        X = readable(X, sample_weight)
-        checked = validate_data(
-            self, X, reset=False, accept_sparse="csr", dtype=DTYPES, ensure_all_finite=False
-        )
+        with Team(1):  # for its floating-point mode
+            X = readable(X, sample_weight)
+            checked = validate_data(
+                self, X, reset=False, accept_sparse="csr", dtype=DTYPES, ensure_all_finite=False
+            )
         fitted = tuple(getattr(self, "feature_names_in_", ())) or self._columns
         check_alike(column_names(X), "X", fitted, "the fit")
         return checked
