@@ -51,6 +51,23 @@ def test_a_gap_is_absent_without_weight_and_refused_with_it(form):
             call(points)
 
 
+@pytest.mark.parametrize("name", ["pandas", "polars", "arrow table"])
+def test_a_large_frame_is_converted_in_pieces_to_the_same(name, monkeypatch):
+    monkeypatch.setattr("kmeans_fast.sklearn._data._FRAME_VALUES", 14)
+    points = X.copy()
+
+    def table():
+        made = NAMED_TABLES[name](points, "xy")
+        return made.astype({"y": np.float64}) if name == "pandas" else made
+
+    model = KMeans(3).fit(table())
+    assert_same_bits(model.cluster_centers_, EXPECTED.cluster_centers_)
+    assert_same_bits(model.predict(table()), EXPECTED.labels_)
+    points[50, 1] = np.nan
+    with pytest.raises(ValueError, match="Input X contains NaN"):
+        model.fit(table())
+
+
 def test_bfloat16_gives_the_bits_of_float32():
     narrow = X.astype(pytest.importorskip("ml_dtypes").bfloat16)
     expected = KMeans(3).fit_transform(narrow.astype(np.float32))

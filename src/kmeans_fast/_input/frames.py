@@ -54,6 +54,13 @@ def frame_values(frame: Any, name: str, place: Place, weightless: Weightless) ->
     return matrix
 
 
+def is_one_array(frame: Any) -> bool:
+    """Whether the frame gives views of its values. Any other copies whatever it is asked for."""
+    if not is_from("pandas", "DataFrame", frame):
+        return False
+    return bool(np.may_share_memory(frame.iloc[:1], frame.iloc[:1]))
+
+
 def only_column(frame: Any) -> Any:
     """The series of a table that has just one, or else None."""
     return _columns(frame)[0][1] if frame.shape[1] == 1 else None
@@ -73,8 +80,7 @@ def _uniform_values(frame: Any) -> NDArray[Any] | None:
         dtypes = list(set(frame.dtypes))
         if len(dtypes) != 1 or not isinstance(dtypes[0], np.dtype) or not is_plain(dtypes[0]):
             return None
-        # A frame that is one array gives views of it. Any other copies whatever it is asked for.
-        if frame.size <= PIECE_VALUES or np.may_share_memory(frame.iloc[:1], frame.iloc[:1]):
+        if frame.size <= PIECE_VALUES or is_one_array(frame):
             return np.asarray(frame.to_numpy())
         dtype = narrowest_exact(dtypes[0])
         return gathered(frame.shape, dtype, lambda rows: frame.iloc[rows].to_numpy())

@@ -1,20 +1,25 @@
 """X and sample_weight, made fit for scikit-learn's public checks."""
 
+from math import prod
 from numbers import Number
 from typing import Any
 
 import numpy as np
 from sklearn.utils import assert_all_finite, check_array
+from sklearn.utils.validation import validate_data
 
 from .._input import as_matrix
 from .._input.arrays import as_array, contiguous, copied, is_from, is_plain
-from .._input.frames import is_frame, only_column
+from .._input.frames import is_frame, is_one_array, only_column
 from .._input.rows import first_row_in
 from .._input.series import holds_vectors, is_series, series_numbers
 from .._types import Doubles
 
 # The engine reads these as they are. Any other type becomes the first.
 DTYPES = tuple(map(np.dtype, (np.float64, np.float32, np.uint8)))
+# Values of a frame that scikit-learn converts at a time. It takes milliseconds to look at a wide
+# frame, and Ctrl-C waits for a piece.
+_FRAME_VALUES = 1 << 24
 
 
 def readable(X: Any, sample_weight: Any = None) -> Any:
@@ -33,6 +38,24 @@ def readable(X: Any, sample_weight: Any = None) -> Any:
     if type(X) is not np.ndarray or X.dtype in DTYPES:
         return X
     return contiguous(X, np.float64 if X.dtype.kind != "V" else np.float32)  # bfloat16 is a "V".
+
+
+def validated(estimator: Any, X: Any, reset: bool, finite: bool) -> Any:
+    """scikit-learn's `validate_data`, which also records or checks the names and the width."""
+    options = {"accept_sparse": "csr", "dtype": DTYPES, "ensure_all_finite": finite}
+    if not is_frame(X) or prod(X.shape) <= _FRAME_VALUES or is_one_array(X):
+        return validate_data(estimator, X, reset=reset, **options)
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    rows = X.iloc if is_from("pandas", "DataFrame", X) else X
+
+    def read(start: int, stop: int) -> Any:
+        return check_array(rows[start:stop], estimator=estimator, input_name="X", **options)
+
+    matrix = np.empty(X.shape, np.float32 if read(0, 1).dtype == np.float32 else np.float64)
+    step = max(1, _FRAME_VALUES // X.shape[1])
+    for start in range(0, len(matrix), step):
+        matrix[start : start + step] = read(start, start + step)
+    return matrix
 
 
 def _is_column_of_vectors(X: Any) -> bool:

@@ -16,7 +16,7 @@ from sklearn.base import (
 )
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .._api.clustering import Clustering
 from .._api.pipeline import Pipeline
@@ -26,7 +26,7 @@ from .._refine import DEFAULT_ITERATIONS
 from .._runtime.progress import Progress
 from .._sources import Opened, Source, SparseRows, checked_extent
 from .._types import Doubles, Labels
-from ._data import DTYPES, check_finite, checked_weights, readable
+from ._data import DTYPES, check_finite, checked_weights, readable, validated
 from ._distances import fill_distances, total_error
 from ._parameters import check_parameters
 from ._tolerance import Tolerant
@@ -96,9 +96,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         with Team(1):  # for its floating-point mode
             X = readable(X, sample_weight)
             columns = column_names(X)
-            X = validate_data(
-                self, X, accept_sparse="csr", dtype=DTYPES, ensure_all_finite=sample_weight is None
-            )
+            X = validated(self, X, reset=True, finite=sample_weight is None)
             if (weights := checked_weights(sample_weight, X.shape[0])) is not None:
                 check_finite(self, X, weights)
         if X.shape[0] < self.n_clusters:
@@ -251,9 +249,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         check_is_fitted(self)
         with Team(1):  # for its floating-point mode
             X = readable(X, sample_weight)
-            checked = validate_data(
-                self, X, reset=False, accept_sparse="csr", dtype=DTYPES, ensure_all_finite=False
-            )
+            checked = validated(self, X, reset=False, finite=False)
         fitted = tuple(getattr(self, "feature_names_in_", ())) or self._columns
         check_alike(column_names(X), "X", fitted, "the fit")
         return checked
