@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from checks import assert_same_bits
+from checks import assert_same_bits, assert_same_fit
 from hard_data import case
 
 from kmeans_fast import choose_k, fit, gaussian_classes, k_means, maximin
@@ -99,3 +99,19 @@ def test_the_estimator_converts_its_input_in_the_default_mode(mode):
     with in_mode(mode):
         found = results()
     assert_same_bits(found, results())
+
+
+@every_mode
+def test_dask_tasks_give_the_bits_of_the_default_mode_in_a_workers_thread(mode):
+    dask, da = pytest.importorskip("dask"), pytest.importorskip("dask.array")
+    weights = HUGE_INTEGERS[:, 0]
+
+    def scheduler(graph, keys, **options):
+        with in_mode(mode):
+            return dask.get(graph, keys, **options)
+
+    # More chunks than one task combines.
+    points = da.from_array(HUGE_INTEGERS, (2, 1))
+    with dask.config.set(scheduler=scheduler):
+        found = fit(points, 4, weights=da.from_array(weights, 7), metric="cosine")
+        assert_same_fit(found, fit(HUGE_INTEGERS, 4, weights=weights, metric="cosine"))

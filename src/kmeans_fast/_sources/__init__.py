@@ -81,5 +81,5 @@ def _open(points: Any, weights: Any, spherical: bool, team: Team, flat: bool) ->
         if is_dask(points):
             from .dask import DaskSource
 
-            return DaskSource(points, weights, spherical, team)
+            return DaskSource(points, weights, spherical, team, flat)
     return MemorySource(load_block(points, weights, 0, spherical, team, flat), spherical, team)

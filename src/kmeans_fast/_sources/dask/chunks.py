@@ -22,6 +22,28 @@ def shape_of(collection: Any) -> tuple[int, ...]:
     return (1, len(collection.columns)) if collection.ndim == 2 else (1,)
 
 
+def may_hold_vectors(points: Any) -> bool:
+    """Whether there is one column, of a type that does not tell numbers from rows of them."""
+    if isinstance(points, dask.array.Array):
+        return bool(points.ndim == 1 and points.dtype.kind == "O")
+    dtypes = list(points.dtypes) if points.ndim == 2 else [points.dtype]
+    return len(dtypes) == 1 and dtypes[0].kind == "O"
+
+
+def measured_width(points: Any, flat: bool, scheduler: Scheduler) -> int:
+    """Computes chunks until one has a row that is not missing."""
+    (chunks,), first_row = chunks_of(points), 0
+    for index in range(len(chunks.keys)):
+        graph = Graph([chunks.input])
+        chunk = chunks.chunk(graph, "join", index)
+        message = graph.add("measure", index, tasks.measure, chunk, first_row, flat)
+        count, width = receive(scheduler.hold(graph, [message]), or_)
+        if width:
+            return int(width)
+        first_row += count
+    return 1
+
+
 def with_known_width(points: Any) -> Any:
     if isinstance(points, dask.array.Array) and points.ndim == 2 and isnan(points.shape[1]):
         return points.copy().compute_chunk_sizes()

@@ -19,19 +19,31 @@ from ..block import Block, check_shape, check_weights_shape
 from ..kinds import is_dask, unwrapped
 from . import tasks
 from .bundles import bundle
-from .chunks import Chunks, chunks_of, count_rows, shape_of, with_known_width
+from .chunks import (
+    Chunks,
+    chunks_of,
+    count_rows,
+    may_hold_vectors,
+    measured_width,
+    shape_of,
+    with_known_width,
+)
 from .graphs import Graph, Scheduler, receive
 
 _ANY_NUMBERS = np.dtype(np.float64)
 
 
 class DaskSource(Source):
-    def __init__(self, points: Any, weights: Any, spherical: bool, team: Team) -> None:
+    def __init__(self, points: Any, weights: Any, spherical: bool, team: Team, flat: bool) -> None:
         points = with_known_width(unwrapped(points))
+        self.scheduler = Scheduler()
         shape = shape_of(points)
+        if may_hold_vectors(points):
+            shape = (shape[0], measured_width(points, flat, self.scheduler))
+        elif flat and len(shape) == 1:
+            shape = (shape[0], 1)
         check_shape(shape, _ANY_NUMBERS)
         self.width, self.spherical, self.team = shape[1], spherical, team
-        self.scheduler = Scheduler()
         self.points, self.weights = points, unwrapped(weights)
         self._rows: list[range] = []
         self._bundles: list[list[Any]] = []
@@ -104,14 +116,18 @@ class DaskSource(Source):
     def predict(self, centroids: Doubles) -> Any:
         if not self._rows:
             self._count(chunks_of(self.points), hold=False)
+        # So the labels of a fit need not compute its weights again.
+        excused = self.weights is not None and self.summary.absent_count > 0
         if isinstance(self.points, dask.array.Array):
-            return self._label_array(centroids)
+            return self._label_array(centroids, excused)
         from .frames import label_series  # Arrays need no pandas.
 
-        labeller = tasks.Labeller(pickle.dumps(centroids), tuple(self._rows), self.spherical)
+        labeller = tasks.Labeller(
+            pickle.dumps(centroids), tuple(self._rows), self.spherical, excused
+        )
         return label_series(self.points, labeller)
 
-    def _label_array(self, centroids: Doubles) -> Any:
+    def _label_array(self, centroids: Doubles, excused: bool) -> Any:
         # On the user's own tasks, not optimised ones, so that computing both runs them once.
         chunks = Chunks(self.points, self.points, self.points.__dask_keys__())
         graph = Graph([self.points])
@@ -119,7 +135,7 @@ class DaskSource(Source):
         for index, rows in enumerate(self._rows):
             if rows:
                 chunk = chunks.chunk(graph, "join", index)
-                graph.add("label", index, tasks.label, table, chunk, rows, self.spherical)
+                graph.add("label", index, tasks.label, table, chunk, rows, self.spherical, excused)
             else:
                 graph.add("label", index, np.zeros, 0, np.int32)
         return graph.array("label", [len(rows) for rows in self._rows], np.int32)

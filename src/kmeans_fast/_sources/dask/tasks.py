@@ -17,7 +17,7 @@ from uuid import UUID, uuid4
 import numpy as np
 
 from ..._engine import BUDGET_PER_VALUE, Shard, Sums, Team
-from ..._input import as_matrix, as_weights
+from ..._input import as_weights
 from ..._types import Doubles, Labels
 from ..block import Block, label_block, load_block
 
@@ -102,13 +102,30 @@ def load(chunk: Any, rows: range, width: int, spherical: bool, *pieces: Any) -> 
 def _block(
     chunk: Any, weights: Doubles | None, rows: range, width: int, spherical: bool, team: Team
 ) -> Block:
-    matrix = as_matrix(chunk, "points", rows.start, allow_empty=True)
-    if matrix.shape != (len(rows), width):
+    # A single column may hold vectors. A flat chunk comes only where the call allows one.
+    if chunk.shape[0] != len(rows) or chunk.shape[1:] not in ((), (1,), (width,)):
         raise ValueError(
-            f"the chunk at points[{rows.start}] has shape {matrix.shape}, "
+            f"the chunk at points[{rows.start}] has shape {chunk.shape}, "
             f"but was declared or counted as {(len(rows), width)}"
         )
-    return load_block(matrix, weights, rows.start, spherical, team)
+    return load_block(chunk, weights, rows.start, spherical, team, True, width)
+
+
+def measure(chunk: Any, first_row: int, flat: bool) -> bytes:
+    """The count of rows and their width, which is 0 if all are missing."""
+    count, width = len(chunk), 0
+    try:
+        if count:
+            with Team(1) as team:
+                # Missing vectors look flat, so only a row that is there can be refused as that.
+                block = load_block(chunk, np.zeros(count), first_row, False, team, True)
+                if block.absent is None or not block.absent.all():
+                    width = block.points.shape[1]
+                if width == 1 and not flat:
+                    load_block(chunk, np.zeros(count), first_row, False, team)
+    except (TypeError, ValueError) as error:
+        return pickle.dumps(Refusal(first_row, error.with_traceback(None)))
+    return pickle.dumps((count, width))
 
 
 def visit(functions: bytes, *bundle: Partition | Refusal) -> bytes:
@@ -187,10 +204,13 @@ def absorb(one: Sums, other: Sums) -> Sums:
     return one
 
 
-def label(centroids: bytes, chunk: Any, rows: range, spherical: bool) -> Labels:
-    table = pickle.loads(centroids)
+def label(
+    centroids: bytes, chunk: Any, rows: range, spherical: bool, excused: bool = False
+) -> Labels:
+    """`excused` says that a fit has found weight 0 on every row with a bad value."""
+    table, weights = pickle.loads(centroids), np.zeros(len(rows)) if excused else None
     with Team(1) as team:
-        block = _block(chunk, None, rows, table.shape[1], spherical, team)
+        block = _block(chunk, weights, rows, table.shape[1], spherical, team)
         return label_block(block, table, team)
 
 
@@ -201,15 +221,18 @@ class Labeller:
     centroids: bytes
     counted: tuple[range, ...]  # Each partition's rows, for messages alone.
     spherical: bool
+    excused: bool
 
     def __call__(self, chunk: Any, number: int) -> Any:
         from pandas import Series
 
+        if not len(chunk):
+            return Series([], chunk.index, np.int32, "label")
         # Dask may cut the same rows otherwise in another plan, as it does with Parquet files.
         is_as_counted = number < len(self.counted) and len(self.counted[number]) == len(chunk)
         rows = self.counted[number] if is_as_counted else range(len(chunk))
         try:
-            labels: Any = label(self.centroids, chunk, rows, self.spherical) if rows else []
+            labels = label(self.centroids, chunk, rows, self.spherical, self.excused)
         except (TypeError, ValueError) as error:
             if not is_as_counted:
                 error.add_note(f"Rows are counted from the one with the index {chunk.index[0]}.")
