@@ -8,8 +8,9 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, ceil, fabs, floor, frexp, ldexp, sqrt
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
-from libcpp.algorithm cimport nth_element
+from libcpp.algorithm cimport nth_element, pop_heap, push_heap
 from libcpp.atomic cimport atomic
+from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 import numpy as np
@@ -54,3 +55,5 @@ include "start/seeding.pxi"
 include "start/neighbours.pxi"
 include "start/moves.pxi"
 include "start/maximin.pxi"
+include "start/line_spans.pxi"
+include "start/line_cuts.pxi"

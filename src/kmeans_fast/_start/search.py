@@ -11,6 +11,7 @@ from .._runtime.progress import Progress
 from .._sources import Source
 from .._types import Doubles
 from .breathing import Breathing, first_depth
+from .line import Line
 from .rows import Scales
 from .sample import draw_sample
 from .seeding import count_distinct, seed_centroids
@@ -71,6 +72,8 @@ class Searched:
     seed: int
 
     def __call__(self, source: Source, progress: Progress) -> Doubles:
+        if source.width == 1 and not source.spherical:
+            return Line(self.clusters, exhaustive=False)(source, progress)
         return Search(source, self.clusters, self.seed, progress).best(self.clusters)
 
 
