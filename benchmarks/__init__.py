@@ -1,11 +1,16 @@
 """Benchmarks. Run each from the project root as `python -m benchmarks.NAME`; all take `--help`.
 
-speed     k_means beside scikit-learn, faiss, SuperKMeans and scikit-learn-intelex
-cliffs    k_means over a grid of shapes and on awkward data
-predict   labelling new rows
-memory    peak extra memory, and time against the number of points
-quality   how good and how fast fit is when given only a count
-choose    maximin and choose_k
-files     a 6 GB file under a limit on memory
-cluster   Dask beside dask-ml, and the costs of a round
+speed          k_means beside scikit-learn, faiss, SuperKMeans and scikit-learn-intelex
+cliffs         k_means over a grid of shapes and on awkward data
+predict        labelling new rows
+memory         peak extra memory, and time against the number of points
+quality        how good and how fast fit is when given only a count
+optima         fit on planted classes, and against the best known on small tables
+indexes        fit on embeddings beside faiss, SuperKMeans and rabitqlib, with recall
+codebooks      product quantisation beside faiss
+one_column     fit on one column beside ckwrap
+hard_searches  fit with extreme weights, with k near n, and on shapeless data
+choose         maximin and choose_k
+files          a 6 GB file under a limit on memory
+cluster        Dask beside dask-ml, and the costs of a round
 """
