@@ -1,7 +1,7 @@
 """Inputs on which a bound is nearly tight. tools/check_margins.py shows that each margin is needed.
 
-Coordinates are in the gauge's units: the slack screen and the heads round them to whole numbers,
-and their radius is 32,000.
+Coordinates are in the gauge's units: the slack screen rounds them to whole numbers, and its
+radius is 32,000.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from rounds import STRATEGIES, assert_labels_follow
 from kmeans_fast._engine import gauge_plan
 
 BOUNDED = ["slack", "pairs8", "pairs16"]
-ESTIMATING = ["pairs8", "pairs16", "heads"]
+ESTIMATING = ["pairs8", "pairs16"]
 SCREENS = STRATEGIES[1:]
 ROWS = 512
 
@@ -20,7 +20,7 @@ ROWS = 512
 def in_gauge(rows):
     """Repeat the rows, and put anchors where the engine probes, so that it finds a known gauge.
 
-    That has its centre at 0, a scale of 1, and the first columns for axes.
+    That has its centre at 0 and a scale of 1.
     """
     rows = np.asarray(rows, np.float64)
     width = rows.shape[1]
@@ -181,18 +181,6 @@ def test_the_largest_dot_products_fit_their_integers(width):
     rows = np.outer(np.linspace(-500, 500, 40), np.ones(width))
     path = [np.outer([-400, 30, 400], np.ones(width)) * sign for sign in (1, -1)]
     assert_labels_follow(in_gauge(rows), path, ESTIMATING)
-
-
-def test_heads_allow_for_rounding_that_all_goes_one_way():
-    # The second centroid becomes the nearer, but its head seems farther by 1 in each column.
-    path = [np.outer([80.49, second], np.ones(8)) for second in (130, 120.501)]
-    assert_labels_follow(in_gauge(np.full((1, 8), 100.499)), path, ["heads"])
-
-
-@pytest.mark.parametrize("arm", [40, 5000])
-def test_the_window_on_the_first_axis_holds_every_head_in_reach(arm):
-    # Heads are scanned 16 at a time, so with 16 copies the scan cannot run on into the others.
-    assert_labels_follow(*sweep([0], [arm], 300, copies=16), ["heads"])
 
 
 @pytest.mark.parametrize("width", [16, 300])

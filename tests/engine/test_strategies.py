@@ -22,10 +22,9 @@ SMALL_CASES = cases(
 
 
 def budgets_for(points):
-    """Everything; nothing; groups of centroids alone; groups beside an 8- or a 16-bit copy."""
+    """Everything; nothing; the slack's packed copy alone; coarse bounds at 8 bits; at 16."""
     rows, width = points.shape
-    copies = [-(-width * size // 32) * 32 + 60 for size in (1, 2)]
-    return [None, *(rows * size for size in (0, 30, *copies))]
+    return [None, *(rows * size for size in (0, 2 * width + 9, width + 50, 2 * width + 50))]
 
 
 def wander(points, start, seed):
@@ -87,14 +86,12 @@ def test_a_copied_shard_that_sees_only_its_open_rows_keeps_exact_means(arguments
         assert_same_bits(centroids, expected, name)
 
 
-@pytest.mark.parametrize("strategy", ["slack", "pairs8", "pairs16"])
 @pytest.mark.parametrize("budget", range(5))
-def test_bounds_close_most_rows_when_the_centroids_barely_move(strategy, budget):
+def test_the_slack_closes_most_rows_when_the_centroids_barely_move(budget):
     points, start = case("blobs", (300, 8, 20))
-    shard = _engine.Shard(True, budgets_for(points)[budget], strategy=strategy)
+    shard = _engine.Shard(True, budgets_for(points)[budget], strategy="slack")
     with _engine.Team(1) as team:
-        for _ in range(2):  # After one round, a group's bound still counts a point's own centroid.
-            shard.assign(points, None, start, None, team)
+        shard.assign(points, None, start, None, team)
         assert shard.open_rows(start + 1e-6, team).mean() < 0.2
 
 
@@ -109,6 +106,11 @@ def embeddings(rng, rows, columns):
     return centres[np.arange(rows) % 60] + rng.normal(size=(rows, columns))
 
 
+def remote(rng, rows, columns):
+    """Three groups, ten thousand times their own spread apart."""
+    return embeddings(rng, rows, columns) + 1e4 * (np.arange(rows) % 3)[:, None]
+
+
 def patches(rng, rows, columns):
     """Rows that vary mostly along three axes."""
     flat = rng.normal(size=(rows, 3)) @ rng.normal(size=(3, columns))
@@ -120,9 +122,9 @@ def patches(rng, rows, columns):
     [
         ("plain", embeddings, (31, 50, 4000)),
         ("slack", embeddings, (20_001, 6, 40)),
-        ("pairs8", embeddings, (2901, 128, 70)),
-        ("pairs16", KINDS["remote_groups"], (2101, 90, 100)),
-        ("heads", patches, (2101, 90, 100)),
+        ("pairs8", embeddings, (1301, 256, 70)),
+        ("pairs16", remote, (9001, 24, 100)),
+        ("pairs16", patches, (2301, 90, 100)),
     ],
 )
 def test_ordinary_data_reaches_each_strategy_and_is_exact_on_any_threads(strategy, generate, shape):

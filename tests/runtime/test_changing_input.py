@@ -38,9 +38,9 @@ def test_weights_and_points_of_any_value_index_no_memory():
                     except (ValueError, ArithmeticError):
                         pass
                     calls += 1
-            for strategy in ["plain", "slack", "pairs8", "pairs16", "heads"]:
+            for strategy in ["plain", "slack", "pairs8", "pairs16"]:
                 points = rng.random((400, 70))
-                shard = _engine.Shard(True, 4000, strategy=strategy)
+                shard = _engine.Shard(True, strategy=strategy)
                 with _engine.Team(1) as team:
                     for _ in range(3):
                         shard.assign(points, None, points[:41].copy(), None, team)

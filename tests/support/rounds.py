@@ -7,7 +7,7 @@ from checks import INSTRUCTION_SETS, instruction_set
 from kmeans_fast import _engine
 from kmeans_fast._sources import Block, MemorySource
 
-STRATEGIES = ["plain", "slack", "pairs8", "pairs16", "heads"]
+STRATEGIES = ["plain", "slack", "pairs8", "pairs16"]
 
 
 def new_sums(points, weights, count, team):

@@ -5,8 +5,8 @@
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, ceil, fabs, floor, frexp, ldexp, sqrt
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.math cimport INFINITY, fabs, floor, frexp, ldexp, sqrt
+from libc.stdint cimport INT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
 from libcpp.algorithm cimport nth_element, pop_heap, push_heap
 from libcpp.atomic cimport atomic
@@ -40,13 +40,12 @@ include "update/tally.pxi"
 include "update/means.pxi"
 
 include "assign/gauge.pxi"
+include "assign/origins.pxi"
 include "assign/strategy.pxi"
 include "assign/plain.pxi"
 include "assign/slack.pxi"
-include "assign/estimates.pxi"
+include "assign/contests.pxi"
 include "assign/pairs.pxi"
-include "assign/axes.pxi"
-include "assign/heads.pxi"
 include "assign/selection.pxi"
 include "assign/block_jobs.pxi"
 include "assign/shard.pxi"

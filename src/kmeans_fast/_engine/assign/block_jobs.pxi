@@ -22,7 +22,7 @@ cdef class Assign(Job):
     ) noexcept nogil:
         cdef Change* changes = <Change*>(scratch + self.changes)
         cdef int32_t* labels = self.round.labels
-        if self.round.is_first:
+        if self.round.is_first and not self.strategy.reorders:
             memset(labels + first, 255, 4 * round_up(stop - first, tile_points))
         cdef Py_ssize_t at, count = self.strategy.relabel(
             &self.round, first, stop - first, scratch, changes
@@ -50,9 +50,12 @@ cdef class CheckedAssign(Assign):
     cdef void work(
         self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
     ) noexcept nogil:
-        if self.is_within(&self.round.points, first, stop):
-            Assign.work(self, first, stop, worker, scratch)
-        else:
+        """The survey comes second, when the screen has fetched the rows in its own time."""
+        if self.refusals.load():
+            return
+        Assign.work(self, first, stop, worker, scratch)
+        cdef Py_ssize_t count = self.round.points.count
+        if not self.is_within(&self.round.points, min(first, count), min(stop, count)):
             self.refusals.store(1)
 
 

@@ -1,6 +1,6 @@
-# The origin and unit that screens and bounds work in. They come from a probe, and only decide how
-# much a screen can prove: a row outside the gauge is measured exactly.
-# Uses: simd/kernels, base/buffers, base/rows
+# The origins and the unit that screens and bounds work in. They come from a probe, and only decide
+# how much a screen can prove: a row outside the gauge is measured exactly.
+# Uses: simd/kernels, base/rows
 
 # More rows place the gauge better; they are read by one thread.
 cdef Py_ssize_t GAUGE_ROWS = 256
@@ -17,15 +17,23 @@ cdef double LARGEST_SCALE = 1e150
 cdef double MARGIN = ldexp(1, -20)
 
 
-cdef inline Py_ssize_t placed_bytes(Py_ssize_t width) noexcept nogil:
-    """Of a row in the gauge's units, with its padding."""
-    return 4 * round_up(width, 32)
+cdef inline Py_ssize_t probe_size(Py_ssize_t count) noexcept nogil:
+    return min(GAUGE_ROWS, 16 + count // 32)
+
+
+cdef double bulk_limit(const double* squares, Py_ssize_t count, double* space) noexcept nogil:
+    """The largest square within the bulk."""
+    cdef Py_ssize_t bulk = <Py_ssize_t>(BULK_SHARE * (count - 1))
+    memcpy(space, squares, 8 * count)
+    nth_element(space, space + bulk, space + count)
+    return space[bulk]
 
 
 @cython.final
 cdef class Gauge:
-    cdef Buffer centre
-    cdef Buffer float_centre  # The same values, if rows of float32 can be placed in float32.
+    cdef Py_ssize_t origin_count  # Each remote group of rows has an origin of its own.
+    cdef Buffer centre  # [origin][column]
+    cdef Buffer float_centre  # The same values, if the rows can be placed in float32.
     cdef double scale  # units for a length of 1
     cdef double tiny  # covers underflow, in float32 and in the contract's distance
 
@@ -37,58 +45,63 @@ cdef class Gauge:
         """At most (1 - MARGIN) times that length; it may be negative."""
         return <float>min(sqrt(square) * self.scale * (1 - 2 * MARGIN) - self.tiny, 1e30)
 
-    cdef inline void place(self, const double* row, Py_ssize_t width, float* placed) noexcept nogil:
-        kernels.place_doubles(row, <const double*>self.centre.data, self.scale, width, placed)
+    cdef inline const double* origin(self, Py_ssize_t index, Py_ssize_t width) noexcept nogil:
+        return <const double*>self.centre.data + index * width
 
-    cdef inline void place_row(
-        self, const Rows* rows, Py_ssize_t row, double* space, float* placed
-    ) noexcept nogil:
-        if rows.item_size == 4 and self.float_centre is not None:
-            kernels.place_floats(
-                <const float*>rows.data + row * rows.width,
-                <const float*>self.float_centre.data,
-                <float>self.scale,
-                rows.width,
-                placed,
-            )
-        else:
-            self.place(read_rows(rows, row, 1, space), rows.width, placed)
+    cdef Placing placing(self, const Rows* rows, Py_ssize_t origin) noexcept nogil:
+        cdef const float* floats = NULL
+        if self.float_centre is not None:
+            floats = <const float*>self.float_centre.data + origin * rows.width
+        cdef const double* centre = self.origin(origin, rows.width)
+        return Placing(rows.data, rows.width, rows.item_size, centre, floats, self.scale)
 
-    cdef inline double shrinking_scale(self, double square) noexcept nogil:
-        """The scale, or less if a row of this squared norm would not be within the radius."""
-        return min(self.scale, (screen_radius - 2) / sqrt(square)) if square > 0 else self.scale
+    cdef Py_ssize_t nearest_origin(self, const double* row, Py_ssize_t width) noexcept nogil:
+        cdef Py_ssize_t origin, nearest = 0
+        cdef double square, least = INFINITY
+        for origin in range(self.origin_count):
+            square = kernels.rough_distance(row, self.origin(origin, width), width)
+            if square < least:
+                least, nearest = square, origin
+        return nearest
 
 
-cdef Gauge gauge_around(const Rows* points):
-    cdef Py_ssize_t width = points.width, count = min(GAUGE_ROWS, 16 + points.count // 32)
-    cdef Py_ssize_t at, column, used, bulk = <Py_ssize_t>(BULK_SHARE * (count - 1))
+cdef Gauge gauge_around(const Rows* points, const uint8_t* groups=NULL):
+    """`groups` numbers the probed rows' groups from 0, if there are several."""
+    cdef Py_ssize_t width = points.width, count = probe_size(points.count)
+    cdef Py_ssize_t at, column, used, origin
     cdef Gauge gauge = Gauge.__new__(Gauge)
-    gauge.centre = Buffer(8 * width)
-    cdef Buffer space = Buffer(8 * (2 * count + width), True)
-    cdef double* centre = <double*>gauge.centre.data
+    gauge.origin_count = 1
+    for at in range(count if groups != NULL else 0):
+        gauge.origin_count = max(gauge.origin_count, groups[at] + 1)
+    gauge.centre = Buffer(8 * width * gauge.origin_count, True)
+    cdef Buffer space = Buffer(8 * (2 * count + 2 * width), True)
     cdef double* squares = <double*>space.data
     cdef double* ordered = squares + count
+    cdef double* total = ordered + count
+    cdef double* centre
     cdef const double* row
     cdef double limit = 0, largest = 0
     # The mean of the probe, then of its bulk, so that outliers do not pull the centre away.
     for _ in range(2):
-        memset(centre, 0, 8 * width)
-        used = 0
+        for origin in range(gauge.origin_count):
+            centre = <double*>gauge.origin(origin, width)
+            memset(total, 0, 8 * width)
+            used = 0
+            for at in range(count):
+                if not squares[at] > limit and (groups == NULL or groups[at] == origin):
+                    row = read_rows(points, probed_row(at, points.count), 1, total + width)
+                    used += 1
+                    for column in range(width):
+                        total[column] += row[column]
+            for column in range(width if used else 0):
+                centre[column] = total[column] / used
+                if points.item_size < 8:
+                    centre[column] = <float>centre[column]
         for at in range(count):
-            if not squares[at] > limit:
-                row = read_rows(points, probed_row(at, points.count), 1, ordered + count)
-                used += 1
-                for column in range(width):
-                    centre[column] += row[column]
-        for column in range(width):
-            centre[column] /= used
-            if points.item_size == 4:
-                centre[column] = <float>centre[column]
-        for at in range(count):
-            row = read_rows(points, probed_row(at, points.count), 1, ordered + count)
-            squares[at] = ordered[at] = kernels.rough_distance(row, centre, width)
-        nth_element(ordered, ordered + bulk, ordered + count)
-        limit = ordered[bulk]
+            row = read_rows(points, probed_row(at, points.count), 1, total + width)
+            centre = <double*>gauge.origin(0 if groups == NULL else groups[at], width)
+            squares[at] = kernels.rough_distance(row, centre, width)
+        limit = bulk_limit(squares, count, ordered)
     for at in range(count):
         largest = max(largest, squares[at])
     if limit > 0:
@@ -97,8 +110,14 @@ cdef Gauge gauge_around(const Rows* points):
     if largest > 0:
         gauge.scale = min(screen_radius / (sqrt(largest) * HEADROOM), LARGEST_SCALE)
     gauge.tiny = 1e-30 + 1e-160 * sqrt(<double>width) * gauge.scale
-    if points.item_size == 4 and 1e-25 < gauge.scale < 1e25:
-        gauge.float_centre = Buffer(4 * width)
-        for column in range(width):
-            (<float*>gauge.float_centre.data)[column] = <float>centre[column]
+    if points.item_size < 8 and 1e-25 < gauge.scale < 1e25:
+        gauge.float_centre = Buffer(gauge.centre.size // 2)
+        for at in range(width * gauge.origin_count):
+            (<float*>gauge.float_centre.data)[at] = <float>gauge.origin(0, width)[at]
     return gauge
+
+
+def gauge_plan(Py_ssize_t count):
+    """For tests: the rows that decide the gauge, and the norm that gives a scale of 1."""
+    rows = [probed_row(index, count) for index in range(probe_size(count))]
+    return rows, <int>screen_radius / HEADROOM

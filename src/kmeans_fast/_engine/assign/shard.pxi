@@ -20,7 +20,7 @@ cdef class Shard:
     `reused`: more rounds may follow the first, so bounds and a packed copy are worth keeping.
     `budget`: the most bytes to keep for the rows; LEAST_ROW_BYTES a row are kept in any case.
     `reads_are_dear`: prefer bounds that leave rows unread. `strategy` overrides the selection:
-    "plain", "slack", "pairs8", "pairs16" or "heads". A shard pickles, and copy.deepcopy shares its
+    "plain", "slack", "pairs8" or "pairs16". A shard pickles, and copy.deepcopy shares its
     packed rows. After an exception it is of no more use.
     """
     cdef bint reused, reads_are_dear
@@ -35,7 +35,7 @@ cdef class Shard:
 
     @staticmethod
     def fixed_bytes(centroid_count, width):
-        """At most what a shard keeps whatever its rows: centroids twice, a gauge and its axes."""
+        """At most what a shard keeps whatever its rows: centroids twice, and a gauge."""
         return centroid_count * (12 * width + 160) + 160 * width + 8192
 
     def assign(self, points, weights, centroids, Sums sums, Team team):
@@ -54,12 +54,14 @@ cdef class Shard:
             if job.sums.count != self.centroid_count or job.sums.width != self.width:
                 raise ValueError("the centroids and the sums differ in shape")
             workers = job.sums.reserve(workers)
-        return team.run(job, self.count, job.round.block_rows, workers)
+        return team.run(job, self.strategy.place_count(&job.round), job.round.block_rows, workers)
 
     def open_rows(self, centroids, Team team):
         """Return a mask of the only rows that assign, given these centroids next, will read."""
         if self.strategy is None:
             raise ValueError("the first round reads every row")
+        if not self.strategy.closes_rows():
+            return np.ones(self.count, bool)
         cdef MarkOpen job = MarkOpen.__new__(MarkOpen)
         job.round.points = Rows(NULL, self.count, self.width, 8)
         self.take_centroids(&job.round, centroids, team)
@@ -76,13 +78,18 @@ cdef class Shard:
         return f"{name}{(<Pairs>self.strategy).bits}" if name == "pairs" else name
 
     @property
+    def origin_count(self):
+        """How many remote groups of rows a screening strategy has found."""
+        return (<Screening?>self.strategy).gauge.origin_count
+
+    @property
     def labels(self):
         """A view of the int32 labels, which the next round changes."""
         return self.label_space.bytes()[:4 * self.count].view(np.int32)
 
     cdef int begin_round(self, Round* round, points, centroids, Team team) except -1:
         round.points = rows_of(points)
-        round.is_first = self.strategy is None
+        round.is_first, round.is_reused = self.strategy is None, self.reused
         if round.is_first:
             self.count, self.width = round.points.count, round.points.width
             self.centroid_count = len(centroids)
@@ -105,8 +112,6 @@ cdef class Shard:
         return self.strategy.prepare(round, team)
 
     cdef double row_budget(self) except? -1:
-        if not self.reused:
-            return 0
         cdef double size = BUDGET_PER_VALUE * self.width * self.count + BUDGET_ALLOWANCE
         if self.budget is not None:
             size = min(size, self.budget)
@@ -118,7 +123,7 @@ cdef class Shard:
         cdef double worst_cost = <double>self.centroid_count * (self.width + 2) / 4
         cdef Py_ssize_t rows = task_size(self.count, worst_cost, workers)
         rows = min(rows, BLOCK_ROWS, BLOCK_VALUES // self.width + 1)
-        round.block_rows = round_up(rows, tile_points)
+        round.block_rows = round_up(rows, self.strategy.block_unit())
         return <int>min(workers, max(1, tiles_in(self.count)))
 
 

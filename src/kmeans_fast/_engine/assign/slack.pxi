@@ -50,9 +50,18 @@ cdef class Slack(Screening):
         self.step_space = Buffer(4 * (round.centroids.count + 1), True)
         return 0
 
-    cdef void pack_centroid(
-        self, Py_ssize_t index, const double* centroid, char* scratch
+    cdef bint closes_rows(self) noexcept:
+        return True
+
+    cdef void pack_centroids(
+        self, const Rows* centroids, ptrdiff_t* indices, Py_ssize_t count, char* scratch
     ) noexcept nogil:
+        cdef const double* table = <const double*>centroids.data
+        cdef Py_ssize_t at
+        for at in range(count):
+            self.pack_centroid(indices[at], table + indices[at] * self.width)
+
+    cdef void pack_centroid(self, Py_ssize_t index, const double* centroid) noexcept nogil:
         cdef int16_t* packed = <int16_t*>self.coordinates.data + index * self.even_width
         cdef const double* centre = <const double*>self.gauge.centre.data
         cdef int32_t* bias = <int32_t*>self.biases.data + index

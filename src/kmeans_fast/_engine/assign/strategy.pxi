@@ -1,5 +1,5 @@
 # The interface of the ways to find labels. All of them give the same labels.
-# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/team, assign/gauge
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team, assign/gauge
 
 # Never the best or the second score.
 cdef int32_t NO_SCORE = 2147483647
@@ -9,11 +9,24 @@ cdef struct Round:
     Rows points, centroids
     int32_t* labels  # -1 before the first round; padded to a whole tile
     bint is_first  # The strategy's arrays for these rows are still to be filled.
-    Py_ssize_t block_rows  # at most this many in one call; a multiple of the tile
+    bint is_reused  # More rounds may follow the first.
+    Py_ssize_t block_rows  # at most this many in one call; a multiple of the strategy's unit
 
 
 cdef class Strategy:
     """Holds what is remembered of a shard's rows, in buffers and numbers that pickle."""
+    cdef bint reorders  # Its blocks are not runs of rows, so it clears all labels itself.
+
+    cdef Py_ssize_t place_count(self, const Round* round) noexcept:
+        """What the blocks are cut from: a place for each row, and any gaps between them."""
+        return round.points.count
+
+    cdef Py_ssize_t block_unit(self) noexcept:
+        return tile_points
+
+    cdef bint closes_rows(self) noexcept:
+        """Whether it has mark_open."""
+        return False
 
     cdef double row_cost(self, const Round* round) noexcept:
         """The cycles that a row takes when no bound helps."""
@@ -37,7 +50,7 @@ cdef class Strategy:
         self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, uint8_t* marks
     ) noexcept nogil:
         """Instead of relabel: only bring the bounds up to date, and mark the rows left open."""
-        memset(marks, 1, count)
+        pass
 
 
 cdef class Screening(Strategy):
@@ -57,18 +70,22 @@ cdef class Screening(Strategy):
         """Rounded up. Index -1, no label yet, is valid and zero."""
         return <float*>self.drift_space.data + 1
 
-    cdef void pack_centroid(
-        self, Py_ssize_t index, const double* centroid, char* scratch
+    cdef Py_ssize_t packing_bytes(self) noexcept:
+        return 0
+
+    cdef void pack_centroids(
+        self, const Rows* centroids, ptrdiff_t* indices, Py_ssize_t count, char* scratch
     ) noexcept nogil:
-        """`scratch` has room for a row that is placed in the gauge."""
+        """Up to a tile of them, for which `indices` has room. `scratch` has packing_bytes."""
         pass
 
-    cdef int follow(self, const Round* round, Team team) except -1:
+    cdef int follow(self, const Round* round, Team team, bint packs_all=False) except -1:
         """Measure the drifts, and pack the centroids that moved."""
         cdef Follow job = Follow.__new__(Follow)
         cdef Py_ssize_t width = round.centroids.width
-        job.strategy, job.round = self, round
-        return team.spread(job, round.centroids.count, 40 + 4 * width)
+        job.strategy, job.round, job.packs_all = self, round, packs_all or round.is_first
+        cdef double cost = tile_points * (20 + 2 * width * self.gauge.origin_count)
+        return team.spread(job, tiles_in(round.centroids.count), cost)
 
 
 @cython.final
@@ -76,27 +93,38 @@ cdef class Screening(Strategy):
 cdef class Follow(Job):
     cdef Screening strategy
     cdef const Round* round
-    cdef Part row
+    cdef bint packs_all
+    cdef Part space
 
     cdef void lay_out(self, Layout* layout) noexcept:
-        self.row = add_part(layout, placed_bytes(self.round.centroids.width))
+        self.space = add_part(layout, self.strategy.packing_bytes())
 
     cdef void work(
         self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t index, width = self.round.centroids.width
-        cdef const double* centroid
-        cdef double* previous
+        cdef const Rows* centroids = &self.round.centroids
+        cdef Py_ssize_t index, count = 0
+        cdef ptrdiff_t moved[tile_points]
+        stop = min(stop * tile_points, centroids.count)
+        for index in range(first * tile_points, stop):
+            moved[count] = index
+            count += self.has_moved(index) or self.packs_all
+            if count == tile_points or (count and index == stop - 1):
+                self.strategy.pack_centroids(centroids, moved, count, scratch + self.space)
+                count = 0
+
+    cdef bint has_moved(self, Py_ssize_t index) noexcept nogil:
+        """Also notes how far."""
+        cdef Py_ssize_t width = self.round.centroids.width
+        cdef const double* centroid = <const double*>self.round.centroids.data + index * width
+        cdef double* previous = <double*>self.strategy.previous.data + index * width
         cdef float* drifts = self.strategy.drifts()
-        for index in range(first, stop):
-            centroid = <const double*>self.round.centroids.data + index * width
-            previous = <double*>self.strategy.previous.data + index * width
-            drifts[index] = 0
-            if not self.round.is_first:
-                if memcmp(centroid, previous, 8 * width) == 0:
-                    continue
-                drifts[index] = self.strategy.gauge.above(
-                    kernels.rough_distance(centroid, previous, width)
-                )
-            memcpy(previous, centroid, 8 * width)
-            self.strategy.pack_centroid(index, centroid, scratch + self.row)
+        drifts[index] = 0
+        if not self.round.is_first:
+            if memcmp(centroid, previous, 8 * width) == 0:
+                return False
+            drifts[index] = self.strategy.gauge.above(
+                kernels.rough_distance(centroid, previous, width)
+            )
+        memcpy(previous, centroid, 8 * width)
+        return True

@@ -2,14 +2,6 @@
 # Uses: simd/kernels
 
 
-cdef double dot(const double* first, const double* second, Py_ssize_t width) noexcept nogil:
-    cdef double total = 0
-    cdef Py_ssize_t column
-    for column in range(width):
-        total += first[column] * second[column]
-    return total
-
-
 cdef inline int64_t square_of(const int16_t* packed, Py_ssize_t width) noexcept nogil:
     cdef int64_t square = 0
     cdef Py_ssize_t column

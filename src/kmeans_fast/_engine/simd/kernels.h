@@ -11,23 +11,29 @@ namespace kmeans_fast {
 constexpr int tile_shift = 4, tile_points = 1 << tile_shift;
 constexpr unsigned all_lanes = (1u << tile_points) - 1;
 
-// A pair of a centroid and a point of a tile is numbered centroid * tile_points + lane.
-static inline int32_t lane_of(int32_t pair) { return pair & (tile_points - 1); }
-static inline int32_t centroid_of(int32_t pair) { return pair >> tile_shift; }
-
 // The slack screen keeps norms within this, so that half a squared distance fits an int32.
 constexpr int screen_radius = 32000;
 // It takes centroids in runs of this many, with a centroid's place in the low bits of its score.
 constexpr int run_centroids = 32;
 
-// The pair screen sums 8-bit products over this many columns before it widens them.
-constexpr int segment_columns = 384;
+// The pair screen scores this many pairs at a time, which the nearest cache holds, and at most this
+// many points together.
+constexpr int scored_pairs = 4096, most_screened = 2 * tile_points;
 
-// A head holds a row's coordinates on some axes, then the norm of the rest.
-constexpr int head_axes = 7, head_columns = head_axes + 1;
+// A packed tile is [word][lane]. Its first words are floats, in the gauge's units. Columns follow,
+// two or four to a word, and at 8 bits the sum of each row's integers.
+enum Field {
+    step_field,      // the value of an integer 1
+    square_field,    // the squared norm
+    length_field,    // at least the norm, before or after rounding
+    residual_field,  // at least the norm of what rounding lost
+    field_count
+};
 
-// First coordinates, plus 2^15, fall into bins of 2 to this power.
-constexpr int head_bin_shift = 7;
+static inline ptrdiff_t words_in(ptrdiff_t width, int bits) { return (width * bits + 31) / 32; }
+static inline ptrdiff_t tile_size(ptrdiff_t width, int bits) {
+    return (field_count + words_in(width, bits) + (bits == 8)) * tile_points;
+}
 
 struct Extent {
     double largest;   // magnitude; infinity if there is a NaN
@@ -61,36 +67,36 @@ struct SlackBlock {
     ptrdiff_t width;
 };
 
-// How the integers of a row relate to the row, in the gauge's units.
-struct Scaling {
-    float step;      // the value of an integer 1
-    float square;    // the squared norm
-    float length;    // at least the norm, before or after rounding
-    float residual;  // at least the norm of what rounding lost
+// A matrix of float64, float32 or uint8, and the gauge to pack its rows in.
+struct Placing {
+    const char* data;
+    ptrdiff_t width, item_size;
+    const double* centre;
+    const float* float_centre;  // The same values, or null if float32 will not do.
+    double scale;
+};
+
+// A centroid's fields as a score takes them: the square less its rounding share, the rest doubled.
+struct Factors {
+    float square, step, length, residual;
 };
 
 struct PairCentroids {
-    const char* packed;  // rows padded with zeros; one more row at the end holds the origin
-    const Scaling* scalings;
-    ptrdiff_t count, stride, width;
-    int group_shift;  // a group is 2^group_shift neighbouring centroids
+    int32_t* words;          // [centroid][word]
+    Factors* factors;        // After the last centroid comes one of an infinite square.
+    const uint16_t* drifts;  // rounded up; padded to whole tiles
+    ptrdiff_t count, width;
+    int bits;
+    float loss;  // see centroid_loss
 };
 
-// The centroids' heads, in the order of their first coordinates.
-struct HeadCentroids {
-    // [5][stride]: four words of two negated coordinates, then half the squared norm. A tile of
-    // entries past the end has the highest int32 for that.
-    const int32_t* table;
-    const int32_t* indices;     // of the centroid in each place
-    const int32_t* places;      // of each centroid
-    const int32_t* bin_starts;  // the first place of each bin of first coordinates, then the count
-    ptrdiff_t count, stride;
-    float error;  // what a distance between heads may be too large by
-};
-
-struct Candidate {
-    int32_t pair;
-    float lower;
+struct Bundle {
+    const int32_t* tiles;
+    ptrdiff_t row_count;  // The last tile is filled up with copies of a row.
+    const int32_t* labels;
+    float* uppers;     // on each row's distance to its nearest centroid
+    uint16_t* bounds;  // for each centroid, padded to whole tiles; null if there are none to keep
+    bool is_new;       // The uppers and bounds are still to be filled.
 };
 
 struct Stretch {
@@ -98,27 +104,49 @@ struct Stretch {
     ptrdiff_t size;
 };
 
-struct PairTile {
-    const char* packed;
-    ptrdiff_t stride;
-    const Scaling* scalings;
-    const int32_t* labels;
-    float* uppers;
-    uint16_t* bounds;  // [group][lane]
-    unsigned live;     // the lanes whose packed rows are there
-    unsigned open;     // the lanes whose label may change
-    int32_t* groups;   // those that some lane cannot rule out
-    ptrdiff_t group_count;
-    int32_t* pairs;       // working space
-    int32_t* dots;        // working space
-    int32_t* starts;      // working space
-    int32_t* transposed;  // working space
-    Candidate* candidates;
-    Stretch ahead[2];  // memory that the next tile will read
+// Memory that the next bundle will read.
+struct Ahead {
+    Stretch *next, *end;
+};
+
+// Working space, and where the results go. "Centroids" counts two tiles more than there are.
+struct PairWork {
+    int32_t *list, *finalists, *candidates;  // [centroids]
+    uint32_t* masks;                         // [centroids]
+    float* gaps;                             // [centroids]
+    uint8_t* listed;                         // [centroids], all zero
+    float *scores, *run_scores;              // [scored_pairs]
+    float* finalist_scores;                  // [centroids][most_screened]
+    int32_t* starts;                         // [words][most_screened]
+    Ahead ahead;
+    void (*report)(void* listener, ptrdiff_t row, const int32_t* candidates, ptrdiff_t count);
+    void* listener;
+};
+
+// One worker's table of exact sums, for whole weights: a row for each cluster, with its weight and
+// then its sum as [digit][column].
+struct Ledger {
+    int64_t* table;
+    uint8_t* touched;  // a flag for each cluster
+    ptrdiff_t width, stride;
+    int digits, leading;     // The leading ones, one or two, hold nearly every value whole.
+    const double* rounders;  // 1.5 × 2^52 units of each digit
+    double* rests;           // working space for a row, in whole vectors
+};
+
+struct Moves {
+    const char* points;  // float64, float32 or uint8
+    ptrdiff_t item_size;
+    const double* weights;  // or null
+    const int32_t* labels;  // before the move: -1 for none, or null
+    ptrdiff_t first;        // the row that the changes count from
+    const Change* changes;
+    ptrdiff_t count;
 };
 
 struct Kernels {
     const char* name;
+    int centroid_offset;  // Centroids that were packed with another must be packed again.
 
     void (*survey_doubles)(const double* values, ptrdiff_t count, Extent* extent);
     void (*survey_floats)(const float* values, ptrdiff_t count, Extent* extent);
@@ -136,20 +164,17 @@ struct Kernels {
     ptrdiff_t (*screen_slack)(const SlackBlock* block, const SlackCentroids* centroids,
                               int32_t* open, ptrdiff_t count, int32_t* work, Change* changes);
 
-    void (*place_doubles)(const double* row, const double* centre, double scale, ptrdiff_t width,
-                          float* placed);
-    void (*place_floats)(const float* row, const float* centre, float scale, ptrdiff_t width,
-                         float* placed);
-    void (*pack_row)(float* work, ptrdiff_t width, int bits, bool is_centroid, char* packed,
-                     Scaling* scaling);
-    void (*wear_pairs)(PairTile* tile, const float* drifts, const uint16_t* group_drifts,
-                       ptrdiff_t group_count);
-    ptrdiff_t (*screen_pairs)(PairTile* tile, const PairCentroids* centroids, int bits);
+    void (*pack_points)(const Placing* from, const ptrdiff_t* rows, int bits, float* work,
+                        int32_t* tile);
+    void (*pack_centroids)(const Placing* from, const ptrdiff_t* rows, float* work, int32_t* tile,
+                           const PairCentroids* table);
+    float (*centroid_loss)(const PairCentroids* table);
+    bool (*screen_pairs)(const Bundle* bundle, const PairCentroids* centroids, PairWork* work);
 
-    void (*project_row)(const double* row, const double* centre, const double* axes,
-                        ptrdiff_t width, double* products);
-    ptrdiff_t (*screen_heads)(PairTile* tile, const PairCentroids* centroids, const int16_t* heads,
-                              const HeadCentroids* sorted);
+    int64_t (*move_points)(const Ledger* ledger, const Moves* moves);
+    void (*drain_digits)(int64_t* total, int64_t* part, ptrdiff_t count);
+    bool (*divide_leading)(const int64_t* sums, const Ledger* ledger, const double* units,
+                           double weight, double* means, uint64_t* marks);
 
     void (*widen_floats)(const float* values, ptrdiff_t count, double* doubles);
     void (*widen_bytes)(const uint8_t* values, ptrdiff_t count, double* doubles);

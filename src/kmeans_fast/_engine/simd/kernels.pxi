@@ -2,11 +2,10 @@
 
 cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
     enum:
-        tile_points, screen_radius, run_centroids, segment_columns, untold
-        head_axes, head_columns, head_bin_shift
+        tile_points, screen_radius, run_centroids, untold, scored_pairs, most_screened
 
-    int32_t lane_of(int32_t pair)
-    int32_t centroid_of(int32_t pair)
+    ptrdiff_t words_in(ptrdiff_t width, int bits)
+    ptrdiff_t tile_size(ptrdiff_t width, int bits)
 
     struct Extent:
         double largest, smallest
@@ -31,50 +30,75 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         float* slack
         ptrdiff_t width
 
-    struct Scaling:
-        float step, square, length, residual
+    struct Placing:
+        const char* data
+        ptrdiff_t width, item_size
+        const double* centre
+        const float* float_centre
+        double scale
+
+    struct Factors:
+        float square, step, length, residual
 
     struct PairCentroids:
-        const char* packed
-        const Scaling* scalings
-        ptrdiff_t count, stride, width
-        int group_shift
+        int32_t* words
+        Factors* factors
+        const uint16_t* drifts
+        ptrdiff_t count, width
+        int bits
+        float loss
 
-    struct HeadCentroids:
-        const int32_t* table
-        const int32_t* indices
-        const int32_t* places
-        const int32_t* bin_starts
-        ptrdiff_t count, stride
-        float error
-
-    struct Candidate:
-        int32_t pair
-        float lower
+    struct Bundle:
+        const int32_t* tiles
+        ptrdiff_t row_count
+        const int32_t* labels
+        float* uppers
+        uint16_t* bounds
+        bint is_new
 
     struct Stretch:
         const char* start
         ptrdiff_t size
 
-    struct PairTile:
-        const char* packed
-        ptrdiff_t stride
-        const Scaling* scalings
-        const int32_t* labels
-        float* uppers
-        uint16_t* bounds
-        unsigned live, open
-        int32_t* groups
-        ptrdiff_t group_count
-        int32_t* pairs
-        int32_t* dots
+    struct Ahead:
+        Stretch* next
+        Stretch* end
+
+    struct PairWork:
+        int32_t* list
+        int32_t* finalists
+        int32_t* candidates
+        uint32_t* masks
+        float* gaps
+        uint8_t* listed
+        float* scores
+        float* run_scores
+        float* finalist_scores
         int32_t* starts
-        int32_t* transposed
-        Candidate* candidates
-        Stretch* ahead
+        Ahead ahead
+        void (*report)(void*, ptrdiff_t, const int32_t*, ptrdiff_t) noexcept nogil
+        void* listener
+
+    struct Ledger:
+        int64_t* table
+        uint8_t* touched
+        ptrdiff_t width, stride
+        int digits, leading
+        const double* rounders
+        double* rests
+
+    struct Moves:
+        const char* points
+        ptrdiff_t item_size
+        const double* weights
+        const int32_t* labels
+        ptrdiff_t first
+        const Change* changes
+        ptrdiff_t count
 
     cppclass Kernels:
         const char* name
+        int centroid_offset
         void survey_doubles(const double*, ptrdiff_t, Extent*) const
         void survey_floats(const float*, ptrdiff_t, Extent*) const
         double rough_distance(const double*, const double*, ptrdiff_t) const
@@ -87,14 +111,16 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         ptrdiff_t screen_slack(
             const SlackBlock*, const SlackCentroids*, int32_t*, ptrdiff_t, int32_t*, Change*
         ) const
-        void place_doubles(const double*, const double*, double, ptrdiff_t, float*) const
-        void place_floats(const float*, const float*, float, ptrdiff_t, float*) const
-        void pack_row(float*, ptrdiff_t, int, bint, char*, Scaling*) const
-        void wear_pairs(PairTile*, const float*, const uint16_t*, ptrdiff_t) const
-        ptrdiff_t screen_pairs(PairTile*, const PairCentroids*, int) const
-        void project_row(const double*, const double*, const double*, ptrdiff_t, double*) const
-        ptrdiff_t screen_heads(
-            PairTile*, const PairCentroids*, const int16_t*, const HeadCentroids*
+        void pack_points(const Placing*, const ptrdiff_t*, int, float*, int32_t*) const
+        void pack_centroids(
+            const Placing*, const ptrdiff_t*, float*, int32_t*, const PairCentroids*
+        ) const
+        float centroid_loss(const PairCentroids*) const
+        bint screen_pairs(const Bundle*, const PairCentroids*, PairWork*) const
+        int64_t move_points(const Ledger*, const Moves*) const
+        void drain_digits(int64_t*, int64_t*, ptrdiff_t) const
+        bint divide_leading(
+            const int64_t*, const Ledger*, const double*, double, double*, uint64_t*
         ) const
         void widen_floats(const float*, ptrdiff_t, double*) const
         void widen_bytes(const uint8_t*, ptrdiff_t, double*) const

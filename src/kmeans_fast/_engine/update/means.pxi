@@ -1,6 +1,6 @@
 # The update: each exact sum divided by its exact weight, rounded once. Twofold doubles decide
 # nearly every quotient and know when they cannot; integers of any size divide the rest.
-# Uses: base/buffers, base/rows, base/vectors, base/scratch, base/team, update/sums
+# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/scratch, base/team, update/sums
 
 cdef enum:
     UNTOUCHED, MOVED, UNDECIDED
@@ -78,41 +78,6 @@ cdef inline bint divide(
     return quotient + (correction - doubt) == quotient + (correction + doubt)
 
 
-cdef inline double small_to_double(int64_t digit) noexcept nogil:
-    """Exact below 2^51 in magnitude. Unlike a cast, this vectorises on every CPU."""
-    cdef double lifted, rounder = 6755399441055744.0  # 1.5 × 2^52
-    cdef uint64_t bits = bits_of(rounder) + <uint64_t>digit
-    memcpy(&lifted, &bits, 8)
-    return lifted - rounder
-
-
-cdef bint divide_short(
-    const int64_t* low,
-    const int64_t* high,
-    Py_ssize_t width,
-    double low_unit,
-    double high_unit,
-    double weight,
-    double* means,
-) noexcept nogil:
-    """The usual case of `divide`, for a whole row: a whole weight, and two digits below 2^51.
-
-    Such a sum has at most 102 bits, so the remainder of the first quotient is exact, and the mean
-    is certain. Return false if a digit is larger.
-    """
-    cdef Py_ssize_t column
-    cdef uint64_t half = <uint64_t>1 << 51, excess = 0
-    cdef double total, rest, quotient
-    for column in range(width):
-        excess |= (<uint64_t>low[column] + half) | (<uint64_t>high[column] + half)
-        total = small_to_double(high[column]) * high_unit
-        rest = add_exactly(&total, small_to_double(low[column]) * low_unit)
-        quotient = total / weight
-        rest += (total - quotient * weight) - product_error(quotient, weight)
-        means[column] = quotient + rest / weight
-    return excess >> 52 == 0
-
-
 cdef inline double unit_of(int exponent) noexcept nogil:
     return ldexp(1, exponent) if exponent >= LEAST_EXPONENT else 0
 
@@ -123,10 +88,11 @@ cdef class Update(Job):
     cdef Sums sums
     cdef double* centroids
     cdef bint spherical
-    cdef Part mean, weight_units, units
+    cdef Part mean, marks, weight_units, units
 
     cdef void lay_out(self, Layout* layout) noexcept:
         self.mean = add_part(layout, 8 * self.sums.width)
+        self.marks = add_part(layout, 8 * self.sums.width)
         self.weight_units = add_part(layout, 8 * self.sums.grid.weight_digits)
         self.units = add_part(layout, 8 * self.sums.sum_digits)
 
@@ -142,9 +108,12 @@ cdef class Update(Job):
         cdef double* mean = <double*>(scratch + self.mean)
         cdef double* weight_units = <double*>(scratch + self.weight_units)
         cdef double* units = <double*>(scratch + self.units)
+        cdef uint64_t* marks = <uint64_t*>(scratch + self.marks)
+        cdef Ledger ledger = self.sums.ledger(0, NULL)
+        cdef const double* leading_units = units + digits - ledger.leading
         cdef const int64_t* row
         cdef Twofold weight
-        cdef bint certain, whole_weight
+        cdef bint certain, whole_weight, is_usual
         for cluster in range(first, stop):
             self.sums.gather(cluster)
             if not flags[cluster]:
@@ -164,20 +133,17 @@ cdef class Update(Job):
                 for place in range(top + digits):
                     units[place] = unit_of(self.sums.grid.exponent + (place - top) * bits)
             whole_weight = top == 0 and row[0] >> 49 == 0
-            if whole_weight and digits <= 2 and units[0] >= LEAST_SUM and divide_short(
-                row + weight_digits,
-                row + weight_digits + (digits - 1) * width,
-                width,
-                units[0],
-                units[1] if digits == 2 else 0,
-                <double>row[0],
-                mean,
+            is_usual = whole_weight and leading_units[0] >= LEAST_SUM
+            if is_usual and not kernels.divide_leading(
+                row + weight_digits, &ledger, leading_units, <double>row[0], mean, marks
             ):
                 flags[cluster] = self.place(cluster, mean)
                 continue
             weight = add_digits(row, top + 1, 1, weight_units)
             certain = True
             for column in range(width):
+                if is_usual and not marks[column]:
+                    continue
                 certain &= divide(
                     add_digits(row + weight_digits + column, top + digits, width, units),
                     weight,
@@ -187,15 +153,15 @@ cdef class Update(Job):
             flags[cluster] = self.place(cluster, mean) if certain else <int>UNDECIDED
 
     cdef int place(self, Py_ssize_t cluster, double* mean) noexcept nogil:
-        cdef Py_ssize_t column, width = self.sums.width
+        cdef Py_ssize_t width = self.sums.width
         cdef double* centroid = self.centroids + cluster * width
-        cdef bint moved = False
         if self.spherical and not normalise(mean, mean, width):
             return UNTOUCHED
-        for column in range(width):
-            moved |= centroid[column] != mean[column]
-            centroid[column] = mean[column]
-        return MOVED if moved else UNTOUCHED
+        cdef Py_ssize_t column = 0
+        while column < width and centroid[column] == mean[column]:
+            column += 1
+        memcpy(centroid, mean, 8 * width)  # Even if they are equal, a zero's sign may differ.
+        return MOVED if column < width else UNTOUCHED
 
     cdef int divide_integers(self, Py_ssize_t cluster) except -1:
         cdef Sums sums = self.sums

@@ -6,6 +6,8 @@
 # workers save. So many are granted whatever their size.
 cdef Py_ssize_t TABLES_BYTES = 1 << 30
 cdef Py_ssize_t LEAST_TABLES = 8
+# Rows that change cluster are scattered, so each is fetched this many before its turn.
+cdef Py_ssize_t FETCHED_AHEAD = 4
 
 
 @cython.final
@@ -67,8 +69,20 @@ cdef class Sums:
     cdef void lay_out(self, Layout* layout) noexcept:
         """For the jobs that call `record`."""
         self.point = add_part(layout, 8 * self.width)
-        self.rests = add_part(layout, 8 * self.width)
+        self.rests = add_part(layout, round_up(8 * self.width, LINE))
         self.pieces = add_part(layout, 8 * self.width)
+
+    cdef inline Ledger ledger(self, int table, double* rests) noexcept nogil:
+        return Ledger(
+            self.row(table, 0),
+            self.touched(table),
+            self.width,
+            self.stride,
+            self.grid.digits,
+            self.grid.leading,
+            <const double*>self.rounders.data,
+            rests,
+        )
 
     cdef void record(
         self,
@@ -82,76 +96,51 @@ cdef class Sums:
         char* scratch,
     ) noexcept nogil:
         """Move rows from their labels' clusters, -1 or NULL for none, to those in `changes`."""
-        cdef double* space = <double*>(scratch + self.point)
-        cdef int top = self.grid.digits - 1, leading = self.grid.leading
-        cdef const double* rounder = <const double*>self.rounders.data + top
+        cdef Ledger ledger = self.ledger(worker, <double*>(scratch + self.rests))
+        cdef Moves moves = Moves(
+            points.data, points.item_size, weights, labels, first, changes, count
+        )
+        cdef int64_t* moved = self.row(worker, self.count)
+        ledger.touched[self.count] = 1
+        if self.grid.weight_digits == 1 and self.grid.weight_exponent == 0:
+            moved[0] += kernels.move_points(&ledger, &moves)
+            return
         cdef const double* point
-        cdef int64_t* table = self.row(worker, 0)
         cdef int64_t* into
         cdef int64_t* out_of
-        cdef int64_t* top_out_of
-        cdef uint8_t* touched = self.touched(worker)
-        cdef Py_ssize_t at, row, width = self.width, stride = self.stride, top_at = 1 + top * width
-        cdef Py_ssize_t fetched = 0, ahead = 2 + 2048 // (width * points.item_size + LINE)
-        cdef bint whole = self.grid.weight_digits == 1 and self.grid.weight_exponent == 0
+        cdef Py_ssize_t at, row
         cdef Weight weight
-        cdef int64_t copies, moved = 0
         cdef int32_t old
         cdef int factor
-        cdef bint has_more
         for at in range(count):
             row = first + changes[at].row
             old = labels[row] if labels != NULL else -1
-            while old >= 0 and fetched < min(at + ahead, count):
-                prefetch_row(points, first + changes[fetched].row)
-                fetched += 1
-            point = read_rows(points, row, 1, space)
-            into = table + changes[at].label * stride
-            touched[changes[at].label] = 1
+            if old >= 0 and at + FETCHED_AHEAD < count:
+                prefetch_row(points, first + changes[at + FETCHED_AHEAD].row)
+            into = self.row(worker, changes[at].label)
             out_of = NULL
-            top_out_of = NULL
+            ledger.touched[changes[at].label] = 1
             if old >= 0:
-                out_of = table + old * stride
-                top_out_of = out_of + top_at
-                touched[old] = 1
-            if not whole:
-                split_weight(self.grid, weights[row], &weight)
-                for factor in range(weight.count):
-                    self.row(worker, self.count)[weight.places[factor]] += weight.factors[factor]
-                    into[weight.places[factor]] += weight.factors[factor]
-                    if old >= 0:
-                        out_of[weight.places[factor]] -= weight.factors[factor]
-                self.move_long(point, &weight, top, into, out_of, scratch)
-                continue
-            copies = <int64_t>weights[row] if weights != NULL else 1
-            moved += copies
-            into[0] += copies
-            if old >= 0:
-                out_of[0] -= copies
-            if copies == 1:  # Spelled out, so that the multiplication goes.
-                has_more = move_leading(
-                    point, width, rounder, 1, leading, into + top_at, top_out_of
-                )
-            else:
-                has_more = move_leading(
-                    point, width, rounder, copies, leading, into + top_at, top_out_of
-                )
-            if has_more:
-                weight.count, weight.factors[0], weight.places[0] = 1, copies, 0
-                self.move_long(point, &weight, top - leading, into, out_of, scratch)
-        self.row(worker, self.count)[0] += moved
-        touched[self.count] = 1
+                out_of = self.row(worker, old)
+                ledger.touched[old] = 1
+            split_weight(self.grid, weights[row], &weight)
+            for factor in range(weight.count):
+                moved[weight.places[factor]] += weight.factors[factor]
+                into[weight.places[factor]] += weight.factors[factor]
+                if old >= 0:
+                    out_of[weight.places[factor]] -= weight.factors[factor]
+            point = read_rows(points, row, 1, <double*>(scratch + self.point))
+            self.move_long(point, &weight, into, out_of, scratch)
 
     cdef void move_long(
         self,
         const double* point,
         const Weight* weight,
-        int highest,
         int64_t* into,
         int64_t* out_of,
         char* scratch,
     ) noexcept nogil:
-        """The long multiplication of a weight by a point's digits from `highest` down."""
+        """The long multiplication of a weight by a point's digits."""
         cdef double* rests = <double*>(scratch + self.rests)
         cdef int64_t* pieces = <int64_t*>(scratch + self.pieces)
         cdef Py_ssize_t column, at, width = self.width
@@ -169,7 +158,7 @@ cdef class Sums:
                 pieces[column] = <int64_t>(bits_of(lifted) - bits_of(rounder))
                 any_piece |= pieces[column]
                 any_rest |= bits_of(rests[column])
-            for index in range(weight.count if any_piece and digit <= highest else 0):
+            for index in range(weight.count if any_piece else 0):
                 factor = weight.factors[index]
                 at = self.grid.weight_digits + (digit + weight.places[index]) * width
                 for column in range(width):
@@ -182,16 +171,10 @@ cdef class Sums:
 
     cdef void gather(self, Py_ssize_t cluster) noexcept nogil:
         """Move the other workers' share of a cluster into the first table."""
-        cdef Py_ssize_t at, stride = self.stride
         cdef int table
-        cdef int64_t* total = self.row(0, cluster)
-        cdef int64_t* part
         for table in range(1, self.table_count):
             if self.touched(table)[cluster]:
-                part = self.row(table, cluster)
-                for at in range(stride):
-                    total[at] += part[at]
-                    part[at] = 0
+                kernels.drain_digits(self.row(0, cluster), self.row(table, cluster), self.stride)
                 self.touched(table)[cluster] = 0
                 self.touched(0)[cluster] = 1
 

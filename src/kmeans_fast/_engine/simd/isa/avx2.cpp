@@ -14,6 +14,9 @@ namespace {
 constexpr int lanes = 8;
 constexpr int double_lanes = 4;
 constexpr int screen_centroids = 4;
+constexpr int screen_tiles = 1;
+constexpr bool dot8_wraps = true;
+constexpr int centroid_offset = 64;
 
 using Ints = __m256i;
 using Floats = __m256;
@@ -59,6 +62,18 @@ inline Doubles pick_less(Doubles a, Doubles b, Doubles yes, Doubles no) {
 inline Ints bit_and(Ints a, Ints b) { return _mm256_and_si256(a, b); }
 inline Ints halve(Ints a) { return _mm256_srli_epi32(a, 1); }
 inline Floats to_floats(Ints a) { return _mm256_cvtepi32_ps(a); }
+inline Ints to_ints(Floats a) { return _mm256_cvttps_epi32(a); }
+inline Ints as_ints(Floats a) { return _mm256_castps_si256(a); }
+inline Floats as_floats(Ints a) { return _mm256_castsi256_ps(a); }
+template <int places>
+Ints shift_left(Ints a) {
+    return _mm256_slli_epi32(a, places);
+}
+inline Floats divide(Floats a, Floats b) { return _mm256_div_ps(a, b); }
+inline Floats least_of_pairs(Floats a, Floats b) {
+    const Floats mixed = minimum(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xDD));
+    return as_floats(_mm256_permute4x64_epi64(as_ints(mixed), 0xD8));
+}
 inline Floats root(Floats a) { return _mm256_sqrt_ps(a); }
 // Eight loads beat vgatherdps on AMD, and on Intel with the Downfall microcode.
 inline Floats gather(const float* table, const int32_t* i) {
@@ -79,18 +94,6 @@ inline Ints dot8(Ints total, Ints a, Ints b) {
 inline Ints negate8(Ints total) { return _mm256_sub_epi16(_mm256_setzero_si256(), total); }
 inline Ints widen8(Ints total) { return _mm256_madd_epi16(total, _mm256_set1_epi16(1)); }
 
-inline void store_sums(int32_t* sums, const Ints* totals) {
-    const Ints first = add(_mm256_unpacklo_epi32(totals[0], totals[1]),
-                           _mm256_unpackhi_epi32(totals[0], totals[1]));
-    const Ints second = add(_mm256_unpacklo_epi32(totals[2], totals[3]),
-                            _mm256_unpackhi_epi32(totals[2], totals[3]));
-    const Ints halves =
-        add(_mm256_unpacklo_epi64(first, second), _mm256_unpackhi_epi64(first, second));
-    _mm_storeu_si128(
-        reinterpret_cast<__m128i*>(sums),
-        _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
-}
-
 inline void load_columns(Ints* columns, const char* base, const int32_t* rows, ptrdiff_t stride) {
     Ints two[4];
     for (int r = 0; r < 4; ++r)
@@ -106,18 +109,11 @@ inline void load_columns(Ints* columns, const char* base, const int32_t* rows, p
     columns[3] = _mm256_unpackhi_epi64(high01, high23);
 }
 
-inline void lower_bounds(uint16_t* bounds, Floats values) {
-    const Ints whole = _mm256_cvttps_epi32(values);
-    const __m128i words =
-        _mm_packus_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
-    __m128i* target = reinterpret_cast<__m128i*>(bounds);
-    _mm_storeu_si128(target, _mm_min_epu16(words, _mm_loadu_si128(target)));
-}
-
-inline unsigned wear_bounds(uint16_t* bounds, uint16_t drift, const uint16_t* limits) {
-    const Ints worn = _mm256_subs_epu16(load_ints(bounds), _mm256_set1_epi16(short(drift)));
+inline unsigned wear_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
+    const Ints worn = _mm256_subs_epu16(_mm256_subs_epu16(load_ints(bounds), load_ints(drifts)),
+                                        _mm256_set1_epi16(short(rise)));
     _mm256_storeu_si256(reinterpret_cast<Ints*>(bounds), worn);
-    const Ints reached = _mm256_cmpeq_epi16(_mm256_min_epu16(worn, load_ints(limits)), worn);
+    const Ints reached = _mm256_cmpeq_epi16(worn, _mm256_setzero_si256());
     return unsigned(_mm_movemask_epi8(
         _mm_packs_epi16(_mm256_castsi256_si128(reached), _mm256_extracti128_si256(reached, 1))));
 }
@@ -129,6 +125,9 @@ inline void store_places(int32_t* target, const uint8_t* places, int32_t base) {
 
 inline void prefetch(const void* address) {
     _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T1);
+#if defined(__GNUC__)
+    __asm__ volatile("");  // Otherwise GCC may drop the call, as one without an effect.
+#endif
 }
 
 #include "../screens/algorithms.h"

@@ -25,6 +25,15 @@ constexpr int lanes = 16;
 constexpr int double_lanes = 8;
 // A tile is one vector, and vpdpwssd needs 8 separate totals: two ports, four cycles of latency.
 constexpr int screen_centroids = 8;
+#if defined(KMEANS_FAST_VNNI)
+constexpr int screen_tiles = 2;
+constexpr bool dot8_wraps = false;
+constexpr int centroid_offset = 128;
+#else
+constexpr int screen_tiles = 1;
+constexpr bool dot8_wraps = true;
+constexpr int centroid_offset = 64;
+#endif
 
 using Ints = __m512i;
 using Floats = __m512;
@@ -76,6 +85,19 @@ inline Doubles pick_less(Doubles a, Doubles b, Doubles yes, Doubles no) {
 inline Ints bit_and(Ints a, Ints b) { return _mm512_and_si512(a, b); }
 inline Ints halve(Ints a) { return _mm512_srli_epi32(a, 1); }
 inline Floats to_floats(Ints a) { return _mm512_cvtepi32_ps(a); }
+inline Ints to_ints(Floats a) { return _mm512_cvttps_epi32(a); }
+inline Ints as_ints(Floats a) { return _mm512_castps_si512(a); }
+inline Floats as_floats(Ints a) { return _mm512_castsi512_ps(a); }
+template <int places>
+Ints shift_left(Ints a) {
+    return _mm512_slli_epi32(a, places);
+}
+inline Floats divide(Floats a, Floats b) { return _mm512_div_ps(a, b); }
+inline Floats least_of_pairs(Floats a, Floats b) {
+    const Ints even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    return minimum(_mm512_permutex2var_ps(a, even, b),
+                   _mm512_permutex2var_ps(a, add(even, splat(int32_t(1))), b));
+}
 inline Floats root(Floats a) { return _mm512_sqrt_ps(a); }
 // As in avx2.cpp, separate loads: vgatherdps is slow on AMD, and with the Downfall microcode.
 inline Floats gather(const float* table, const int32_t* i) {
@@ -88,45 +110,31 @@ inline unsigned equal_bits(Ints a, Ints b) { return _mm512_cmpeq_epi32_mask(a, b
 inline unsigned at_most_bits(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
 
 #if defined(KMEANS_FAST_VNNI)
-// Emits nothing. Without it GCC loads a shared operand again for each of its uses, and the loads
-// take longer than the products.
-inline Ints in_register(Ints a) {
 #if defined(__GNUC__) && !defined(__clang__) && defined(__AVX512VNNI__)
-    __asm__("" : "+v"(a));
-#endif
-    return a;
-}
+// Given the intrinsics, GCC copies each total twice for each product, and loads a shared operand
+// again for each of its uses. Both take longer than the products.
 inline Ints dot16(Ints total, Ints a, Ints b) {
-    return _mm512_dpwssd_epi32(total, a, in_register(b));
+    __asm__("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(total) : "v"(a), "v"(b));
+    return total;
 }
 inline Ints dot8(Ints total, Ints a, Ints b) {
-    return _mm512_dpbusd_epi32(total, a, in_register(b));
+    __asm__("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(total) : "v"(a), "v"(b));
+    return total;
 }
+#else
+inline Ints dot16(Ints total, Ints a, Ints b) { return _mm512_dpwssd_epi32(total, a, b); }
+inline Ints dot8(Ints total, Ints a, Ints b) { return _mm512_dpbusd_epi32(total, a, b); }
+#endif
 inline Ints negate8(Ints total) { return _mm512_sub_epi32(_mm512_setzero_si512(), total); }
 inline Ints widen8(Ints total) { return total; }
 #else
 inline Ints dot16(Ints total, Ints a, Ints b) { return add(total, _mm512_madd_epi16(a, b)); }
-// A 16-bit total takes half the columns of one in AVX2, so it has at least as much room.
 inline Ints dot8(Ints total, Ints a, Ints b) {
     return _mm512_add_epi16(total, _mm512_maddubs_epi16(a, b));
 }
 inline Ints negate8(Ints total) { return _mm512_sub_epi16(_mm512_setzero_si512(), total); }
 inline Ints widen8(Ints total) { return _mm512_madd_epi16(total, _mm512_set1_epi16(1)); }
 #endif
-
-inline void store_sums(int32_t* sums, const Ints* totals) {
-    const Ints first = add(_mm512_unpacklo_epi32(totals[0], totals[1]),
-                           _mm512_unpackhi_epi32(totals[0], totals[1]));
-    const Ints second = add(_mm512_unpacklo_epi32(totals[2], totals[3]),
-                            _mm512_unpackhi_epi32(totals[2], totals[3]));
-    const Ints quarters =
-        add(_mm512_unpacklo_epi64(first, second), _mm512_unpackhi_epi64(first, second));
-    const __m256i halves =
-        _mm256_add_epi32(_mm512_castsi512_si256(quarters), _mm512_extracti64x4_epi64(quarters, 1));
-    _mm_storeu_si128(
-        reinterpret_cast<__m128i*>(sums),
-        _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
-}
 
 inline void load_columns(Ints* columns, const char* base, const int32_t* rows, ptrdiff_t stride) {
     Ints four[4];
@@ -146,15 +154,11 @@ inline void load_columns(Ints* columns, const char* base, const int32_t* rows, p
     columns[3] = _mm512_unpackhi_epi64(high01, high23);
 }
 
-inline void lower_bounds(uint16_t* bounds, Floats values) {
-    const __m256i words = _mm512_cvtepi32_epi16(_mm512_cvttps_epi32(values));
-    store_half(bounds, _mm256_min_epu16(words, load_half(bounds)));
-}
-
-inline unsigned wear_bounds(uint16_t* bounds, uint16_t drift, const uint16_t* limits) {
-    const __m256i worn = _mm256_subs_epu16(load_half(bounds), _mm256_set1_epi16(short(drift)));
+inline unsigned wear_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
+    const __m256i worn = _mm256_subs_epu16(_mm256_subs_epu16(load_half(bounds), load_half(drifts)),
+                                           _mm256_set1_epi16(short(rise)));
     store_half(bounds, worn);
-    return _mm256_cmple_epu16_mask(worn, load_half(limits));
+    return _mm256_cmple_epu16_mask(worn, _mm256_setzero_si256());
 }
 
 inline void store_places(int32_t* target, const uint8_t* places, int32_t base) {
@@ -164,6 +168,9 @@ inline void store_places(int32_t* target, const uint8_t* places, int32_t base) {
 
 inline void prefetch(const void* address) {
     _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T1);
+#if defined(__GNUC__)
+    __asm__ volatile("");  // Otherwise GCC may drop the call, as one without an effect.
+#endif
 }
 
 #include "../screens/algorithms.h"

@@ -20,6 +20,9 @@ constexpr int double_lanes = 2;
 // Eight totals hide the latency of smlal. Sixteen would not fit the registers beside the leaders
 // and a narrow tile.
 constexpr int screen_centroids = 2;
+constexpr int screen_tiles = 1;
+constexpr bool dot8_wraps = false;
+constexpr int centroid_offset = 64;
 
 // MSVC gives all NEON vectors one type, so overloads need these wrappers.
 struct Ints {
@@ -74,6 +77,15 @@ inline Doubles pick_less(Doubles a, Doubles b, Doubles yes, Doubles no) {
 inline Ints bit_and(Ints a, Ints b) { return {vandq_s32(a.all, b.all)}; }
 inline Ints halve(Ints a) { return {vshrq_n_s32(a.all, 1)}; }
 inline Floats to_floats(Ints a) { return {vcvtq_f32_s32(a.all)}; }
+inline Ints to_ints(Floats a) { return {vcvtq_s32_f32(a.all)}; }
+inline Ints as_ints(Floats a) { return {vreinterpretq_s32_f32(a.all)}; }
+inline Floats as_floats(Ints a) { return {vreinterpretq_f32_s32(a.all)}; }
+template <int places>
+Ints shift_left(Ints a) {
+    return {vreinterpretq_s32_u32(vshlq_n_u32(vreinterpretq_u32_s32(a.all), places))};
+}
+inline Floats divide(Floats a, Floats b) { return {vdivq_f32(a.all, b.all)}; }
+inline Floats least_of_pairs(Floats a, Floats b) { return {vpminq_f32(a.all, b.all)}; }
 inline Floats root(Floats a) { return {vsqrtq_f32(a.all)}; }
 inline Floats gather(const float* table, const int32_t* indices) {
     float32x4_t values = vld1q_dup_f32(table + indices[0]);
@@ -117,11 +129,6 @@ inline Ints dot8(Ints total, Ints a, Ints b) {
 inline Ints negate8(Ints total) { return {vnegq_s32(total.all)}; }
 inline Ints widen8(Ints total) { return total; }
 
-inline void store_sums(int32_t* sums, const Ints* totals) {
-    vst1q_s32(sums, vpaddq_s32(vpaddq_s32(totals[0].all, totals[1].all),
-                               vpaddq_s32(totals[2].all, totals[3].all)));
-}
-
 inline void load_columns(Ints* columns, const char* base, const int32_t* rows, ptrdiff_t stride) {
     int32x4_t row[4];
     for (int r = 0; r < 4; ++r) row[r] = load_ints(base + rows[r] * stride).all;
@@ -133,19 +140,16 @@ inline void load_columns(Ints* columns, const char* base, const int32_t* rows, p
     columns[3].all = vzip2q_s32(high02, high13);
 }
 
-inline void lower_bounds(uint16_t* bounds, Floats values) {
-    vst1_u16(bounds, vmin_u16(vmovn_u32(vcvtq_u32_f32(values.all)), vld1_u16(bounds)));
-}
-
-inline unsigned wear_bounds(uint16_t* bounds, uint16_t drift, const uint16_t* limits) {
+inline unsigned wear_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
     static constexpr uint16_t bits[16] = {1,   2,   4,    8,    16,   32,   64,    128,
                                           256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
     uint16x8_t reached[2];
     for (int half = 0; half < 2; ++half) {
-        const uint16x8_t worn = vqsubq_u16(vld1q_u16(bounds + 8 * half), vdupq_n_u16(drift));
+        const uint16x8_t worn =
+            vqsubq_u16(vqsubq_u16(vld1q_u16(bounds + 8 * half), vld1q_u16(drifts + 8 * half)),
+                       vdupq_n_u16(rise));
         vst1q_u16(bounds + 8 * half, worn);
-        reached[half] =
-            vandq_u16(vcleq_u16(worn, vld1q_u16(limits + 8 * half)), vld1q_u16(bits + 8 * half));
+        reached[half] = vandq_u16(vceqzq_u16(worn), vld1q_u16(bits + 8 * half));
     }
     return vaddvq_u16(vorrq_u16(reached[0], reached[1]));
 }
@@ -161,6 +165,7 @@ inline void prefetch(const void* address) {
     __prefetch(address);
 #else
     __builtin_prefetch(address, 0, 2);
+    __asm__ volatile("");  // Otherwise GCC may drop the call, as one without an effect.
 #endif
 }
 

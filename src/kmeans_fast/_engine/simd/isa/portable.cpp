@@ -12,6 +12,12 @@ constexpr int lanes = 4;         // of Ints and Floats
 constexpr int double_lanes = 2;  // of Doubles
 // How many centroids the slack screen keeps in registers beside a tile: 1, 2, 4 or 8.
 constexpr int screen_centroids = 1;
+// How many tiles the pair screen keeps there beside as many centroids: 1 or 2.
+constexpr int screen_tiles = 1;
+// Whether dot8 holds its total as int16.
+constexpr bool dot8_wraps = false;
+// Half the range of dot8's unsigned bytes, and so what an 8-bit centroid is stored with.
+constexpr int centroid_offset = 64;
 
 template <class Value, int count>
 struct Vector {
@@ -91,6 +97,25 @@ inline Ints halve(Ints a) {
 inline Floats to_floats(Ints a) {
     return each_lane<float, lanes>([&](int i) { return a.lane[i]; });
 }
+// Of whole numbers.
+inline Ints to_ints(Floats a) {
+    return each_lane<int32_t, lanes>([&](int i) { return a.lane[i]; });
+}
+// The same bits.
+inline Ints as_ints(Floats a) { return load_any<Ints>(&a); }
+inline Floats as_floats(Ints a) { return load_any<Floats>(&a); }
+template <int places>
+Ints shift_left(Ints a) {
+    return each_lane<int32_t, lanes>([&](int i) { return uint32_t(a.lane[i]) << places; });
+}
+inline Floats divide(Floats a, Floats b) {
+    return each_lane<float, lanes>([&](int i) { return a.lane[i] / b.lane[i]; });
+}
+// The lesser of each two neighbouring lanes, first of a and then of b.
+inline Floats least_of_pairs(Floats a, Floats b) {
+    return minimum(Floats{{a.lane[0], a.lane[2], b.lane[0], b.lane[2]}},
+                   Floats{{a.lane[1], a.lane[3], b.lane[1], b.lane[3]}});
+}
 inline Floats root(Floats a) {
     return each_lane<float, lanes>([&](int i) { return sqrtf(a.lane[i]); });
 }
@@ -122,8 +147,9 @@ inline Ints dot16(Ints total, Ints a, Ints b) {
                }));
 }
 
-// The same for bytes, of which a's are 0 to 127 and b's are -127 to 127. The total may be held as
-// wrapping int16, one for each two bytes; negate8 negates it and widen8 makes it int32.
+// The same for bytes, of which a's are 0 to 2 × centroid_offset - 1 and b's are -127 to 127. The
+// total may be held as wrapping int16, one for each two bytes; negate8 negates it and widen8 makes
+// it int32.
 inline Ints dot8(Ints total, Ints a, Ints b) {
     int8_t first[4 * lanes], second[4 * lanes];
     memcpy(first, &a, sizeof a);
@@ -136,35 +162,19 @@ inline Ints negate8(Ints total) {
 }
 inline Ints widen8(Ints total) { return total; }
 
-// sums[i] is the wrapping sum of the lanes of totals[i], for i from 0 to 3.
-inline void store_sums(int32_t* sums, const Ints* totals) {
-    for (int i = 0; i < 4; ++i) {
-        uint32_t sum = 0;
-        for (int lane = 0; lane < lanes; ++lane) sum += uint32_t(totals[i].lane[lane]);
-        sums[i] = int32_t(sum);
-    }
-}
-
 // Lane r of columns[i] is the i-th int32 at base + rows[r] * stride, for i from 0 to 3.
 inline void load_columns(Ints* columns, const char* base, const int32_t* rows, ptrdiff_t stride) {
     for (int r = 0; r < lanes; ++r)
         for (int i = 0; i < 4; ++i) memcpy(&columns[i].lane[r], base + rows[r] * stride + 4 * i, 4);
 }
 
-// Lowers each of `lanes` bounds to its value, truncated, if that is less. Values are 0 to 65535.
-inline void lower_bounds(uint16_t* bounds, Floats values) {
-    for (int i = 0; i < lanes; ++i) {
-        const uint16_t value = uint16_t(values.lane[i]);
-        if (value < bounds[i]) bounds[i] = value;
-    }
-}
-
-// Takes the drift off a tile's bounds, stopping at 0. Bit i tells whether bound i <= limit i.
-inline unsigned wear_bounds(uint16_t* bounds, uint16_t drift, const uint16_t* limits) {
+// Takes their drifts and the rise off 16 bounds, stopping at 0. Bit i tells whether bound i is 0.
+inline unsigned wear_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
     unsigned bits = 0;
     for (int i = 0; i < tile_points; ++i) {
-        bounds[i] = uint16_t(bounds[i] > drift ? bounds[i] - drift : 0);
-        bits |= unsigned(bounds[i] <= limits[i]) << i;
+        const int left = bounds[i] - drifts[i] - rise;
+        bounds[i] = uint16_t(left > 0 ? left : 0);
+        bits |= unsigned(left <= 0) << i;
     }
     return bits;
 }

@@ -3,8 +3,8 @@
 // wide copy of it for every CPU.
 
 #include "distances.h"
-#include "head_screen.h"
-#include "pack_row.h"
+#include "exact_sums.h"
+#include "pack_tile.h"
 #include "pair_screen.h"
 #include "slack_screen.h"
 #include "survey.h"
@@ -13,6 +13,7 @@
 constexpr Kernels kernels_named(const char* name) {
     Kernels table{};
     table.name = name;
+    table.centroid_offset = centroid_offset;
     table.survey_doubles = survey_doubles;
     table.survey_floats = survey_floats;
     table.rough_distance = rough_distance;
@@ -21,13 +22,13 @@ constexpr Kernels kernels_named(const char* name) {
     table.pack_values = pack_values;
     table.wear_slack = wear_slack;
     table.screen_slack = screen_slack;
-    table.place_doubles = place_in_gauge<double>;
-    table.place_floats = place_in_gauge<float>;
-    table.pack_row = pack_row;
-    table.wear_pairs = wear_pairs;
+    table.pack_points = pack_points;
+    table.pack_centroids = pack_centroids;
+    table.centroid_loss = centroid_loss;
     table.screen_pairs = screen_pairs;
-    table.project_row = project_row;
-    table.screen_heads = screen_heads;
+    table.move_points = move_points;
+    table.drain_digits = drain_digits;
+    table.divide_leading = divide_leading;
     table.widen_floats = widen<float>;
     table.widen_bytes = widen<uint8_t>;
     table.prefetch_bytes = prefetch_bytes;

@@ -4,9 +4,12 @@
 #if defined(_MSC_VER)
 #define ALWAYS_INLINE __forceinline
 #define NEVER_INLINE __declspec(noinline)
+#define UNROLLED
 #else
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
+// Totals stay in registers only if every loop over them is unrolled.
+#define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
 static_assert(tile_points == 16,

@@ -1,264 +1,277 @@
-// The screen for wide rows. A tile keeps an upper bound on each point's distance to its own
-// centroid and a lower bound for each group of other centroids. Only pairs that these leave open
-// are estimated. The proofs are in docs/proofs.md.
+// The screen for wide rows or many centroids. A bundle of rows that lie close together keeps one
+// bound for each centroid: how much farther it is, at least, than each row's nearest. Only
+// centroids whose bound has worn away are scored. The proofs are in docs/proofs.md.
 #pragma once
 
 #include "common.h"
-#include "pack_row.h"
-#include "pair_dots.h"
-#include "pair_estimate.h"
+#include "pair_scores.h"
 
 constexpr float largest_bound = 65535;
 
-// A whole-number bound is above an upper bound exactly if it is above its floor.
-inline void limits_of(const float* uppers, unsigned used, uint16_t* limits) {
-    for (int lane = 0; lane < tile_points; ++lane)
-        limits[lane] =
-            used >> lane & 1 ? uint16_t(least(uppers[lane], largest_bound)) : uint16_t(0);
+// Pads a list to whole tiles, and a run more, with the centroid after the last, which never wins.
+inline void pad_list(int32_t* list, ptrdiff_t count, const PairCentroids& centroids) {
+    for (int at = 0; at < 2 * tile_points; at += lanes)
+        store(list + count + at, splat(int32_t(centroids.count)));
 }
 
-// Raises a group's bounds to the top, in the lanes whose rows are there.
-inline void raise_bounds(uint16_t* bounds, unsigned live) {
-    if (live == all_lanes) {
-        memset(bounds, 255, tile_points * sizeof *bounds);
-        return;
-    }
-    for (int lane = 0; lane < tile_points; ++lane) bounds[lane] |= uint16_t(0 - (live >> lane & 1));
+inline float greatest_lane(Floats vector) {
+    Floats negated = subtract(splat(0.0f), vector);
+    for (int count = lanes; count > 1; count /= 2) negated = least_of_pairs(negated, negated);
+    float values[lanes];
+    store(values, negated);
+    return -values[0];
 }
 
-// Loosens the bounds by the centroids' drift. Lists the groups, and marks the lanes, left open.
-void wear_pairs(PairTile* tile, const float* drifts, const uint16_t* group_drifts,
-                ptrdiff_t group_count) {
-    const unsigned live = tile->live;
-    for (int lane = 0; lane < tile_points; ++lane) {
-        const float drift = drifts[tile->labels[lane]];
-        if (drift > 0) tile->uppers[lane] = (tile->uppers[lane] + drift) * (1 + 0x1p-22f);
-    }
-    uint16_t limits[tile_points];
-    limits_of(tile->uppers, live, limits);
-    uint16_t* bounds = tile->bounds;
-    int32_t* end = tile->groups;
-    unsigned open = 0;
-    for (ptrdiff_t group = 0; group < group_count; ++group) {
-        const unsigned reached =
-            wear_bounds(bounds + group * tile_points, group_drifts[group], limits) & live;
-        *end = int32_t(group);
-        end += reached != 0;
-        open |= reached;
-    }
-    tile->open = open;
-    tile->group_count = end - tile->groups;
-}
-
-template <int bits>
-class PairScreen {
+// Finds the nearest centroid, or the candidates for it, for some tiles of a bundle.
+template <int bits, int tiles>
+class TileScreen {
   public:
-    PairScreen(PairTile& tile, const PairCentroids& centroids)
-        : tile_(tile),
+    TileScreen(const Bundle& bundle, ptrdiff_t tile, const PairCentroids& centroids, PairWork& work)
+        : scores_(bundle.tiles + tile * tile_size(centroids.width, bits), centroids, work.starts),
+          bundle_(bundle),
           centroids_(centroids),
-          end_(tile.candidates),
-          // At 8 bits the squared norms are float32 sums, with an error of their own.
-          rounding_(rounding_share + (bits == 8 ? float(centroids.width) * 0x1p-23f : 0)) {}
+          work_(work),
+          first_(tile * tile_points) {}
 
-    ptrdiff_t run() {
-        if (tile_.labels[0] < 0) {  // The first round: no bounds yet, so all pairs are open.
-            memset(tile_.bounds, 255, size_t(tile_.group_count) * tile_points * sizeof(uint16_t));
-            for (int32_t index = 0; index < centroids_.count; ++index) tile_.groups[index] = index;
-            estimate_columns(centroids_.count);
-            return end_ - tile_.candidates;
+    // Renews the upper bounds from the first `count` of work.list. Returns their largest rise.
+    float renew_uppers(ptrdiff_t count) {
+        for (ptrdiff_t first = 0; first < count; first += batch)
+            scores_.take(work_.list + first, least(batch, count - first), work_.scores,
+                         work_.run_scores, work_.ahead, 0);
+        Floats rise = splat(0.0f);
+        for (int part = 0; part < vectors; ++part) {
+            float* const uppers = bundle_.uppers + first_ + part * lanes;
+            const Floats upper = scores_.upper(part);
+            rise = maximum(rise, subtract(upper, load(uppers)));
+            store(uppers, upper);
         }
-        const ScatteredDots<bits> scattered(tile_, centroids_);
-        tighten_uppers(scattered);
-        const ptrdiff_t columns = sort_out_groups();
-        estimate_scattered(scattered);
-        if (columns > 0) estimate_columns(columns);
-        return end_ - tile_.candidates;
+        return greatest_lane(rise);
+    }
+
+    // Scores the first `count` of work.list, and lowers work.gaps if the bundle has bounds.
+    void run(ptrdiff_t count, ptrdiff_t lines) {
+        if (bundle_.bounds != nullptr) find_references();
+        for (ptrdiff_t first = 0; first < count; first += batch) {
+            const ptrdiff_t size = least(batch, count - first);
+            scores_.take(work_.list + first, size, work_.scores, work_.run_scores, work_.ahead,
+                         lines);
+            for (int part = 0; part < vectors; ++part)
+                limits_[part] = scores_.limit(part, scores_.reach(part, scores_.upper(part)));
+            admit(work_.list + first, size);
+            if (bundle_.bounds != nullptr) lower_gaps(work_.gaps + first, size);
+        }
+        decide();
     }
 
   private:
-    // From this many open lanes on, all 16 of a group cost less than the open ones alone.
-    static constexpr int dense_lanes = 6;
+    static constexpr int vectors = Scores<bits, tiles>::vectors, points = tiles * tile_points;
+    static constexpr ptrdiff_t batch = scored_pairs / points;
 
-    ALWAYS_INLINE Estimate<bits, Scaling> estimate(int32_t pair, int32_t dot) const {
-        return {tile_.scalings[lane_of(pair)], centroids_.scalings[centroid_of(pair)], float(dot),
-                rounding_};
+    // Bit i tells whether lane i's score is within its limit.
+    ALWAYS_INLINE uint32_t within_limits(const float* scores) const {
+        uint32_t close = 0;
+        for (int part = 0; part < vectors; ++part)
+            close |= at_most_bits(load(scores + part * lanes), limits_[part]) << part * lanes;
+        return close;
     }
 
-    NEVER_INLINE void tighten_uppers(const ScatteredDots<bits>& scattered) {
+    // Keeps the scores of the centroids that some lane cannot rule out yet.
+    NEVER_INLINE void admit(const int32_t* list, ptrdiff_t count) {
+        int32_t runs[batch / screen_centroids + 1], *end = runs;
+        for (int32_t run = 0; run * screen_centroids < count; ++run) {
+            *end = run;
+            end += within_limits(work_.run_scores + run * points) != 0;
+        }
+        int32_t places[batch + 1], *last = places;
+        for (const int32_t* run = runs; run < end; ++run) {
+            for (int32_t index = 0; index < screen_centroids; ++index) {
+                *last = *run * screen_centroids + index;
+                last += within_limits(work_.scores + *last * points) != 0;
+            }
+        }
+        int32_t* finalist = work_.finalists + finalist_count_;
+        float* kept = work_.finalist_scores + finalist_count_ * points;
+        for (const int32_t* place = places; place < last; ++place, kept += points) {
+            *finalist++ = list[*place];
+            for (int lane = 0; lane < points; lane += lanes)
+                store(kept + lane, load(work_.scores + *place * points + lane));
+        }
+        finalist_count_ += last - places;
+    }
+
+    void find_references() {
+        Floats longest = splat(0.0f);
+        for (int part = 0; part < vectors; ++part) {
+            const Floats reach = scores_.reach(part, load(bundle_.uppers + first_ + part * lanes));
+            references_[part] = scores_.limit(part, reach);
+            longest = maximum(longest, reach);
+        }
+        longest_reach_ = greatest_lane(longest);
+    }
+
+    // Lane i is the least excess over the references, in any lane, of centroid i of `count`.
+    template <int count>
+    ALWAYS_INLINE Floats least_excesses(const float* scores) const {
+        if constexpr (count > 1) {
+            return least_of_pairs(least_excesses<count / 2>(scores),
+                                  least_excesses<count / 2>(scores + count / 2 * points));
+        } else {
+            Floats excess = subtract(load(scores), references_[0]);
+            for (int part = 1; part < vectors; ++part)
+                excess = minimum(excess, subtract(load(scores + part * lanes), references_[part]));
+            return excess;
+        }
+    }
+
+    // An excess of squares is the smallest gap in the lane of the longest reach.
+    NEVER_INLINE void lower_gaps(float* gaps, ptrdiff_t count) {
+        for (ptrdiff_t at = round_up(count, screen_centroids) * points;
+             at < round_up(count, lanes) * points; at += lanes)
+            store(work_.scores + at, splat(0.0f));  // Leftover bytes may be slow subnormals.
+        const Floats reach = splat(longest_reach_), square = multiply(reach, reach);
+        const Floats kept = splat(bits == 16 ? 1 - centroids_.loss : 1.0f);
+        for (ptrdiff_t first = 0; first < count; first += lanes) {
+            const Floats excess = least_excesses<lanes>(work_.scores + first * points);
+            const Floats distance = root(maximum(add(excess, square), splat(0.0f)));
+            const Floats gap = subtract(multiply(distance, splat(1 - 0x1p-20f)), reach);
+            store(gaps + first, minimum(load(gaps + first), multiply(gap, kept)));
+        }
+    }
+
+    // Reports the rows that have a new winner, or several candidates.
+    NEVER_INLINE void decide() {
+        Floats winners[vectors];
+        for (int part = 0; part < vectors; ++part) winners[part] = splat(0.0f);
+        int32_t* const finalists = work_.finalists;
+        uint32_t* const masks = work_.masks;
+        uint32_t once = 0, twice = 0;
         ptrdiff_t count = 0;
-        for (int lane = 0; lane < tile_points; ++lane) {
-            tile_.pairs[count] = tile_.labels[lane] * tile_points + lane;
-            count += tile_.open >> lane & 1;
+        for (ptrdiff_t at = 0; at < finalist_count_; ++at) {
+            const float* scores = work_.finalist_scores + at * points;
+            const int32_t centroid = finalists[at];
+            for (int part = 0; part < vectors; ++part)
+                winners[part] = pick_less(limits_[part], load(scores + part * lanes), winners[part],
+                                          as_floats(splat(centroid)));
+            const uint32_t close = within_limits(scores);
+            twice |= once & close;
+            once |= close;
+            work_.candidates[count] = centroid;
+            masks[count] = close;
+            count += close != 0;
         }
-        scattered.multiply(count, tile_.ahead);
-        for (ptrdiff_t at = 0; at < count; ++at) {
-            const int32_t pair = tile_.pairs[at];
-            const Estimate<bits, Scaling> own = estimate(pair, tile_.dots[at]);
-            tile_.uppers[lane_of(pair)] = least(tile_.uppers[lane_of(pair)], own.upper());
-            *end_++ = {pair, own.lower(0)};
+        int32_t found[points], rows[points + 8], *end = rows;
+        uint32_t same = 0;
+        for (int part = 0; part < vectors; ++part) {
+            const Ints winner = as_ints(winners[part]);
+            store(found + part * lanes, winner);
+            same |= equal_bits(winner, load_ints(bundle_.labels + first_ + part * lanes))
+                    << part * lanes;
         }
-    }
-
-    // Lists the pairs to estimate one by one, and leaves the groups to estimate whole at the front
-    // of tile_.groups. The bounds concerned are raised to the top, for the estimates to lower.
-    NEVER_INLINE ptrdiff_t sort_out_groups() {
-        uint16_t limits[tile_points];
-        limits_of(tile_.uppers, tile_.open, limits);
-        int32_t *const groups = tile_.groups, *const entries = tile_.dots;
-        uint16_t* const bounds = tile_.bounds;
-        const ptrdiff_t count = tile_.group_count;
-        const unsigned was_open = tile_.open;
-        // Two loops, and none that compacts in place: a load would wait for the store before it.
-        unsigned open = 0;
-        for (ptrdiff_t at = 0; at < count; ++at) {
-            const int32_t group = groups[at];
-            const unsigned reached =
-                wear_bounds(bounds + group * tile_points, 0, limits) & was_open;
-            const unsigned is_dense = count_lanes(reached) >= dense_lanes;
-            open |= reached;
-            entries[2 * at] = group;
-            entries[2 * at + 1] = int32_t((reached & (is_dense - 1)) | is_dense << tile_points);
-        }
-        int32_t *end = tile_.pairs, *dense = groups;
-        for (ptrdiff_t at = 0; at < count; ++at) {
-            const int32_t group = entries[2 * at], lanes_or_dense = entries[2 * at + 1];
-            *dense = group;
-            dense += lanes_or_dense >> tile_points;
-            end = append_lanes(end, unsigned(lanes_or_dense & all_lanes), group * tile_points);
-        }
-        tile_.open = open;
-        pair_count_ = end - tile_.pairs;
-        for (ptrdiff_t at = 0; at < pair_count_; ++at) bounds[tile_.pairs[at]] = UINT16_MAX;
-        for (const int32_t* group = groups; group < dense; ++group)
-            raise_bounds(bounds + *group * tile_points, tile_.live);
-        pair_count_ = expand(tile_.pairs, pair_count_, tile_points);
-        return expand(groups, dense - groups, 1);
-    }
-
-    // Replaces each group * unit + rest in the list by the same for each centroid of the group.
-    ptrdiff_t expand(int32_t* list, ptrdiff_t count, int32_t unit) const {
-        const int shift = centroids_.group_shift;
-        if (shift == 0) return count;
-        memcpy(tile_.dots, list, size_t(count) * sizeof *list);
-        int32_t* end = list;
-        for (ptrdiff_t at = 0; at < count; ++at) {
-            const int32_t first = tile_.dots[at] / unit << shift, rest = tile_.dots[at] % unit;
-            const int32_t stop = int32_t(least(first + (ptrdiff_t(1) << shift), centroids_.count));
-            for (int32_t centroid = first; centroid < stop; ++centroid)
-                *end++ = centroid * unit + rest;
-        }
-        return end - list;
-    }
-
-    NEVER_INLINE void estimate_scattered(const ScatteredDots<bits>& scattered) {
-        scattered.multiply(pair_count_, tile_.ahead);
-        const int shift = centroids_.group_shift;
-        for (ptrdiff_t at = 0; at < pair_count_; ++at) {
-            const int32_t pair = tile_.pairs[at], lane = lane_of(pair),
-                          centroid = centroid_of(pair);
-            if (centroid == tile_.labels[lane]) continue;
-            const Estimate<bits, Scaling> other = estimate(pair, tile_.dots[at]);
-            const float lower = other.lower(0);
-            uint16_t& bound = tile_.bounds[(centroid >> shift) * tile_points + lane];
-            bound = uint16_t(least(int32_t(least(lower, largest_bound)), int32_t(bound)));
-            if (lower <= tile_.uppers[lane]) {
-                *end_++ = {pair, lower};
-                tile_.uppers[lane] = least(tile_.uppers[lane], other.upper());
+        for (int lane = 0; lane < points; lane += tile_points)
+            end = append_lanes(end, (twice | ~same) >> lane & all_lanes, lane);
+        for (const int32_t* row = rows; row < end && first_ + *row < bundle_.row_count; ++row) {
+            ptrdiff_t rivals = 0;
+            for (ptrdiff_t at = 0; twice >> *row & 1 && at < count; ++at) {
+                finalists[rivals] = work_.candidates[at];
+                rivals += masks[at] >> *row & 1;
             }
+            work_.report(work_.listener, first_ + *row, rivals ? finalists : found + *row,
+                         rivals ? rivals : 1);
         }
     }
 
-    void estimate_columns(ptrdiff_t count) {
-        int32_t* const columns = tile_.groups;
-        float* const lowers = reinterpret_cast<float*>(tile_.pairs);
-        for (ptrdiff_t spare = count; spare % 8; ++spare) columns[spare] = columns[count - 1];
-        const TileDots<bits> dots(tile_, centroids_);
-        // An absent row seems to be far from everything, which leaves its bounds alone.
-        float fields[5][tile_points];
-        for (int lane = 0; lane < tile_points; ++lane) {
-            const Scaling scaling =
-                tile_.live >> lane & 1 ? tile_.scalings[lane] : Scaling{0, useless_bound, 0, 0};
-            fields[0][lane] = scaling.step;
-            fields[1][lane] = scaling.square;
-            fields[2][lane] = scaling.length;
-            fields[3][lane] = scaling.residual;
-            fields[4][lane] = float(tile_.labels[lane]);
-        }
-        // In batches, so that the dot products are still in the nearest cache when they are used.
-        constexpr ptrdiff_t batch = 32;
-        for (ptrdiff_t first = 0; first < count; first += batch) {
-            const ptrdiff_t size = least(batch, count - first);
-            dots.multiply(columns + first, size, tile_.dots, tile_.ahead);
-            for (int lane = 0; lane < tile_points; lane += lanes)
-                bound_columns(columns + first, size, lane, fields, lowers + first * tile_points);
-        }
-        admit_columns(columns, count, lowers);
-    }
-
-    // Turns one vector of lanes' dot products into bounds. Leaves the lower ones in `lowers` too.
-    NEVER_INLINE void bound_columns(const int32_t* columns, ptrdiff_t count, int lane,
-                                    const float (&fields)[5][tile_points], float* lowers) {
-        const Scalings x = {load(fields[0] + lane), load(fields[1] + lane), load(fields[2] + lane),
-                            load(fields[3] + lane)};
-        const Floats zero = splat(0.0f), top = splat(largest_bound), never = splat(float(infinity));
-        const Floats own = load(fields[4] + lane), rounding = splat(rounding_);
-        const Scaling* const scalings = centroids_.scalings;
-        const int32_t* const dots = tile_.dots + lane;
-        uint16_t* const bounds = tile_.bounds + lane;
-        const int shift = centroids_.group_shift;
-        Floats least_square = never, its_shift = zero, group_bound = top;
-        for (ptrdiff_t at = 0; at < count; ++at) {
-            const int32_t centroid = columns[at];
-            const Scaling& scaling = scalings[centroid];
-            const Scalings c = {splat(scaling.step), splat(scaling.square), splat(scaling.length),
-                                splat(scaling.residual)};
-            const Estimate<bits, Scalings> other(
-                x, c, to_floats(load_ints(dots + at * tile_points)), rounding);
-            const Floats square = add(other.square, other.error);
-            if (bits == 16) its_shift = pick_less(square, least_square, other.shift, its_shift);
-            least_square = minimum(least_square, square);
-            const Floats apart = subtract(own, to_floats(splat(centroid)));
-            const Floats lower = pick_less(zero, multiply(apart, apart), other.lower(zero), never);
-            store(lowers + at * tile_points + lane, lower);
-            group_bound = minimum(group_bound, lower);
-            if (at + 1 == count || columns[at + 1] >> shift != centroid >> shift) {
-                lower_bounds(bounds + (centroid >> shift) * tile_points, group_bound);
-                group_bound = top;
-            }
-        }
-        store(tile_.uppers + lane,
-              minimum(load(tile_.uppers + lane), add(root(least_square), its_shift)));
-    }
-
-    // Only now that the upper bounds are final are the candidates few.
-    NEVER_INLINE void admit_columns(const int32_t* columns, ptrdiff_t count, const float* lowers) {
-        Floats uppers[tile_vectors];
-        for (int part = 0; part < tile_vectors; ++part)  // Finite, so that no lane admits its own.
-            uppers[part] = minimum(load(tile_.uppers + part * lanes), splat(3e38f));
-        const unsigned open = tile_.open;
-        int32_t *const places = tile_.dots, *end = places;
-        for (ptrdiff_t at = 0; at < count; ++at) {
-            unsigned close = 0;
-            for (int part = 0; part < tile_vectors; ++part)
-                close |= at_most_bits(load(lowers + at * tile_points + part * lanes), uppers[part])
-                         << part * lanes;
-            if (close & open) end = append_lanes(end, close & open, int32_t(at * tile_points));
-        }
-        for (const int32_t* place = places; place < end; ++place)
-            *end_++ = {columns[centroid_of(*place)] * tile_points + lane_of(*place),
-                       lowers[*place]};
-    }
-
-    PairTile& tile_;
-    const PairCentroids centroids_;
-    Candidate* end_;
-    const float rounding_;
-    ptrdiff_t pair_count_ = 0;
+    Scores<bits, tiles> scores_;
+    const Bundle& bundle_;
+    const PairCentroids& centroids_;
+    PairWork& work_;
+    const ptrdiff_t first_;  // row of the bundle
+    ptrdiff_t finalist_count_ = 0;
+    Floats limits_[vectors], references_[vectors];
+    float longest_reach_ = 0;
 };
 
-// Renews the bounds of the open pairs, and lists candidates: each open lane's own centroid, and
-// all whose lower bound is within its final upper bound. Some others are listed too.
-ptrdiff_t screen_pairs(PairTile* tile, const PairCentroids* centroids, int bits) {
-    return bits == 8 ? PairScreen<8>(*tile, *centroids).run()
-                     : PairScreen<16>(*tile, *centroids).run();
+// Visits the bundle's tiles, as many together as the registers hold.
+template <int bits, class Visit>
+ALWAYS_INLINE void each_screen(const Bundle& bundle, const PairCentroids& centroids, PairWork& work,
+                               Visit visit) {
+    const ptrdiff_t count = (bundle.row_count + tile_points - 1) / tile_points;
+    ptrdiff_t tile = 0;
+    for (; tile + screen_tiles <= count; tile += screen_tiles)
+        visit(TileScreen<bits, screen_tiles>(bundle, tile, centroids, work));
+    for (; tile < count; ++tile) visit(TileScreen<bits, 1>(bundle, tile, centroids, work));
+}
+
+// Lists the centroids that the bundle's rows belong to, each once.
+inline ptrdiff_t list_own(const Bundle& bundle, PairWork& work) {
+    int32_t* end = work.list;
+    for (ptrdiff_t row = 0; row < bundle.row_count; ++row) {
+        const int32_t label = bundle.labels[row];
+        *end = label;
+        end += work.listed[label] ^ 1;
+        work.listed[label] = 1;
+    }
+    for (const int32_t* label = work.list; label < end; ++label) work.listed[*label] = 0;
+    return end - work.list;
+}
+
+inline bool any_moved(const int32_t* list, ptrdiff_t count, const PairCentroids& centroids) {
+    for (ptrdiff_t at = 0; at < count; ++at)
+        if (centroids.drifts[list[at]] > 0) return true;
+    return false;
+}
+
+// Brings the bounds up to date, and lists the centroids left open. None if no label can change.
+template <int bits>
+ptrdiff_t open_centroids(const Bundle& bundle, const PairCentroids& centroids, PairWork& work) {
+    const ptrdiff_t own_count = list_own(bundle, work);
+    const bool own_moved = bundle.is_new || any_moved(work.list, own_count, centroids);
+    if (bundle.is_new) {
+        memset(bundle.bounds, 0, size_t(round_up(centroids.count, tile_points)) * sizeof(uint16_t));
+        memset(bundle.uppers, 0, size_t(round_up(bundle.row_count, tile_points)) * sizeof(float));
+    }
+    float rise = 0;
+    if (own_moved) {
+        pad_list(work.list, own_count, centroids);
+        each_screen<bits>(bundle, centroids, work, [&](auto&& screen) {
+            rise = greatest(rise, screen.renew_uppers(own_count));
+        });
+    }
+    const uint16_t whole_rise = rise > 0 ? uint16_t(least(rise + 1, largest_bound)) : uint16_t(0);
+    int32_t* end = work.list;
+    for (ptrdiff_t first = 0; first < centroids.count; first += tile_points) {
+        const unsigned worn =
+            wear_bounds(bundle.bounds + first, centroids.drifts + first, whole_rise);
+        end = append_lanes(end, worn, int32_t(first));
+    }
+    while (end > work.list && end[-1] >= centroids.count) --end;
+    return own_moved || any_moved(work.list, end - work.list, centroids) ? end - work.list : 0;
+}
+
+template <int bits>
+bool screen_bundle(const Bundle& bundle, const PairCentroids& centroids, PairWork& work) {
+    ptrdiff_t count = centroids.count;
+    if (bundle.bounds != nullptr) {
+        count = open_centroids<bits>(bundle, centroids, work);
+        if (count == 0) return false;
+        for (ptrdiff_t at = 0; at < count; at += lanes) store(work.gaps + at, splat(largest_bound));
+    } else {
+        for (int32_t index = 0; index < count; ++index) work.list[index] = index;
+    }
+    pad_list(work.list, count, centroids);
+    ptrdiff_t lines = 0;
+    for (const Stretch* stretch = work.ahead.next; stretch < work.ahead.end; ++stretch)
+        lines += stretch->size / 64 + 1;
+    const ptrdiff_t passes = 1 + (bundle.row_count - 1) / (screen_tiles * tile_points);
+    lines = lines / (passes * (1 + (count - 1) / screen_centroids)) + 1;
+    each_screen<bits>(bundle, centroids, work, [&](auto&& screen) { screen.run(count, lines); });
+    for (ptrdiff_t at = 0; bundle.bounds != nullptr && at < count; ++at)
+        bundle.bounds[work.list[at]] = uint16_t(greatest(work.gaps[at], 0.0f));
+    return true;
+}
+
+// Reports each row whose label may have to change, with candidates among which its nearest centroid
+// is. Returns false if the bounds spared the bundle.
+bool screen_pairs(const Bundle* bundle, const PairCentroids* centroids, PairWork* work) {
+    return centroids->bits == 8 ? screen_bundle<8>(*bundle, *centroids, *work)
+                                : screen_bundle<16>(*bundle, *centroids, *work);
 }

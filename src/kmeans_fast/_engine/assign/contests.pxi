@@ -1,0 +1,81 @@
+# What the pair screen reports of a block: rows with a new winner, and rows with several candidates.
+# Those wait until their values have been fetched, and are then measured in float64.
+# Uses: simd/kernels, base/rows, base/distances, assign/strategy
+
+# The queue is emptied when it holds this many numbers. A longer one outlasts the cache.
+cdef Py_ssize_t QUEUED_NUMBERS = 512
+
+
+cdef struct Contests:
+    const Round* round
+    const float* drifts
+    Py_ssize_t first  # The block's first place, which changes count rows from.
+    Py_ssize_t bundle  # the first place of the bundle that is being screened
+    const int32_t* order  # the row in each place, or NULL for the place itself
+    int32_t* placed_labels  # the labels by place, or NULL
+    Change* changes  # the end of the list
+    int32_t* queue  # for each row: its place from `first`, a count, and as many candidates
+    Py_ssize_t queued
+    double* row  # working space
+    double* roughs  # working space
+
+
+cdef inline Py_ssize_t queue_bytes(Py_ssize_t centroid_count) noexcept nogil:
+    return 4 * (QUEUED_NUMBERS + centroid_count + 3)
+
+
+cdef inline Py_ssize_t row_in(const int32_t* order, Py_ssize_t place) noexcept nogil:
+    return order[place] if order != NULL else place
+
+
+cdef inline int32_t label_in(const Contests* contests, Py_ssize_t place) noexcept nogil:
+    if contests.placed_labels != NULL:
+        return contests.placed_labels[place]
+    return contests.round.labels[row_in(contests.order, place)]
+
+
+cdef inline void award(Contests* contests, Py_ssize_t place, int32_t winner) noexcept nogil:
+    contests.changes[0] = Change(<int32_t>(row_in(contests.order, place) - contests.first), winner)
+    contests.changes += winner != label_in(contests, place)
+    if contests.placed_labels != NULL:
+        contests.placed_labels[place] = winner
+
+
+cdef void enter_contest(
+    void* listener, ptrdiff_t row, const int32_t* candidates, ptrdiff_t count
+) noexcept nogil:
+    cdef Contests* contests = <Contests*>listener
+    cdef Py_ssize_t at, kept = 0, place = contests.bundle + row
+    if count == 1:
+        award(contests, place, candidates[0])
+        return
+    cdef int32_t* entry = contests.queue + contests.queued
+    cdef int32_t own = label_in(contests, place)
+    # Centroids that stood still have lost to the row's own before, if that did too.
+    cdef bint all_count = own < 0 or contests.drifts[own] > 0
+    for at in range(count):
+        entry[2 + kept] = candidates[at]
+        kept += all_count | (contests.drifts[candidates[at]] > 0) | (candidates[at] == own)
+    if kept == 1:
+        award(contests, place, entry[2])
+    elif kept > 1:
+        entry[0], entry[1] = <int32_t>(place - contests.first), <int32_t>kept
+        contests.queued += 2 + kept
+        if contests.placed_labels != NULL:
+            prefetch_row(&contests.round.points, row_in(contests.order, place))
+        if contests.queued >= QUEUED_NUMBERS:
+            settle_contests(contests)
+
+
+cdef void settle_contests(Contests* contests) noexcept nogil:
+    cdef const int32_t* entry = contests.queue
+    cdef const Round* round = contests.round
+    cdef const double* point
+    cdef Py_ssize_t place, winner
+    while entry < contests.queue + contests.queued:
+        place = contests.first + entry[0]
+        point = read_rows(&round.points, row_in(contests.order, place), 1, contests.row)
+        winner = nearest_among(point, &round.centroids, entry + 2, entry[1], contests.roughs)
+        award(contests, place, entry[2 + winner])
+        entry += 2 + entry[1]
+    contests.queued = 0
