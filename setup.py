@@ -116,13 +116,20 @@ class BuildEngine(build_ext):
             [(ENGINE / "simd/isa" / variant.source).as_posix()],
             output_dir=str(Path(self.build_temp, *variant.macros)),
             macros=[(name, None) for name in variant.macros],
+            include_dirs=[ENGINE.as_posix()],
             debug=self.debug,
             extra_postargs=flags,
         )
         return compiled
 
 
-SOURCES = ["_kmeans_fast_kernel.pyx", "base/team.cpp", "simd/dispatch.cpp", "simd/isa/portable.cpp"]
+SOURCES = [
+    "_kmeans_fast_kernel.pyx",
+    "base/team.cpp",
+    "simd/dispatch.cpp",
+    "simd/isa/portable.cpp",
+    "start/search/search.cpp",
+]
 KERNEL = Extension(
     "kmeans_fast._engine._kmeans_fast_kernel",
     [(ENGINE / name).as_posix() for name in SOURCES],

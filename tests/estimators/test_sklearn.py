@@ -8,7 +8,6 @@ import pytest
 from checks import MEMORY, assert_same_bits, measures_memory, run_python
 
 from kmeans_fast import fit
-from kmeans_fast._start import kept
 
 pytest.importorskip("sklearn")
 
@@ -333,11 +332,10 @@ def test_sparse_blocks_give_the_bits_of_the_dense_array(monkeypatch, container, 
 @pytest.mark.parametrize(
     ("shape", "density", "dtype"),
     [((20_000, 6), 0.7, np.float64), ((400, 3000), 0.01, np.float32), ((40, 500), 0.1, np.uint8)],
-    ids=["drawn", "pooled", "short"],
+    ids=["drawn", "wide", "short"],
 )
 def test_a_sparse_sample_leads_the_search_as_a_dense_one_does(monkeypatch, shape, density, dtype):
     monkeypatch.setenv("KMEANS_FAST_MEMORY_MB", "4")
-    monkeypatch.setattr(kept, "_PIECE_VALUES", 50_000)
     rng = np.random.default_rng(2)
     dense = (rng.uniform(0, 200, shape) * (rng.random(shape) < density)).astype(dtype)
     assert_holds(KMeans(4).fit(sparse.csr_array(dense)), fit(dense, 4))
@@ -358,9 +356,7 @@ def test_wide_sparse_data_is_never_dense_as_a_whole():
         """
         import numpy as np
         from scipy import sparse
-        from kmeans_fast._start import kept
         from kmeans_fast.sklearn import KMeans
-        kept._PIECE_VALUES = 500_000
         rows = np.arange(1000)
         places = np.tile(rows, 2), np.concatenate([rows % 2, 9 * rows + 2])
         X = sparse.csr_array((np.repeat([9.0, 1.0], 1000), places), shape=(1000, 10_000))

@@ -144,9 +144,9 @@ def test_a_few_distinct_rows_among_many_copies_each_get_a_cluster():
 
 
 def test_a_cut_off_is_reported_and_leaves_sorted_centroids():
-    points, _ = case("noise", (3000, 6, 1))
+    points, _ = case("noise", (200_000, 6, 1))
     result = fit(points, 20, max_iterations=1)
-    assert (result.converged, result.iterations, list(result.moved)) == (False, 1, [3000])
+    assert (result.converged, result.iterations, list(result.moved)) == (False, 1, [200_000])
     assert result.centroids.tolist() == sorted(result.centroids.tolist())
 
 

@@ -38,7 +38,7 @@ WEIGHTS = {
 
 def start(values, k, weights=None, exhaustive=False):
     with Opened(values.reshape(-1, 1), weights, False, None) as source:
-        return line.Line(k, exhaustive)(source, SILENT)[:, 0]
+        return line.Column(source, k, exhaustive, SILENT).best(k, SILENT)[:, 0]
 
 
 def inertia(values, weights, centroids):

@@ -11,16 +11,18 @@ import pytest
 
 from kmeans_fast import choose_k, fit
 
-# (rows, columns, clusters, variant). From 20,000 rows on, the sample is drawn by importance.
+# (rows, columns, clusters, variant). From 30,000 rows on, the sample is drawn by importance.
 DIGESTS = {
-    (3000, 2, 25, "plain"): "e5fee9335606f2e3",
-    (600, 70, 33, "weighted"): "4a6e057284031a5e",
-    (600, 70, 33, "cosine"): "8479879e404479ee",
-    (3000, 3, 6, "choose_k"): "c0dcaaeccbf3a7d0",
-    (40000, 2, 5, "plain"): "a98e9eee8af93d2b",
-    (40000, 3, 4, "weighted"): "627f308bfcb601c7",
-    (20000, 40, 4, "cosine"): "2a3d768bb4af858e",
-    (30000, 2, 5, "choose_k"): "5e2b6d47303de6e8",
+    (3000, 2, 25, "plain"): "e58b24a1b340c670",
+    (600, 70, 33, "weighted"): "aeb225aa422479f6",
+    (600, 70, 33, "cosine"): "707ccc35e2518a72",
+    (9000, 67, 300, "quick"): "c25bfcc72428552a",
+    (200, 5, 9, "thorough"): "91ccc397b5cabf08",
+    (3000, 3, 6, "choose_k"): "5ccc6e9c9392017e",
+    (40000, 2, 4, "plain"): "18223933e8ce9a6a",
+    (40000, 3, 4, "weighted"): "0aa1e0a4dc0fb9a0",
+    (30000, 40, 3, "cosine"): "76bf7f5f747e565d",
+    (30000, 2, 3, "choose_k"): "c65240fab722b437",
 }
 
 
@@ -39,7 +41,9 @@ def digest(run):
     else:
         weights = uniform(rows, seed=3) if variant == "weighted" else None
         metric = "cosine" if variant == "cosine" else "euclidean"
-        values = fit(points, count, weights=weights, metric=metric, max_iterations=2).centroids
+        effort = variant if variant in ("quick", "thorough") else "normal"
+        options = {"weights": weights, "metric": metric, "effort": effort, "max_iterations": 3}
+        values = fit(points, count, **options).centroids
     return hashlib.sha256(values.astype("<f8").tobytes()).hexdigest()[:16]
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._input import as_count, check_alike, check_metric, column_names
+from .._input import as_count, check_alike, check_effort, check_metric, column_names
 from .._refine import DEFAULT_ITERATIONS, Converge
 from .._runtime.progress import Callback, Progress
 from .._sources import Opened
@@ -14,6 +14,7 @@ def fit(
     points: Any,
     clusters: Any,
     *,
+    effort: str = "normal",
     weights: Any = None,
     metric: str = "euclidean",
     seed: int = 0,
@@ -31,6 +32,8 @@ def fit(
             as one column.
         clusters: a count, to search for the best centroids; they come sorted, and none is empty.
             Or the centroids to start from, to run `k_means` until no centroid changes.
+        effort: of the search. "quick" suits indexes and codebooks: it is bounded, and need not
+            end at a fixed point. "thorough" takes far longer, and never ends above "normal".
         weights: a number from 0 up for each point. A weight of 3 is three copies. A row of
             weight 0 may hold NaN or missing values, and then has the label -1.
         metric: "euclidean", or "cosine" for spherical k-means on the normalised rows. A zero row
@@ -42,6 +45,7 @@ def fit(
             work shows a bar in a terminal or notebook, if tqdm is installed.
     """
     check_metric(metric)
+    check_effort(effort)
     seed = as_count(seed, "seed", 0)
     converge = Converge(as_count(max_iterations, "max_iterations", 0))
     columns = column_names(points)
@@ -51,7 +55,7 @@ def fit(
             check_alike(column_names(clusters), "clusters", columns, "points")
         pipeline = Pipeline.from_centroids(clusters, "clusters", converge)
     else:
-        pipeline = Pipeline.from_count(as_count(clusters, "clusters", 1), seed, converge)
+        pipeline = Pipeline.from_count(as_count(clusters, "clusters", 1), seed, effort, converge)
     with (
         Progress(progress) as reporter,
         Opened(points, weights, metric == "cosine", threads, not is_start) as source,

@@ -1,6 +1,7 @@
 """The one way from points to a clustering: start, then refine."""
 
 from fractions import Fraction
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,10 +39,13 @@ class Outcome(NamedTuple):
 class Pipeline(NamedTuple):
     start: Start
     refine: Refine
+    rival: Start | None = None  # It is refined too, and the lower inertia wins.
 
     @staticmethod
-    def from_count(clusters: int, seed: int, converge: Converge) -> "Pipeline":
-        return Pipeline(Searched(clusters, seed), Finish(converge))
+    def from_count(clusters: int, seed: int, effort: str, converge: Converge) -> "Pipeline":
+        # A better optimum of the sample need not be a better one of all the points.
+        rival = Searched(clusters, seed, "normal") if effort == "thorough" else None
+        return Pipeline(Searched(clusters, seed, effort), Finish(converge, effort), rival)
 
     @staticmethod
     def from_centroids(centroids: Any, name: str, converge: Converge) -> "Pipeline":
@@ -49,4 +53,8 @@ class Pipeline(NamedTuple):
 
     def run(self, source: Source, progress: Progress) -> Outcome:
         lloyd = self.refine(source, self.start(source, progress), progress)
-        return Outcome(lloyd, lloyd.inertia())
+        outcome = Outcome(lloyd, lloyd.inertia())
+        if self.rival is None:
+            return outcome
+        other = Pipeline(self.rival, self.refine).run(source, progress)
+        return min(outcome, other, key=attrgetter("inertia"))

@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, fabs, floor, frexp, ldexp, sqrt
 from libc.stdint cimport INT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
 from libcpp.algorithm cimport nth_element, pop_heap, push_heap
+from libcpp cimport bool as cpp_bool
 from libcpp.atomic cimport atomic
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
@@ -50,8 +51,7 @@ include "assign/selection.pxi"
 include "assign/block_jobs.pxi"
 include "assign/shard.pxi"
 
-include "start/seeding.pxi"
-include "start/neighbours.pxi"
+include "start/search.pxi"
 include "start/moves.pxi"
 include "start/maximin.pxi"
 include "start/line_spans.pxi"

@@ -1,6 +1,6 @@
 """Users' data to checked buffers, and every message about bad input."""
 
-from .arguments import as_count, as_integer, check_metric, check_widths
+from .arguments import EFFORTS, as_count, as_integer, check_effort, check_metric, check_widths
 from .limits import (
     LARGEST,
     TooFewPointsError,
@@ -15,6 +15,7 @@ from .names import Names, check_alike, check_columns, column_names
 from .weights import as_weights, check_weight_count, refuse_zero_weights
 
 __all__ = [
+    "EFFORTS",
     "LARGEST",
     "Names",
     "TooFewPointsError",
@@ -24,6 +25,7 @@ __all__ = [
     "as_weights",
     "check_alike",
     "check_columns",
+    "check_effort",
     "check_metric",
     "check_not_vanishing",
     "check_weight_count",

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+EFFORTS = ("quick", "normal", "thorough")
+
 
 def as_count(value: Any, name: str, minimum: int) -> int:
     """`value` as an int of at least `minimum`. It has no upper limit."""
@@ -26,9 +28,18 @@ def as_integer(value: Any, name: str) -> int:
 
 
 def check_metric(metric: object) -> None:
-    if not (isinstance(metric, str) and metric in ("euclidean", "cosine")):
-        error = ValueError if isinstance(metric, str) else TypeError
-        raise error(f"metric must be 'euclidean' or 'cosine', not {reprlib.repr(metric)}")
+    _check_option(metric, "metric", ("euclidean", "cosine"))
+
+
+def check_effort(effort: object) -> None:
+    _check_option(effort, "effort", EFFORTS)
+
+
+def _check_option(value: object, name: str, options: tuple[str, ...]) -> None:
+    if not (isinstance(value, str) and value in options):
+        error = ValueError if isinstance(value, str) else TypeError
+        listed = f"{', '.join(map(repr, options[:-1]))} or {options[-1]!r}"
+        raise error(f"{name} must be {listed}, not {reprlib.repr(value)}")
 
 
 def check_widths(points_width: int, centroids_width: int, centroids_name: str) -> None:

@@ -1,6 +1,8 @@
 """The plain way to refine: Lloyd's rounds until no centroid changes."""
 
 from collections.abc import Iterator
+from copy import copy
+from typing import Self
 
 from .._runtime.progress import Progress
 from .._sources import Source
@@ -13,13 +15,23 @@ DEFAULT_ITERATIONS = 300
 class Converge:
     """Runs of at most `limit` rounds. The centroids keep their order."""
 
+    is_exact = True  # whether only a fixed point or the limit ends a run
+
     def __init__(self, limit: int = DEFAULT_ITERATIONS) -> None:
         self.limit = limit
 
     def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
-        lloyd = Lloyd(source, centroids, reused=self.limit > 0)
+        lloyd = self.begin(source, centroids)
         self.run(lloyd, progress)
         return lloyd
+
+    def at_most(self, limit: int) -> Self:
+        shorter = copy(self)
+        shorter.limit = min(self.limit, limit)
+        return shorter
+
+    def begin(self, source: Source, centroids: Doubles) -> Lloyd:
+        return Lloyd(source, centroids, reused=self.limit > 0)
 
     def run(self, lloyd: Lloyd, progress: Progress) -> None:
         """Leaves the labels of the final centroids, and what moved in each round."""

@@ -12,36 +12,49 @@ from .._sources import Block, Source, checked_extent
 from .._types import Doubles, Hashes, Integers, Labels
 from .converge import Converge
 from .lloyd import Lloyd
+from .momentum import hasten
 
 # Two or three runs settle any ordinary data. Where rounding decides the assignment, as when squared
 # gaps all but vanish, sorting may undo every run; the result then says that it did not converge.
 _MOST_RUNS = 100
+# Rounds with momentum come before the last run, up to this many times its limit.
+_HASTENED_RATIO = 2
+# The quick effort runs so many rounds if the centroids have so few values. With more, the search
+# has seen enough rows, and one pass for the labels is most of the time that is left to save.
+_QUICK_ROUNDS = 4
+_QUICK_VALUES = 512
 
 
 class Finish:
     """Sorts, refills and converges until all three hold. A run that is cut off is the last."""
 
-    def __init__(self, converge: Converge) -> None:
-        self.converge = converge
+    def __init__(self, converge: Converge, effort: str = "normal") -> None:
+        self.converge, self.is_quick = converge, effort == "quick"
 
     def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
         _sort(centroids)
-        lloyd, runs = self.converge(source, centroids, progress), 1
+        converge = self.converge
+        if self.is_quick:
+            converge = converge.at_most(_QUICK_ROUNDS if centroids.size <= _QUICK_VALUES else 0)
+        progress.step("refining", 0, None)
+        lloyd, runs = converge.begin(source, centroids), 1
+        if converge.is_exact and not self.is_quick:
+            hasten(lloyd, _HASTENED_RATIO * converge.limit, progress)
+        converge.run(lloyd, progress)
         # Without Lloyd, each refill puts one more row on a centroid, so this many are enough.
         for _ in range(_MOST_RUNS + len(centroids) + 1):
-            disturbed = False
-            if _sort(centroids):
-                lloyd.relabel()
-                disturbed = lloyd.converged and not lloyd.is_fixed()
-            if not disturbed:
+            order = _sorting(centroids)
+            is_retied = order is not None and lloyd.reorder(order)
+            if not (is_retied and lloyd.converged and not lloyd.is_fixed()):
                 empty = np.flatnonzero(np.array(lloyd.sums.sizes()) == 0)
                 if len(empty) == 0:
+                    lloyd.converged = lloyd.converged or lloyd.stands()
                     return lloyd
                 if not _refill(lloyd, empty):
                     refuse_too_few(len(centroids) - len(empty), len(centroids))
             _sort(centroids)
             if lloyd.converged and runs < _MOST_RUNS:
-                self.converge.run(lloyd, progress)
+                converge.run(lloyd, progress)
                 runs += 1
             else:
                 lloyd.converged = False
@@ -49,13 +62,17 @@ class Finish:
         raise ValueError("points or weights changed while they were being read")
 
 
-def _sort(centroids: Doubles) -> bool:
-    """Put the rows in lexicographic order, and return whether that moved any."""
+def _sorting(centroids: Doubles) -> Integers | None:
+    """The lexicographic order of the rows, or None if they are in it."""
     order = np.argsort(centroids[:, 0], kind="stable")
     if (centroids[order[1:], 0] == centroids[order[:-1], 0]).any():
         order = np.lexsort(centroids.T[::-1])
-    centroids[:] = centroids[order]
-    return bool((np.diff(order) < 0).any())
+    return order if (order[1:] < order[:-1]).any() else None
+
+
+def _sort(centroids: Doubles) -> None:
+    if (order := _sorting(centroids)) is not None:
+        centroids[:] = centroids[order]
 
 
 class _Farthest(NamedTuple):

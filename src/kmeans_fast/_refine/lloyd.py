@@ -10,7 +10,7 @@ import numpy as np
 from .._engine import Sums, Team, exact_total, measure, update
 from .._sources import Block, Source
 from .._sources.summary import exact_fraction
-from .._types import Doubles, Labels
+from .._types import Doubles, Integers, Labels
 
 
 class Lloyd:
@@ -43,9 +43,26 @@ class Lloyd:
         """Make the labels and sizes those of the current centroids."""
         self.run.assign(self.centroids, self.sums)
 
+    def reorder(self, order: Integers) -> bool:
+        """Put the centroids in this order, with their labels. Return whether any point may have
+        changed cluster, as one that is tied can.
+        """
+        is_renumbered = self.run.renumber(self.centroids, order)
+        self.centroids[:] = self.centroids[order]
+        if is_renumbered:
+            self.sums.renumber(order)
+        else:
+            self.relabel()
+        return not is_renumbered
+
     def is_fixed(self) -> bool:
         """Whether the current labels leave the centroids where they are. Moves them if not."""
         return not update(self.sums, self.centroids, self.source.spherical, self.source.team, True)
+
+    def stands(self) -> bool:
+        """As is_fixed, but moves nothing."""
+        copy, source = self.centroids.copy(), self.source
+        return not update(self.sums, copy, source.spherical, source.team, True)
 
     def means(self) -> Doubles:
         """The plain means of the current labels' clusters."""

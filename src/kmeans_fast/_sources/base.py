@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from .._engine import Sums, Team
-from .._types import Doubles, Labels
+from .._types import Doubles, Integers, Labels
 from .block import Block
 from .summary import Summary, merge_summaries, summarise_block
 
@@ -30,6 +30,14 @@ class Run(ABC):
     ) -> Result:
         """As Source.fold, with each block's latest labels."""
 
+    def renumber(self, centroids: Doubles, order: Integers) -> bool:
+        """Take the labels over to `centroids[order]`, if they stay the same clusters' and that is
+        quicker to tell than to label anew. Return whether it did.
+
+        `centroids` are those of the latest round.
+        """
+        return False
+
     @abstractmethod
     def labels(self) -> Any:
         """The latest labels of all rows, as users get them. A later round may change them."""
@@ -41,7 +49,6 @@ class Source(ABC):
     width: int
     spherical: bool
     team: Team
-    is_sparse = False  # Blocks are always dense, but rows that are kept had better not be.
     _summary: Summary | None = None
 
     @property
@@ -67,6 +74,10 @@ class Source(ABC):
     @abstractmethod
     def predict(self, centroids: Doubles) -> Any:
         """Check the values, and return each row's label as users get them."""
+
+    def in_memory(self) -> Any:
+        """All rows as one matrix, dense or CSR, if any can be read at no cost. Else None."""
+        return None
 
     def close(self) -> None:  # noqa: B027 (most sources hold nothing)
         """Free what the source and its runs hold outside this process."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,6 @@ class FileSource(Source):
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
         self.width, self.spherical, self.team = storage.width, storage.spherical, storage.team
-        self.is_sparse = isinstance(storage.points, SparseRows)
         self.rows = range(storage.count)
         self.budget = Budget(storage)
         self.kept: dict[range, Block] = {}
@@ -35,6 +35,10 @@ class FileSource(Source):
     ) -> Result:
         blocks = cut(self.rows, self.budget.block_rows)
         return reduce(combine, (visit(self.block(rows), self.team) for rows in blocks))
+
+    def in_memory(self) -> Any:
+        points = self.storage.points
+        return points.matrix if isinstance(points, SparseRows) else None
 
     def start(self, reused: bool) -> Run:
         if self.storage.is_mapped:

@@ -3,13 +3,17 @@
 from collections.abc import Callable, Iterator
 from functools import reduce
 
-from .._engine import Shard, Sums, Team
-from .._types import Doubles, Labels
+import numpy as np
+
+from .._engine import Shard, Sums, Team, tally
+from .._types import Doubles, Integers, Labels, Matrix
 from .base import Result, Run, Source
-from .block import Block, label_block
+from .block import Block, label_block, nearest_centroids
 
 # Rows that a pass visits at a time. Passes use numpy, which Ctrl-C cannot interrupt.
 _PIECE_ROWS = 1 << 20
+# With more rows in doubt, copying them costs more than labelling all anew.
+_DOUBTFUL_SHARE = 0.25
 
 
 def _pieces(block: Block) -> Iterator[tuple[Block, slice]]:
@@ -32,6 +36,9 @@ class MemorySource(Source):
             return visit(self.block, self.team)
         return reduce(combine, (visit(piece, self.team) for piece, _ in _pieces(self.block)))
 
+    def in_memory(self) -> Matrix:
+        return self.block.points
+
     def start(self, reused: bool) -> Run:
         return MemoryRun(self.block, Shard(reused), self.team)
 
@@ -44,17 +51,40 @@ class MemoryRun(Run):
         self.block = block
         self.shard = shard
         self.team = team
+        self.renumbered: Labels | None = None  # These replace the shard's labels.
 
     def assign(self, centroids: Doubles, sums: Sums) -> None:
-        self.shard.assign(self.block.points, self.block.weights, centroids, sums, self.team)
+        points, weights = self.block.points, self.block.weights
+        if self.renumbered is None:
+            self.shard.assign(points, weights, centroids, sums, self.team)
+        else:
+            self.shard.assign(points, None, centroids, None, self.team)
+            tally(sums, points, weights, self.shard.labels, self.team, self.renumbered)
+            self.renumbered = None
+
+    def renumber(self, centroids: Doubles, order: Integers) -> bool:
+        # Only a tie can go another way, and no bound closes a row that is tied.
+        doubtful = np.flatnonzero(self.shard.open_rows(centroids, self.team))
+        if len(doubtful) > _DOUBTFUL_SHARE * len(self.block.points):
+            return False
+        labels = np.argsort(order).astype(np.int32)[self.shard.labels]
+        if len(doubtful):
+            fresh = nearest_centroids(self.block.points[doubtful], centroids[order], self.team)
+            if (fresh != labels[doubtful]).any():
+                return False
+        self.renumbered, self.shard = labels, Shard(True)
+        return True
+
+    def _labels(self) -> Labels:
+        return self.shard.labels if self.renumbered is None else self.renumbered
 
     def fold(
         self,
         visit: Callable[[Block, Labels, Team], Result],
         combine: Callable[[Result, Result], Result],
     ) -> Result:
-        labels, pieces = self.shard.labels, _pieces(self.block)
+        labels, pieces = self._labels(), _pieces(self.block)
         return reduce(combine, (visit(piece, labels[rows], self.team) for piece, rows in pieces))
 
     def labels(self) -> Labels:
-        return self.block.for_users(self.shard.labels)
+        return self.block.for_users(self._labels())

@@ -6,10 +6,9 @@ from .._runtime.progress import Progress
 from .._sources import Source
 from .._types import Doubles
 from .given import Given
-from .line import Column, Line
 from .search import Growing, Search, Searched
 
-__all__ = ["Column", "Given", "Growing", "Line", "Search", "Searched", "Start"]
+__all__ = ["Given", "Growing", "Search", "Searched", "Start"]
 
 # Returns centroids that the caller may change.
 Start = Callable[[Source, Progress], Doubles]

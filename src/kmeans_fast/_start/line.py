@@ -1,6 +1,5 @@
 """The start for one column, where the best clustering can be computed."""
 
-from dataclasses import dataclass
 from itertools import count
 from math import fsum
 
@@ -22,19 +21,6 @@ _LEAST_BINS = 1 << 14
 _BINS_PER_CLUSTER = 512
 # How far above the optimum a cut of bins may be, as a share of it.
 _TOLERANCE = 1e-4
-
-
-@dataclass(frozen=True)
-class Line:
-    """The start from a count, for points of one column under the Euclidean metric."""
-
-    clusters: int
-    exhaustive: bool  # whether to hold all distinct values, however many
-
-    def __call__(self, source: Source, progress: Progress) -> Doubles:
-        return Column(source, self.clusters, self.exhaustive, progress).best(
-            self.clusters, progress
-        )
 
 
 class Column:

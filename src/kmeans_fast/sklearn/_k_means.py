@@ -226,7 +226,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         clusters = int(self.n_clusters)
         while True:
             try:
-                fewer = _run(Pipeline.from_count(clusters, seed, converge), source)
+                fewer = _run(Pipeline.from_count(clusters, seed, "normal", converge), source)
                 break
             except TooFewPointsError as error:
                 clusters = error.distinct

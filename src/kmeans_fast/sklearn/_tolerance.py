@@ -7,7 +7,6 @@ import numpy as np
 
 from .._engine import exact_total, measure
 from .._refine import Converge, Lloyd, one_cluster
-from .._runtime.progress import Progress
 from .._sources import Source
 from .._sources.summary import exact_fraction, rounded
 from .._types import Doubles
@@ -22,11 +21,11 @@ class Tolerant(Converge):
     def __init__(self, source: Source, limit: int, tol: float, verbose: bool) -> None:
         super().__init__(limit)
         self.least_shift = Fraction(tol) * _mean_variance(source) if tol else None
-        self.verbose = verbose
+        self.is_exact, self.verbose = not tol, verbose
 
-    def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
+    def begin(self, source: Source, centroids: Doubles) -> Lloyd:
         self._say("Initialization complete")
-        return super().__call__(source, centroids, progress)
+        return super().begin(source, centroids)
 
     def rounds(self, lloyd: Lloyd) -> Iterator[int]:
         previous = lloyd.centroids.copy()

@@ -21,10 +21,3 @@ cdef inline double add_exactly(double* total, double term) noexcept nogil:
     total[0] = before + term
     cdef double taken = total[0] - before
     return (before - (total[0] - taken)) + (term - taken)
-
-
-cdef inline uint64_t scramble(uint64_t word) noexcept nogil:
-    """The finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
-    word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9ULL
-    word = (word ^ (word >> 27)) * 0x94D049BB133111EBULL
-    return word ^ (word >> 31)

@@ -112,14 +112,19 @@ cdef class Team:
         """For profiles: the time so far in jobs that several threads shared."""
         return self.pool.shared_seconds() if self.pool != NULL else 0.0
 
-    cdef int workers_for(self, double cost) except -1:
-        self.cost_so_far += cost
-        if self.cost_so_far < START_COST:
-            return 1
+    cdef int open_pool(self) except -1:
+        """No thread starts until a job needs it."""
         if self.pool == NULL:
             wanted = self.threads() if callable(self.threads) else self.threads
             self.limit = min(wanted, max(machine_threads(), LEAST_LIMIT))
             self.pool = new Threads(self.limit)
+        return 0
+
+    cdef int workers_for(self, double cost) except -1:
+        self.cost_so_far += cost
+        if self.cost_so_far < START_COST:
+            return 1
+        self.open_pool()
         return <int>max(1, min(self.limit, cost / WORKER_COST, 1 + self.cost_so_far / START_COST))
 
     cdef int run(self, Job job, Py_ssize_t count, Py_ssize_t step, int workers) except -1:

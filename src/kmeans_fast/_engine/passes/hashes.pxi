@@ -1,5 +1,5 @@
 # A hash of each row's values. Random choices follow it, so they cannot depend on a row's position.
-# Uses: base/buffers, base/rows, base/bits, base/scratch, base/team
+# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/team
 
 
 @cython.final
@@ -16,16 +16,11 @@ cdef class Hash(Job):
     cdef void work(
         self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t row, column
+        cdef Py_ssize_t row
         cdef const double* values
-        cdef uint64_t total
         for row in range(first, stop):
             values = read_rows(&self.rows, row, 1, <double*>(scratch + self.row))
-            total = 0
-            for column in range(self.rows.width):
-                # Adding zero turns -0.0 into +0.0.
-                total += scramble(bits_of(values[column] + 0.0) ^ self.keys[column])
-            self.results[row] = scramble(total)
+            self.results[row] = kernels.search.hash_values(values, self.keys, self.rows.width)
 
 
 def hash_rows(matrix, uint64_t key, Team team):

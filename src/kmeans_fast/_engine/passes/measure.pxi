@@ -7,8 +7,6 @@
 cdef class Measure(Job):
     cdef Rows points, centroids
     cdef const int32_t* labels
-    cdef const int32_t* choices
-    cdef Py_ssize_t choice_count
     cdef double* results
     cdef Part rows
 
@@ -18,49 +16,32 @@ cdef class Measure(Job):
     cdef void work(
         self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t at, choice, count, width = self.points.width
+        cdef Py_ssize_t at, count, width = self.points.width
         cdef const double* table = <const double*>self.centroids.data
         cdef const double* rows
         cdef const double* points[4]
         cdef const double* centroids[4]
-        cdef const int32_t* choices[4]
         cdef double totals[4]
-        cdef double least[4]
         while first < stop:
             count = min(4, stop - first)
             rows = read_rows(&self.points, first, count, <double*>(scratch + self.rows))
             for at in range(4):
                 points[at] = rows + min(at, count - 1) * width
-                choices[at] = self.labels + first + min(at, count - 1)
-                if self.choices != NULL:
-                    choices[at] = self.choices + choices[at][0] * self.choice_count
-                least[at] = INFINITY
-            for choice in range(self.choice_count):
-                for at in range(4):
-                    centroids[at] = table + choices[at][choice] * width
-                four_distances(points, centroids, width, totals)
-                for at in range(4):
-                    least[at] = min(least[at], totals[at])
+                centroids[at] = table + self.labels[first + min(at, count - 1)] * width
+            four_distances(points, centroids, width, totals)
             for at in range(count):
-                self.results[first + at] = least[at]
+                self.results[first + at] = totals[at]
             first += count
 
 
-def measure(points, labels, centroids, Team team, choices=None):
-    """Return each point's distance to its centroid, or to the nearest in `choices[label]`.
-
-    `labels` and the matrix `choices` are int32, and valid indices of centroids.
-    """
+def measure(points, labels, centroids, Team team):
+    """Return each point's distance to its centroid. `labels` are int32, and valid indices."""
     cdef Measure job = Measure.__new__(Measure)
     job.points, job.centroids = rows_of(points), doubles_of(centroids)
     job.labels = <const int32_t*>address_of(labels)
-    job.choice_count = 1
-    if choices is not None:
-        job.choices, job.choice_count = <const int32_t*>address_of(choices), choices.shape[1]
     results = new_array(job.points.count)
     job.results = <double*>address_of(results)
-    cdef Py_ssize_t width = job.points.width
-    team.spread(job, job.points.count, job.choice_count * (width + 4))
+    team.spread(job, job.points.count, job.points.width + 4)
     return results
 
 

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "simd/search_kernels.h"
+
 namespace kmeans_fast {
 
 // Points are handled this many at a time, one in each lane.
@@ -179,6 +181,8 @@ struct Kernels {
     void (*widen_floats)(const float* values, ptrdiff_t count, double* doubles);
     void (*widen_bytes)(const uint8_t* values, ptrdiff_t count, double* doubles);
     void (*prefetch_bytes)(const char* first, ptrdiff_t count);
+
+    SearchKernels search;
 };
 
 // The tables that this CPU and operating system can run, best first, then a null pointer.

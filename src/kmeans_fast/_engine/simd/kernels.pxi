@@ -96,7 +96,13 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         const Change* changes
         ptrdiff_t count
 
+    uint64_t scramble(uint64_t word)
+
+    cppclass SearchKernels:
+        uint64_t hash_values(const double*, const uint64_t*, ptrdiff_t) const
+
     cppclass Kernels:
+        SearchKernels search
         const char* name
         int centroid_offset
         void survey_doubles(const double*, ptrdiff_t, Extent*) const

@@ -191,6 +191,16 @@ cdef class Sums:
                         self.row(0, cluster)[at] += other.row(table, cluster)[at]
                     self.touched(0)[cluster] = 1
 
+    def renumber(self, order):
+        """Give cluster i the sums that cluster order[i] had."""
+        for cluster in range(self.count):
+            self.gather(cluster)
+        size = 8 * self.stride
+        table = (<Buffer>self.tables[0]).bytes()[:self.count * size].reshape(-1, size)
+        moved = np.flatnonzero(order != np.arange(self.count))
+        table[moved] = table[order[moved]]
+        memset(self.touched(0), 1, self.count)
+
     cdef object whole_number(self, const int64_t* digits, int count, Py_ssize_t stride):
         total = 0
         cdef int digit

@@ -130,6 +130,11 @@ inline void prefetch(const void* address) {
 #endif
 }
 
+inline Doubles divide(Doubles a, Doubles b) { return _mm256_div_pd(a, b); }
+inline Doubles root(Doubles a) { return _mm256_sqrt_pd(a); }
+inline unsigned at_most_bits(Doubles a, Doubles b) { return unsigned(_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ))); }
+inline Ints dot8_widened(Ints total, Ints a, Ints b) { return add(total, widen8(_mm256_maddubs_epi16(a, b))); }
+
 #include "../screens/algorithms.h"
 
 }  // namespace

@@ -173,6 +173,17 @@ inline void prefetch(const void* address) {
 #endif
 }
 
+inline Doubles divide(Doubles a, Doubles b) { return _mm512_div_pd(a, b); }
+inline Doubles root(Doubles a) { return _mm512_sqrt_pd(a); }
+inline unsigned at_most_bits(Doubles a, Doubles b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
+inline Ints dot8_widened(Ints total, Ints a, Ints b) {
+#if defined(KMEANS_FAST_VNNI)
+    return _mm512_dpbusd_epi32(total, a, b);
+#else
+    return add(total, widen8(_mm512_maddubs_epi16(a, b)));
+#endif
+}
+
 #include "../screens/algorithms.h"
 
 }  // namespace

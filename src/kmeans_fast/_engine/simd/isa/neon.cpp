@@ -169,6 +169,14 @@ inline void prefetch(const void* address) {
 #endif
 }
 
+inline Doubles divide(Doubles a, Doubles b) { return {vdivq_f64(a.all, b.all)}; }
+inline Doubles root(Doubles a) { return {vsqrtq_f64(a.all)}; }
+inline unsigned at_most_bits(Doubles a, Doubles b) {
+    static constexpr uint64_t bits[2] = {1, 2};
+    return unsigned(vaddvq_u64(vandq_u64(vcleq_f64(a.all, b.all), vld1q_u64(bits))));
+}
+inline Ints dot8_widened(Ints total, Ints a, Ints b) { return dot8(total, a, b); }
+
 #include "../screens/algorithms.h"
 
 }  // namespace

@@ -187,6 +187,12 @@ inline void store_places(int32_t* target, const uint8_t* places, int32_t base) {
 // A hint that memory will be read soon.
 inline void prefetch(const void*) {}
 
+inline Doubles divide(Doubles a, Doubles b) { return {{a.lane[0] / b.lane[0], a.lane[1] / b.lane[1]}}; }
+inline Doubles root(Doubles a) { return {{sqrt(a.lane[0]), sqrt(a.lane[1])}}; }
+inline unsigned at_most_bits(Doubles a, Doubles b) { return unsigned(a.lane[0] <= b.lane[0]) | unsigned(a.lane[1] <= b.lane[1]) << 1; }
+// As dot8, but the total is int32 on every CPU.
+inline Ints dot8_widened(Ints total, Ints a, Ints b) { return dot8(total, a, b); }
+
 #include "../screens/algorithms.h"
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include "exact_sums.h"
 #include "pack_tile.h"
 #include "pair_screen.h"
+#include "search_rows.h"
+#include "search_tiles.h"
 #include "slack_screen.h"
 #include "survey.h"
 
@@ -32,5 +34,19 @@ constexpr Kernels kernels_named(const char* name) {
     table.widen_floats = widen<float>;
     table.widen_bytes = widen<uint8_t>;
     table.prefetch_bytes = prefetch_bytes;
+    table.search.square_between = square_between;
+    table.search.project = project;
+    table.search.add_gap = add_gap;
+    table.search.pull = pull;
+    table.search.pack_bytes = pack_bytes;
+    table.search.unpack_bytes = unpack_bytes;
+    table.search.hash_values = hash_values;
+    table.search.narrow_gap = narrow_gap;
+    table.search.power_step = power_step;
+    table.search.tile_squares = tile_squares;
+    table.search.byte_squares = byte_squares;
+    table.search.judge_tile = judge_tile;
+    table.search.bucket_minima = bucket_minima;
+    table.search.list_within = list_within;
     return table;
 }

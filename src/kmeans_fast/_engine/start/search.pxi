@@ -1,0 +1,106 @@
+# The bridge to the search, which runs in C++ from start to end without the GIL: its steps are too
+# many and too short to come back to Python in between.
+# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/team, passes/survey
+
+cdef extern from "start/search/search.h" namespace "kmeans_fast::search" nogil:
+    struct Input:
+        const char* values
+        ptrdiff_t width, item_size
+        const int64_t* starts
+        const int64_t* columns
+        const int64_t* rows
+        const double* weights
+        ptrdiff_t count
+        cpp_bool spherical
+        uint64_t seed
+
+    enum Effort:
+        pass
+
+    struct Caller:
+        const Kernels* kernels
+        Threads* threads
+        int thread_count
+        int (*poll)() noexcept nogil
+        int (*report)(void*, cpp_bool, ptrdiff_t, ptrdiff_t) noexcept nogil
+        void* listener
+
+    cppclass Search:
+        Search(const Input& input, const Caller& caller) except +
+        ptrdiff_t find(ptrdiff_t clusters, Effort effort, double* means) except +
+
+
+cdef int report_step(
+    void* listener, cpp_bool is_seeding, ptrdiff_t done, ptrdiff_t total
+) noexcept nogil:
+    with gil:
+        try:
+            phase = "seeding" if is_seeding else "searching"
+            (<Searcher>listener).report(phase, done, total if total else None)
+        except BaseException as error:
+            (<Searcher>listener).error = error
+            return 1
+        return 0
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Searcher:
+    """Searches the int64 `rows` of a matrix or, if `indices` are given, of a CSR matrix.
+
+    It is of use only within the team's context, and not after an exception.
+    """
+    cdef Search* search
+    cdef Py_ssize_t width
+    cdef bint spherical
+    cdef Team team
+    cdef object kept, report, error
+
+    def __cinit__(self, values, indices, rows, weights, bint spherical, uint64_t seed, Team team):
+        cdef Rows matrix = rows_of(values)
+        cdef Input input = Input(
+            matrix.data, matrix.width, matrix.item_size, NULL, NULL,
+            <const int64_t*>address_of(rows), <const double*>address_of(weights), len(rows),
+            spherical, seed,
+        )
+        if indices is not None:
+            starts, columns, input.width = indices
+            input.starts = <const int64_t*>address_of(starts)
+            input.columns = <const int64_t*>address_of(columns)
+        self.kept, self.width = (values, indices, rows, weights), input.width
+        self.spherical, self.team = spherical, team
+        team.open_pool()
+        cdef Caller caller
+        caller.kernels, caller.threads, caller.thread_count = kernels, team.pool, team.limit
+        caller.poll = poll_signals
+        caller.report = report_step
+        caller.listener = <void*>self
+        self.search = new Search(input, caller)
+
+    def __dealloc__(self):
+        del self.search
+
+    def find(self, Py_ssize_t clusters, int effort, report):
+        """Return the means of so many clusters, or of fewer if no distance is left.
+
+        Each call goes on from the last. `effort` is 0, 1 or 2; `report` gets (phase, done, total).
+        """
+        means = new_array((clusters, self.width))
+        cdef double* table = <double*>address_of(means)
+        cdef Py_ssize_t row
+        self.report = report
+        with nogil:
+            clusters = self.search.find(clusters, <Effort>effort, table)
+        if self.error is not None:
+            raise self.error
+        if clusters < 0:
+            raise_pending()
+        means = means[:clusters]
+        if not survey(means, self.team)[0] < INFINITY:
+            raise ValueError("points changed while they were being read")
+        if self.spherical:
+            for row in range(clusters):
+                if not normalise(table + row * self.width, table + row * self.width, self.width):
+                    table[row * self.width] = 1  # Its points cancel, so any direction is as good.
+        means += 0.0  # Copies of a row may differ in the sign of a zero.
+        return means

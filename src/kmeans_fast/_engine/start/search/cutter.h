@@ -1,0 +1,146 @@
+// The best way to cut one cluster in two across its principal axis, and what that truly gains. A
+// large error is no sign of a fault, but a large gain is.
+#pragma once
+
+#include "partition.h"
+
+namespace kmeans_fast::search {
+
+class Cutter {
+  public:
+    Cutter(Partition& partition, Index index, Desk& desk, std::uint64_t seed)
+        : partition_(partition), points_(partition.points), kernels_(points_.kernels.search),
+          cluster_(partition.clusters[index]), mean_(partition.mean(index)), desk_(desk), random_(seed),
+          space_(desk.row.at_least(points_.width)), axis_(partition.half(index)),
+          values_(desk.values.at_least(cluster_.size())), roughly_(partition.reads_roughly(cluster_)) {}
+
+    // The axis starts towards a point drawn by its error. Fewer steps leave it more to chance.
+    void cut(int power_steps) {
+        cluster_.gain = cluster_.churn = 0;
+        cluster_.is_touched = true;
+        if (cluster_.size() < 2 || !find_axis(power_steps)) return;
+        partition_.visit_rows(cluster_, space_, [&](Index at, const double* row) {
+            values_[at] = kernels_.project(row, mean_, axis_, points_.width);
+        });
+        if (mark_sides()) measure_gain();
+        partition_.crew.charge(double(cluster_.size()) * (2.5 * points_.row_cost() + 10) + 400);
+    }
+
+  private:
+    // More of either find a better cut, in more time.
+    static constexpr int most_bins = 32;
+    static constexpr Index most_draws = 64;
+
+    double weight_at(Index at) const { return cluster_.members[at].weight; }
+
+    // Power steps on rows drawn by their error, as unit gaps: they have the cluster's covariance on
+    // average, and a few remote rows are among them.
+    bool find_axis(int power_steps) {
+        const Index width = points_.width, stride = round_up(width, 16);
+        const double unit = 1 / cluster_.weight;
+        double total = 0;
+        partition_.visit_rows(cluster_, space_, [&](Index at, const double* row) {
+            values_[at] = points_.square(row, mean_);
+            total += values_[at] * (weight_at(at) * unit);
+        });
+        if (!(total > 0 && total < infinity)) return false;
+        const Index draws = power_steps ? std::min<Index>(most_draws, 12 + 2 * width) : 1;
+        float* gaps = desk_.gaps.at_least((draws + 6) * stride);
+        float *axis = gaps + (draws + 4) * stride, *next = axis + stride;
+        const double step = total / double(draws), start = random_.uniform() * total;
+        double due = random_.uniform() * step, passed = 0;
+        Index count = 0, first = 0;
+        for (Index at = 0; at < cluster_.size() && count < draws; ++at) {
+            const double share = values_[at] * (weight_at(at) * unit);
+            if (!((passed += share) > due)) continue;
+            due += (std::floor((passed - due) / step) + 1) * step;
+            const double factor = std::sqrt(std::max(share, step) / total) / std::sqrt(values_[at]);
+            kernels_.narrow_gap(points_.read(cluster_.members[at].row, space_, roughly_), mean_, factor, width, gaps + count * stride);
+            if (passed - share <= start) first = count;
+            ++count;
+        }
+        if (count == 0) return false;
+        std::fill_n(gaps + count * stride, 3 * stride, 0.0f);
+        std::copy_n(gaps + first * stride, stride, axis);
+        // A step shrinks the axis by no more than the count of rows, so these few cannot underflow.
+        for (int number = 0; number < power_steps && count > 2; ++number, std::swap(axis, next))
+            kernels_.power_step(gaps, round_up(count, 4), stride, axis, next);
+        std::copy_n(axis, width, axis_);
+        partition_.crew.charge(double(count * (power_steps + 2)) * (10 + double(width) / 8));
+        return true;
+    }
+
+    // Of the borders between bins along the axis, takes that which parts the most scatter.
+    bool mark_sides() {
+        const Index size = cluster_.size();
+        double low = infinity, high = -infinity;
+        for (Index at = 0; at < size; ++at) {
+            low = std::min(low, values_[at]);
+            high = std::max(high, values_[at]);
+        }
+        const double span = high - low;
+        if (!(span > 1e-300 && span < infinity)) return false;
+        const int bins = int(std::min<Index>(most_bins, 2 * size));
+        const double scale = bins / span;
+        double weights[most_bins] = {}, sums[most_bins] = {}, weights_beyond[most_bins], sums_beyond[most_bins];
+        for (Index at = 0; at < size; ++at) {
+            values_[at] = std::min(ordered((values_[at] - low) * scale), bins - 0.5);
+            weights[int(values_[at])] += weight_at(at);
+            sums[int(values_[at])] += weight_at(at) * values_[at];
+        }
+        double weight = 0, sum = 0, best = 0;
+        for (int bin = bins - 1; bin > 0; --bin) {
+            weights_beyond[bin] = weight += weights[bin];
+            sums_beyond[bin] = sum += sums[bin];
+        }
+        int border = bins / 2;
+        weight = sum = 0;
+        for (int bin = 1; bin < bins; ++bin) {
+            weight += weights[bin - 1];
+            sum += sums[bin - 1];
+            if (weights[bin] == 0) continue;
+            const double gap = sums_beyond[bin] / weights_beyond[bin] - sum / weight;
+            const double parted = Partition::added_scatter({weight, 0}, {weights_beyond[bin], 0}, gap * gap);
+            if (parted > best) best = parted, border = bin;
+        }
+        // The lighter side is the one beyond, as it is the quicker and the more exact to add up.
+        const bool is_upper = 2 * weights_beyond[border] <= cluster_.weight;
+        Index beyond = 0;
+        for (Index at = 0; at < size; ++at)
+            beyond += cluster_.members[at].is_beyond = (values_[at] >= border) == is_upper;
+        return 0 < beyond && beyond < size;
+    }
+
+    void measure_gain() {
+        const Index width = points_.width;
+        Mass &beyond = cluster_.beyond = {}, &rest = cluster_.rest = {};
+        for (const Member& member : cluster_.members)
+            (member.is_beyond ? beyond : rest).weight += member.weight;
+        std::fill_n(axis_, width, 0.0);
+        const double unit = 1 / beyond.weight;
+        double spread = 0, shift = 0;
+        for (const Member& member : cluster_.members) {
+            if (!member.is_beyond) continue;
+            const double share = member.weight * unit;
+            spread += share * kernels_.add_gap(points_.read(member.row, space_, roughly_), mean_, share, width, axis_);
+        }
+        for (Index column = 0; column < width; ++column) shift += axis_[column] * axis_[column];
+        const double stretch = cluster_.weight / rest.weight, square = shift * stretch * stretch;
+        beyond.scatter = beyond.weight * std::max(spread - shift, 0.0);
+        rest.scatter = std::max(cluster_.scatter - beyond.scatter - Partition::added_scatter(beyond, rest, square), 0.0);
+        // A gain that rounding hides is still a way to one more cluster.
+        cluster_.gain = std::max(std::numeric_limits<double>::min(), partition_.joining_cost(beyond, rest, square));
+    }
+
+    Partition& partition_;
+    const Points& points_;
+    const SearchKernels& kernels_;
+    Cluster& cluster_;
+    const double* const mean_;
+    Desk& desk_;
+    Random random_;
+    double *const space_, *const axis_, *const values_;
+    const bool roughly_;
+};
+
+}  // namespace kmeans_fast::search

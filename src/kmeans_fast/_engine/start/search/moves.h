@@ -1,0 +1,118 @@
+// Grants the points' wishes to change cluster, each only if it lowers the error as things stand.
+#pragma once
+
+#include "partition.h"
+
+namespace kmeans_fast::search {
+
+struct Wish {
+    std::int32_t source, place, target;
+};
+
+class Moves {
+  public:
+    explicit Moves(Partition& partition) : partition_(partition), points_(partition.points) {}
+
+    // `wishes` has a list for each slot, in the order of the places.
+    void grant(const std::vector<std::vector<Wish>>& wishes) {
+        Index count = 0;
+        for (const auto& own : wishes) count += Index(own.size());
+        if (count == 0) return;
+        const double cost = double(count) * 5 * points_.row_cost();
+        partition_.crew.charge(cost);
+        Index groups = 1;
+        while (groups < most_groups && 8 * groups <= Index(wishes.size()) &&
+               4 * double(groups * groups) * meeting_cost < cost)
+            groups *= 2;
+        meetings_.resize(std::max(meetings_.size(), std::size_t(groups * groups)));
+        for (auto& meeting : meetings_) meeting.clear();
+        for (const auto& own : wishes) {
+            for (const Wish& wish : own) {
+                const Index one = wish.source & (groups - 1), other = wish.target & (groups - 1);
+                meetings_[(one ^ other) * groups + std::min(one, other)].push_back(wish);
+            }
+        }
+        // In turn t, each group g meets g ^ t. No two meetings of a turn share a cluster.
+        for (Index turn = 0; turn < groups; ++turn)
+            partition_.crew.each(groups, cost / double(groups), [&](Index group, int worker) {
+                meet(meetings_[turn * groups + group], partition_.desks[worker]);
+            });
+        const auto changed =
+            partition_.where([](const Cluster& cluster) { return cluster.is_changed; });
+        for (const std::int32_t index : changed) drop_leavers(index, wishes[index]);
+    }
+
+  private:
+    // More groups keep more threads busy, in more turns.
+    static constexpr Index most_groups = 64;
+    // A meeting with less work than this would not be worth handing out.
+    static constexpr double meeting_cost = 3e4;
+
+    void meet(const std::vector<Wish>& wishes, Desk& desk) {
+        for (std::size_t at = 0; at < wishes.size(); ++at) {
+            if (at + 2 < wishes.size() && !points_.is_cached()) {
+                const Cluster& source = partition_.clusters[wishes[at + 2].source];
+                points_.fetch(source.members[wishes[at + 2].place].row, source.suits_bytes);
+                for (const std::int32_t cluster : {wishes[at + 1].source, wishes[at + 1].target})
+                    points_.kernels.prefetch_bytes(
+                        reinterpret_cast<const char*>(partition_.mean(cluster)), 8 * points_.width);
+            }
+            move(wishes[at], desk);
+        }
+    }
+
+    void move(const Wish& wish, Desk& desk) {
+        Cluster &source = partition_.clusters[wish.source],
+                &target = partition_.clusters[wish.target];
+        Member& member = source.members[wish.place];
+        const Mass point{member.weight, 0};
+        Mass rest{source.weight - point.weight, 0};
+        if (&source == &target || source.leavers + 1 == source.size() ||
+            !(rest.weight > source.weight * least_rest_share))
+            return;
+        const double* row = points_.read(member.row, desk.row.at_least(points_.width),
+                                         partition_.reads_roughly(source) && target.suits_bytes);
+        double *source_mean = partition_.mean(wish.source),
+               *target_mean = partition_.mean(wish.target);
+        // The point lies farther from the mean of the rest than from the mean that it pulls on.
+        const double stretch = source.weight / rest.weight;
+        const double away = points_.square(row, source_mean) * stretch * stretch;
+        const double near = points_.square(row, target_mean);
+        rest.scatter = std::max(source.scatter - Partition::added_scatter(rest, point, away), 0.0);
+        if (!(partition_.joining_cost(target, point, near) <
+              partition_.joining_cost(rest, point, away) * (1 - 1e-12)))
+            return;
+        source.is_vague |=
+            rest.scatter < source.scatter * least_kept_share || stretch * least_kept_share > 1;
+        static_cast<Mass&>(source) = rest;
+        target.scatter += Partition::added_scatter(target, point, near);
+        target.weight += point.weight;
+        target.radius = std::max(target.radius, std::sqrt(near));
+        target.members.push_back({member.weight, member.row});
+        member.row = -1;
+        ++source.leavers;
+        points_.kernels.search.pull(row, -point.weight / rest.weight, points_.width, source_mean);
+        points_.kernels.search.pull(row, point.weight / target.weight, points_.width, target_mean);
+        for (Cluster* cluster : {&source, &target}) {
+            cluster->churn += point.weight;
+            cluster->is_changed = cluster->is_touched = true;
+        }
+    }
+
+    void drop_leavers(Index index, const std::vector<Wish>& wishes) {
+        Cluster& cluster = partition_.clusters[index];
+        for (auto wish = wishes.rbegin(); wish != wishes.rend(); ++wish) {
+            if (cluster.members[wish->place].row >= 0) continue;
+            cluster.members[wish->place] = cluster.members.back();
+            cluster.members.pop_back();
+        }
+        cluster.leavers = 0;
+        if (std::exchange(cluster.is_vague, false)) partition_.measure(index, partition_.desks[0]);
+    }
+
+    Partition& partition_;
+    const Points& points_;
+    std::vector<std::vector<Wish>> meetings_;  // [turn][the lower of two groups]
+};
+
+}  // namespace kmeans_fast::search

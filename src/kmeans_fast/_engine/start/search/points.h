@@ -1,0 +1,200 @@
+// The rows that the search runs on: as float64 one at a time and, if they are wide, as bytes.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <vector>
+
+#include "base/huge_pages.h"
+#include "crew.h"
+#include "search.h"
+
+namespace kmeans_fast::search {
+
+using Index = std::ptrdiff_t;
+
+// A vector whose values start on a cache line, and are left as they are found.
+template <class Value>
+class Space {
+  public:
+    Value* at_least(Index count) {
+        if (count > count_) {
+            storage_.reset(new char[std::size_t(count) * sizeof(Value) + line]);
+            const auto address = reinterpret_cast<std::uintptr_t>(storage_.get());
+            values_ = reinterpret_cast<Value*>(storage_.get() + (0 - address) % line);
+            count_ = count;
+            ask_for_huge_pages(values_, std::size_t(count) * sizeof(Value));
+        }
+        return values_;
+    }
+    Value* data() const { return values_; }
+
+  private:
+    static constexpr std::size_t line = 64;
+    std::unique_ptr<char[]> storage_;
+    Value* values_ = nullptr;
+    Index count_ = 0;
+};
+
+inline Index round_up(Index value, Index unit) { return (value + unit - 1) / unit * unit; }
+
+// Rows as 8-bit integers, each on a scale of its own.
+class Bytes {
+  public:
+    void allocate(Index count, Index width) {
+        const Index stride = round_up(width, 16);
+        rows_ = {bytes_.at_least(count * stride), digests_.at_least(count), stride};
+    }
+    void pack(const Kernels& kernels, Index at, const double* row, const double* origin,
+              Index width, bool is_point) {
+        kernels.search.pack_bytes(row, origin, width, is_point, bytes_.data() + at * rows_.stride,
+                                  digests_.data() + at);
+    }
+    const ByteRows& rows() const { return rows_; }
+
+  private:
+    Space<char> bytes_;
+    Space<Digest> digests_;
+    ByteRows rows_{};
+};
+
+class Points {
+  public:
+    Points(const Input& input, const Kernels& table, Crew& crew)
+        : kernels(table),
+          count(input.count),
+          width(input.width),
+          weights(input.weights),
+          spherical(input.spherical),
+          input_(input) {
+        std::vector<double> first(weights, weights + std::min(count, probed_rows));
+        usual_weight = median(first);
+        if (count * width <= most_copied_values || width <= narrow_width) copy(crew);
+        if (least_packed_width <= width && width <= most_packed_width && count >= least_packed_rows)
+            pack(crew);
+    }
+
+    // In place if the row is there as float64, else in `space`.
+    const double* read(Index row, double* space) const {
+        return copy_.data() ? copy_.data() + row * width : read_stored(row, space);
+    }
+
+    // `roughly`: as the row's bytes have it, which lie in a quarter of the memory or less.
+    const double* read(Index row, double* space, bool roughly) const {
+        if (!roughly) return read(row, space);
+        const ByteRows& rows = bytes.rows();
+        kernels.search.unpack_bytes(rows.bytes + row * rows.stride, rows.digests[row].step,
+                                    origin.data(), width, space);
+        return space;
+    }
+
+    void fetch(Index row, bool roughly) const {
+        const ByteRows& rows = bytes.rows();
+        if (roughly) {
+            kernels.prefetch_bytes(rows.bytes + row * rows.stride, rows.stride);
+            kernels.prefetch_bytes(reinterpret_cast<const char*>(rows.digests + row), 1);
+        } else if (!copy_.data()) {
+            fetch_stored(row);
+        }
+    }
+
+    bool has_bytes() const { return !origin.empty(); }
+
+    // These spare narrow rows a call, and add in the kernels' order.
+    double square(const double* row, const double* mean) const {
+        if (width > narrow_width) return kernels.search.square_between(row, mean, width);
+        double total = 0;
+        for (Index at = 0; at < width; ++at) total += (row[at] - mean[at]) * (row[at] - mean[at]);
+        return total;
+    }
+
+    bool is_cached() const { return copy_.data() != nullptr; }
+
+    // The cycles of one pass over a row.
+    double row_cost() const { return 8 + double(width) / 3; }
+
+    const Kernels& kernels;
+    const Index count, width;
+    const double* const weights;
+    const bool spherical;
+    double usual_weight;
+    std::vector<double> origin;
+    Bytes bytes;
+
+  private:
+    // A copy as float64 is quicker to read while it stays in the cache, or if rows are this narrow.
+    static constexpr Index most_copied_values = 1 << 19, narrow_width = 8;
+    // Bytes pay from this width and count on. Beyond the most, their products could overflow.
+    static constexpr Index least_packed_width = 24, most_packed_width = 1 << 17,
+                           least_packed_rows = 64;
+    // More rows give a truer median; one thread finds it.
+    static constexpr Index probed_rows = 63;
+
+    void copy(Crew& crew) {
+        double* table = copy_.at_least(count * width);
+        crew.each(count, double(count) * (20 + double(width)), [&](Index row, int) {
+            if (row + 8 < count) fetch_stored(row + 8);
+            double* target = table + row * width;
+            if (const double* values = read_stored(row, target); values != target)
+                std::copy_n(values, width, target);
+        });
+    }
+
+    // Packs the rows about their median, which no outlier can pull away from the bulk.
+    void pack(Crew& crew) {
+        const Index probed = std::min(count, probed_rows);
+        std::vector<double> rows(std::size_t(probed * width)), column(std::size_t(probed), 0.0);
+        for (Index row = 0; row < probed; ++row)
+            std::memmove(&rows[row * width], read(row, &rows[row * width]), 8 * width);
+        for (Index at = 0; at < width; ++at) {
+            for (Index row = 0; row < probed; ++row) column[row] = rows[row * width + at];
+            origin.push_back(median(column));
+        }
+        bytes.allocate(count, width);
+        std::vector<Space<double>> spaces(crew.size());
+        crew.each(count, 2.0 * double(count * width), [&](Index row, int worker) {
+            if (row + 2 < count) fetch(row + 2, false);
+            const double* values = read(row, spaces[worker].at_least(width));
+            bytes.pack(kernels, row, values, origin.data(), width, true);
+        });
+    }
+
+    static double median(std::vector<double>& values) {
+        for (double& value : values)  // The caller may have changed a row since it was checked.
+            value = std::isnan(value) ? 0 : value + 0.0;
+        const auto middle = values.begin() + Index(values.size() / 2);
+        std::nth_element(values.begin(), middle, values.end());
+        return *middle;
+    }
+
+    const char* stored(Index row) const {
+        return input_.values + input_.rows[row] * width * input_.item_size;
+    }
+
+    void fetch_stored(Index row) const {
+        if (!input_.starts)
+            kernels.prefetch_bytes(stored(row), std::min<Index>(width * input_.item_size, 4096));
+    }
+
+    const double* read_stored(Index row, double* space) const {
+        if (input_.starts) {
+            const auto* values = reinterpret_cast<const double*>(input_.values);
+            const std::int64_t* start = input_.starts + input_.rows[row];
+            std::fill_n(space, width, 0.0);
+            for (auto at = start[0]; at < start[1]; ++at) space[input_.columns[at]] = values[at];
+        } else if (input_.item_size == 4) {
+            kernels.widen_floats(reinterpret_cast<const float*>(stored(row)), width, space);
+        } else if (input_.item_size == 1) {
+            kernels.widen_bytes(reinterpret_cast<const std::uint8_t*>(stored(row)), width, space);
+        } else {
+            return reinterpret_cast<const double*>(stored(row));
+        }
+        return space;
+    }
+
+    const Input input_;
+    Space<double> copy_;
+};
+
+}  // namespace kmeans_fast::search

@@ -1,0 +1,92 @@
+// The steps of a search, and how much work each effort gives them.
+#include "search.h"
+
+#include "growth.h"
+#include "swaps.h"
+
+namespace kmeans_fast::search {
+namespace {
+
+// The first sweeps. Slow gains are left until the swaps have put the clusters where they belong.
+constexpr Stop quick_stop{4e-3, 8}, first_stop{2e-3, 20};
+// The swaps may take so many times the work up to then, within these counts of cycles.
+constexpr double swap_ratio = 8, least_work_per_cluster = 4.5e5, most_work = 4e8;
+constexpr Index most_counted_clusters = 64;
+// The last sweeps spare the run on all points its slow rounds, and get this share of that work.
+constexpr double last_tolerance = 1e-6, last_share = 0.3;
+// A thorough search then goes on for so many times as long, and may pass through worse optima.
+constexpr double thorough_ratio = 9, thorough_allowance = 0.05;
+
+// More neighbours miss fewer moves, at a cost in each sweep. With more columns, more clusters
+// touch.
+Index neighbour_count(Index width, Effort effort) {
+    return std::min<Index>(128, effort == quick ? 8 + 2 * width : 8 + 4 * width);
+}
+
+}  // namespace
+
+class Search::Work {
+  public:
+    Work(const Input& input, const Caller& caller)
+        : crew_(caller),
+          random_(input.seed),
+          points_(input, *caller.kernels, crew_),
+          partition_(points_, crew_),
+          cuts_(partition_, random_),
+          sweeps_(partition_),
+          growth_(partition_, cuts_, sweeps_),
+          swaps_(partition_, cuts_, sweeps_, random_) {}
+
+    Index find(Index clusters, Effort effort, double* means) {
+        const double before = crew_.spent();
+        crew_.begin(Phase::seeding, clusters);
+        partition_.reserve(clusters + (effort == quick ? 0 : Swaps::first_depth(clusters)));
+        sweeps_.set_neighbour_count(neighbour_count(points_.width, effort));
+        growth_.grow(clusters);
+        const Index found = partition_.count();
+        const auto keep = [&] { partition_.write_means(means); };
+        crew_.begin(Phase::searching, 0);
+        if (found < clusters || clusters == 1) return keep(), found;
+        sweeps_.descend(effort == quick ? quick_stop : first_stop);
+        if (effort == quick) return keep(), found;
+
+        const double first = crew_.spent() - before;
+        const double work =
+            std::max(least_work_per_cluster * double(std::min(clusters, most_counted_clusters)),
+                     std::min(swap_ratio * first, std::max(most_work, first / 2)));
+        swaps_.run({crew_.spent() + work, 1, 0}, [] {});
+        const auto polish = [&] {
+            sweeps_.descend({last_tolerance, 1000, 0, crew_.spent() + last_share * work});
+            keep();
+        };
+        polish();
+        if (effort == thorough)
+            swaps_.run({crew_.spent() + thorough_ratio * work, thorough_ratio, thorough_allowance},
+                       polish);
+        return found;
+    }
+
+  private:
+    Crew crew_;
+    Random random_;
+    Points points_;
+    Partition partition_;
+    Cuts cuts_;
+    Sweeps sweeps_;
+    Growth growth_;
+    Swaps swaps_;
+};
+
+Search::Search(const Input& input, const Caller& caller) : input_(input), caller_(caller) {}
+Search::~Search() = default;
+
+Index Search::find(Index clusters, Effort effort, double* means) {
+    try {
+        if (!work_) work_ = std::make_unique<Work>(input_, caller_);
+        return work_->find(clusters, effort, means);
+    } catch (const Interrupted&) {
+        return -1;
+    }
+}
+
+}  // namespace kmeans_fast::search

@@ -1,0 +1,81 @@
+// Squared distances from a tile of points, or of means, to listed means: from bytes or in float64.
+#pragma once
+
+#include "partition.h"
+
+namespace kmeans_fast::search {
+
+// Means for the tables, padded as the kernels need.
+class MeanList {
+  public:
+    MeanList(Space<std::int32_t>& space, Index most) : list_(space.at_least(most + 8)) {}
+
+    void add_if(bool is_wanted, std::int32_t cluster) {
+        list_[count_] = cluster;
+        count_ += is_wanted;
+    }
+    void pad() { std::fill_n(list_ + count_, 8, list_[0]); }
+    const std::int32_t* data() const { return list_; }
+    Index size() const { return count_; }
+
+  private:
+    std::int32_t* const list_;
+    Index count_ = 0;
+};
+
+// The cycles of one table.
+inline double table_cost(const Points& points, bool in_bytes, Index means) {
+    const auto width = double(points.width);
+    return in_bytes ? 200 + 2 * width + double(means) * (8 + width / 7)
+                    : 100 + 12 * width + double(means) * (4 + 1.6 * width);
+}
+
+inline double* table_space(Desk& desk, const MeanList& list) {
+    return desk.squares.at_least(round_up(list.size(), 8) * tile_points);
+}
+
+// read(lane, space) gives the row of a lane.
+template <class Read>
+const double* double_table(Partition& partition, Desk& desk, const MeanList& list, Read read) {
+    const Index width = partition.points.width;
+    double *tile = desk.tile.at_least(width * tile_points), *space = desk.row.at_least(width);
+    for (int lane = 0; lane < tile_points; ++lane) {
+        const double* row = read(lane, space);
+        for (Index column = 0; column < width; ++column) tile[column * tile_points + lane] = row[column];
+    }
+    double* squares = table_space(desk, list);
+    partition.points.kernels.search.tile_squares(tile, partition.mean(0), width, list.data(), list.size(), squares);
+    return squares;
+}
+
+inline const double* byte_table(Partition& partition, Desk& desk, const MeanList& list,
+                                const Bytes& bytes, const std::int32_t* rows) {
+    double* squares = table_space(desk, list);
+    partition.points.kernels.search.byte_squares(&bytes.rows(), rows, &partition.bytes.rows(), list.data(), list.size(),
+        desk.words.at_least(bytes.rows().stride / 4 * tile_points), squares);
+    return squares;
+}
+
+inline const double* point_table(Partition& partition, Desk& desk, const MeanList& list,
+                                 bool in_bytes, const std::int32_t* rows) {
+    const Points& points = partition.points;
+    if (in_bytes) return byte_table(partition, desk, list, points.bytes, rows);
+    return double_table(partition, desk, list,
+                        [&](int lane, double* space) { return points.read(rows[lane], space); });
+}
+
+inline const double* mean_table(Partition& partition, Desk& desk, const MeanList& list,
+                                bool in_bytes, const std::int32_t* clusters) {
+    if (!in_bytes)
+        return double_table(partition, desk, list, [&](int lane, double*) { return partition.mean(clusters[lane]); });
+    const Points& points = partition.points;
+    std::int32_t rows[tile_points];
+    desk.bytes.allocate(tile_points, points.width);
+    for (int lane = 0; lane < tile_points; ++lane) {
+        rows[lane] = lane;
+        desk.bytes.pack(points.kernels, lane, partition.mean(clusters[lane]), points.origin.data(), points.width, true);
+    }
+    return byte_table(partition, desk, list, desk.bytes, rows);
+}
+
+}  // namespace kmeans_fast::search
