@@ -97,9 +97,9 @@ class Neighbours {
         std::int32_t* pairs = desk.pairs.at_least(others * tile_points + 8);
         const std::int32_t* end = kernels.list_within(squares, others, limits, pairs);
         for (const std::int32_t* pair = pairs; pair < end; ++pair) {
-            auto& neighbours = partition_.clusters[own[lane_of(*pair)]].neighbours;
+            auto& neighbours = partition_.clusters[own[*pair % tile_points]].neighbours;
             if (Index(neighbours.size()) < buckets)  // Only ties make more.
-                neighbours.push_back({live_[centroid_of(*pair)], std::sqrt(squares[*pair])});
+                neighbours.push_back({live_[*pair / tile_points], std::sqrt(squares[*pair])});
         }
     }
 
