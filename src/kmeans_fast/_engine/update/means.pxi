@@ -1,6 +1,7 @@
 # The update: each exact sum divided by its exact weight, rounded once. Twofold doubles decide
 # nearly every quotient and know when they cannot; integers of any size divide the rest.
-# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/scratch, base/team, update/sums
+# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/scratch, base/team, update/digits,
+#   update/sums
 
 cdef enum:
     UNTOUCHED, MOVED, UNDECIDED
@@ -82,75 +83,91 @@ cdef inline double unit_of(int exponent) noexcept nogil:
     return ldexp(1, exponent) if exponent >= LEAST_EXPONENT else 0
 
 
+cdef struct Divider:
+    # Working space for `divide_row`.
+    uint64_t* marks  # for each column
+    double* units  # for each digit of a weight, then of a sum
+    int top  # the weight's top digit that they were made for, or -1
+
+
+cdef inline int divide_row(
+    Grid grid, Divider* divider, const int64_t* row, Py_ssize_t width, double* mean
+) noexcept nogil:
+    """`row` is laid out as in Sums. Return UNTOUCHED if it has no weight, UNDECIDED or MOVED."""
+    cdef int place, top = grid.weight_digits - 1
+    cdef double* units = divider.units + grid.weight_digits
+    cdef const double* leading_units = units + grid.digits - grid.leading
+    cdef const int64_t* sums = row + grid.weight_digits
+    while top >= 0 and row[top] == 0:
+        top -= 1
+    if top < 0:
+        return UNTOUCHED
+    # In units of the weight's top digit, nothing overflows whatever the weights are.
+    if top != divider.top:
+        divider.top = top
+        for place in range(top + 1):
+            divider.units[place] = unit_of((place - top) * grid.bits)
+        for place in range(top + grid.digits):
+            units[place] = unit_of(grid.exponent + (place - top) * grid.bits)
+    cdef bint whole_weight = top == 0 and row[0] >> 49 == 0
+    cdef bint is_usual = whole_weight and leading_units[0] >= LEAST_SUM
+    cdef Ledger ledger
+    ledger.width, ledger.digits, ledger.leading = width, grid.digits, grid.leading
+    if is_usual and not kernels.divide_leading(
+        sums, &ledger, leading_units, <double>row[0], mean, divider.marks
+    ):
+        return MOVED
+    cdef Twofold total, weight = add_digits(row, top + 1, 1, divider.units)
+    cdef bint certain = True
+    cdef Py_ssize_t column
+    for column in range(width):
+        if not is_usual or divider.marks[column]:
+            total = add_digits(sums + column, top + grid.digits, width, units)
+            certain &= divide(total, weight, whole_weight, mean + column)
+    return MOVED if certain else UNDECIDED
+
+
+cdef int divide_integers(Sums sums, const int64_t* row, Py_ssize_t width, double* mean) except -1:
+    cdef Py_ssize_t column
+    weight = sums.whole_number(row, sums.grid.weight_digits, 1)
+    row += sums.grid.weight_digits
+    for column in range(width):
+        total = sums.whole_number(row + column, sums.sum_digits, width)
+        mean[column] = rounded_ratio(total, weight, sums.grid.exponent)
+    return PyErr_CheckSignals()
+
+
 @cython.final
 @cython.auto_pickle(False)
 cdef class Update(Job):
     cdef Sums sums
     cdef double* centroids
     cdef bint spherical
-    cdef Part mean, marks, weight_units, units
+    cdef Part mean, marks, units
 
     cdef void lay_out(self, Layout* layout) noexcept:
         self.mean = add_part(layout, 8 * self.sums.width)
         self.marks = add_part(layout, 8 * self.sums.width)
-        self.weight_units = add_part(layout, 8 * self.sums.grid.weight_digits)
-        self.units = add_part(layout, 8 * self.sums.sum_digits)
+        self.units = add_part(layout, 8 * (self.sums.grid.weight_digits + self.sums.sum_digits))
 
     cdef void work(
         self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
     ) noexcept nogil:
         """Leaves each cluster's outcome in its flag in the sums."""
         cdef uint8_t* flags = self.sums.touched(0)
-        cdef Py_ssize_t cluster, column, width = self.sums.width
-        cdef int place, top, units_top = -1
-        cdef int bits = self.sums.grid.bits, digits = self.sums.grid.digits
-        cdef int weight_digits = self.sums.grid.weight_digits
         cdef double* mean = <double*>(scratch + self.mean)
-        cdef double* weight_units = <double*>(scratch + self.weight_units)
-        cdef double* units = <double*>(scratch + self.units)
-        cdef uint64_t* marks = <uint64_t*>(scratch + self.marks)
-        cdef Ledger ledger = self.sums.ledger(0, NULL)
-        cdef const double* leading_units = units + digits - ledger.leading
-        cdef const int64_t* row
-        cdef Twofold weight
-        cdef bint certain, whole_weight, is_usual
+        cdef Divider divider = Divider(
+            <uint64_t*>(scratch + self.marks), <double*>(scratch + self.units), -1
+        )
+        cdef Py_ssize_t cluster
+        cdef int outcome
         for cluster in range(first, stop):
             self.sums.gather(cluster)
-            if not flags[cluster]:
-                continue
-            row = self.sums.row(0, cluster)
-            top = weight_digits - 1
-            while top >= 0 and row[top] == 0:
-                top -= 1
-            if top < 0:
-                flags[cluster] = UNTOUCHED
-                continue
-            # In units of the weight's top digit, nothing overflows whatever the weights are.
-            if top != units_top:
-                units_top = top
-                for place in range(top + 1):
-                    weight_units[place] = unit_of((place - top) * bits)
-                for place in range(top + digits):
-                    units[place] = unit_of(self.sums.grid.exponent + (place - top) * bits)
-            whole_weight = top == 0 and row[0] >> 49 == 0
-            is_usual = whole_weight and leading_units[0] >= LEAST_SUM
-            if is_usual and not kernels.divide_leading(
-                row + weight_digits, &ledger, leading_units, <double>row[0], mean, marks
-            ):
-                flags[cluster] = self.place(cluster, mean)
-                continue
-            weight = add_digits(row, top + 1, 1, weight_units)
-            certain = True
-            for column in range(width):
-                if is_usual and not marks[column]:
-                    continue
-                certain &= divide(
-                    add_digits(row + weight_digits + column, top + digits, width, units),
-                    weight,
-                    whole_weight,
-                    mean + column,
+            if flags[cluster]:
+                outcome = divide_row(
+                    self.sums.grid, &divider, self.sums.row(0, cluster), self.sums.width, mean
                 )
-            flags[cluster] = self.place(cluster, mean) if certain else <int>UNDECIDED
+                flags[cluster] = self.place(cluster, mean) if outcome == MOVED else outcome
 
     cdef int place(self, Py_ssize_t cluster, double* mean) noexcept nogil:
         cdef Py_ssize_t width = self.sums.width
@@ -163,17 +180,9 @@ cdef class Update(Job):
         memcpy(centroid, mean, 8 * width)  # Even if they are equal, a zero's sign may differ.
         return MOVED if column < width else UNTOUCHED
 
-    cdef int divide_integers(self, Py_ssize_t cluster) except -1:
-        cdef Sums sums = self.sums
-        cdef Buffer space = Buffer(8 * sums.width)
-        cdef const int64_t* row = sums.row(0, cluster)
-        cdef Py_ssize_t column
-        weight = sums.whole_number(row, sums.grid.weight_digits, 1)
-        row += sums.grid.weight_digits
-        for column in range(sums.width):
-            total = sums.whole_number(row + column, sums.sum_digits, sums.width)
-            (<double*>space.data)[column] = rounded_ratio(total, weight, sums.grid.exponent)
-        PyErr_CheckSignals()
+    cdef int decide(self, Py_ssize_t cluster) except -1:
+        cdef Buffer space = Buffer(8 * self.sums.width)
+        divide_integers(self.sums, self.sums.row(0, cluster), self.sums.width, <double*>space.data)
         return self.place(cluster, <double*>space.data)
 
 
@@ -196,7 +205,7 @@ def update(Sums sums not None, centroids, bint spherical, Team team, bint afresh
     team.spread(job, sums.count, sums.stride * (8 + sums.table_count))
     for cluster in range(sums.count):
         if flags[cluster] == UNDECIDED:
-            flags[cluster] = job.divide_integers(cluster)
+            flags[cluster] = job.decide(cluster)
         changed |= flags[cluster] == MOVED
         flags[cluster] = UNTOUCHED
     return changed
