@@ -11,8 +11,6 @@ import numpy as np
 from kmeans_fast import fit
 
 SHOWN = 3
-# Rows read at a time, so that a file larger than the memory works too.
-BLOCK_ROWS = 10_000
 
 
 def generated(topics=12, rows=6000, width=128):
@@ -32,17 +30,6 @@ def read_texts(path, count):
     return texts
 
 
-def similarities(vectors, clustering):
-    """The cosine between each vector and its centroid, which has length 1."""
-    cosines = np.empty(len(vectors))
-    for start in range(0, len(vectors), BLOCK_ROWS):
-        rows = slice(start, start + BLOCK_ROWS)
-        block = vectors[rows].astype(np.float64)
-        centroids = clustering.centroids[clustering.labels[rows]]
-        cosines[rows] = (block * centroids).sum(axis=1) / np.linalg.norm(block, axis=1)
-    return cosines
-
-
 def show(clustering, cosines, texts):
     for cluster in np.argsort(-clustering.sizes, kind="stable"):
         members = np.flatnonzero(clustering.labels == cluster)
@@ -57,6 +44,7 @@ def main():
     parser.add_argument("--texts", type=Path, help="a UTF-8 file with a line for each vector")
     parser.add_argument("--clusters", type=int, default=12, help="default: 12")
     parser.add_argument("--output", type=Path, help="a .npy file to write the labels to")
+    parser.add_argument("--model", type=Path, help="a .npz file to write the model to")
     options = parser.parse_args()
     try:
         if options.vectors:
@@ -69,7 +57,10 @@ def main():
     except (OSError, TypeError, ValueError) as error:
         parser.error(str(error))
 
-    show(clustering, similarities(vectors, clustering), texts)
+    _, distances = clustering.nearest(vectors)
+    show(clustering, 1 - distances[:, 0], texts)
+    if options.model:
+        clustering.model.save(options.model)
     if options.output:
         np.save(options.output, clustering.labels)
 

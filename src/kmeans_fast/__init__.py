@@ -7,6 +7,7 @@ from ._api.fit import fit
 from ._api.gaussian_classes import gaussian_classes
 from ._api.k_means import k_means
 from ._api.maximin import Maximin, maximin
+from ._api.model import Model
 from ._api.show_config import show_config
 from ._runtime.threadpoolctl import register_threads
 
@@ -14,6 +15,7 @@ __all__ = [
     "Choice",
     "Clustering",
     "Maximin",
+    "Model",
     "choose_k",
     "fit",
     "gaussian_classes",

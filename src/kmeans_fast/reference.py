@@ -5,7 +5,7 @@ The compiled functions return the same bits. These ones do not check their input
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from math import frexp, ldexp, sqrt
+from math import frexp, ldexp, nan, sqrt
 from statistics import mean
 from typing import NamedTuple, SupportsFloat
 
@@ -168,6 +168,35 @@ def fit(
     label_of = dict(zip(present, labels, strict=True))
     all_labels = [label_of.get(i, NO_CLUSTER) for i in range(len(given))]
     return Fit(current, all_labels, sizes, inertia, len(moved), converged, moved)
+
+
+# What a model adds: the nearest few centroids, and how far they are.
+
+
+def unit_centroid(centroid: Point) -> Point:
+    """Normalising twice could change the last bits, so what may be its result stays as it is."""
+    square = distance(centroid, [0.0] * len(centroid))
+    return centroid if abs(square - 1) <= (len(centroid) + 4) / 2**51 else normalise(centroid)
+
+
+def nearest_few(
+    points: Rows, centroids: Rows, count: int = 1, *, metric: str = "euclidean"
+) -> tuple[list[list[int]], list[list[float]]]:
+    """What `Model(centroids, metric=metric).nearest(points, count)` returns."""
+    cosine = metric == "cosine"
+    table = [unit_centroid(row) if cosine else row for row in as_floats(centroids)]
+    labels, distances = [], []
+    for row in as_floats(points):
+        if cosine and not any(row):
+            labels.append([NO_CLUSTER] * count)
+            distances.append([nan] * count)
+            continue
+        point = normalise(row) if cosine else row
+        ranked = sorted((distance(point, centroid), label) for label, centroid in enumerate(table))
+        labels.append([label for _, label in ranked[:count]])
+        # Between unit rows, half the squared distance is 1 - cos, without its cancellation.
+        distances.append([square / 2 if cosine else sqrt(square) for square, _ in ranked[:count]])
+    return labels, distances
 
 
 # Maximin: centres picked among the points, for as long as one lies far from the others.

@@ -15,9 +15,9 @@ def test_the_quickstart_finds_every_centre_and_matches_the_reference():
     assert printed.endswith("True")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_the_examples_on_a_page_run(page):
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/model.md"])
+def test_the_examples_on_a_page_run(page, tmp_path):
     text = (ROOT / page).read_text(encoding="utf-8")
     examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert examples
-    run_python(*examples)
+    run_python(f"import os; os.chdir({str(tmp_path)!r})", *examples)

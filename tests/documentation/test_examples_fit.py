@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kmeans_fast import fit
+from kmeans_fast import Model, fit
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -81,6 +81,12 @@ def test_the_users_vectors_are_grouped_by_direction_and_shown_as_texts(run):
         "    1.00  east",
         "    1.00  far east",
     ]
+
+
+def test_the_model_is_saved_and_a_zero_vector_is_left_out(run):
+    np.save("own.npy", np.float32([[1, 0], [0, 0], [0, 2]]))
+    assert "row 1" not in run("embeddings", "own.npy", "--clusters=2", "--model=model.npz")
+    assert Model.load("model.npz").predict([[3, 1], [1, 3]]).tolist() == [1, 0]
 
 
 def test_texts_that_do_not_match_the_vectors_are_refused(run, capsys):

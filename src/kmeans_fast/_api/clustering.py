@@ -1,14 +1,14 @@
 """The result of a fit."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._input import check_columns, check_widths
-from .._sources import Opened
 from .._types import Doubles
+from .model import Model
 from .result import Result
 
 
@@ -42,18 +42,26 @@ class Clustering(Result):
     metric: str
     columns: tuple[Any, ...] | None
 
+    @cached_property
+    def model(self) -> Model:
+        """The centroids, metric and columns alone: what it takes to answer for new points."""
+        return Model(self.centroids, metric=self.metric, columns=self.columns)
+
     def predict(self, points: Any, *, threads: int | None = None) -> NDArray[np.int32]:
         """Return each point's nearest centroid, exactly; a tie goes to the lower index.
 
         Under the cosine metric a zero row gets -1. With one column, `points` may be flat.
         """
-        if self.columns is not None:
-            check_columns(self.columns, points)
-        width = self.centroids.shape[1]
-        with Opened(points, None, self.metric == "cosine", threads, width == 1) as source:
-            check_widths(source.width, width, "the centroids")
-            labels: NDArray[np.int32] = source.predict(self.centroids)
-        return labels
+        return self.model.predict(points, threads=threads)
+
+    def nearest(
+        self, points: Any, count: int = 1, *, threads: int | None = None
+    ) -> tuple[NDArray[np.int32], Doubles]:
+        """Return each point's `count` nearest centroids and its distances, as `Model.nearest`."""
+        return self.model.nearest(points, count, threads=threads)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "model"}
 
     def __repr__(self) -> str:
         clusters, width = self.centroids.shape

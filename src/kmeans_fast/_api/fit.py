@@ -2,12 +2,21 @@
 
 from typing import Any
 
-from .._input import as_count, check_alike, check_effort, check_metric, column_names
+from .._input import as_count, check_alike, check_columns, check_effort, check_metric, column_names
 from .._refine import DEFAULT_ITERATIONS, Converge
 from .._runtime.progress import Callback, Progress
 from .._sources import Opened
+from .._start import Given
 from .clustering import Clustering
+from .model import Model
 from .pipeline import Pipeline
+
+
+class _Default(str):
+    """Equals the plain text, but can be told from it when the caller passes that."""
+
+
+_USUAL_METRIC = _Default("euclidean")
 
 
 def fit(
@@ -16,7 +25,7 @@ def fit(
     *,
     effort: str = "normal",
     weights: Any = None,
-    metric: str = "euclidean",
+    metric: str = _USUAL_METRIC,
     seed: int = 0,
     max_iterations: int = DEFAULT_ITERATIONS,
     threads: int | None = None,
@@ -32,25 +41,32 @@ def fit(
             as one column.
         clusters: a count, to search for the best centroids; they come sorted, and none is empty.
             Or the centroids to start from, to run `k_means` until no centroid changes.
+            Or an earlier Clustering or Model, to go on from its centroids under their numbers.
         effort: of the search. "quick" suits indexes and codebooks: it is bounded, and need not
             end at a fixed point. "thorough" takes far longer, and never ends above "normal".
         weights: a number from 0 up for each point. A weight of 3 is three copies. A row of
             weight 0 may hold NaN or missing values, and then has the label -1.
         metric: "euclidean", or "cosine" for spherical k-means on the normalised rows. A zero row
-            is then left out, and has the label -1.
+            is then left out, and has the label -1. An earlier result in `clusters` brings its own.
         seed: decides the search's random choices.
         max_iterations: the most rounds of a Lloyd run on all points.
         threads: the most threads to use; by default, the cores that the process may use.
         progress: True or False for a bar, or a function of (phase, done, total). By default, long
             work shows a bar in a terminal or notebook, if tqdm is installed.
     """
-    check_metric(metric)
+    earlier = clusters.model if isinstance(clusters, Clustering) else clusters
+    metric = _metric(metric, earlier)
     check_effort(effort)
     seed = as_count(seed, "seed", 0)
     converge = Converge(as_count(max_iterations, "max_iterations", 0))
     columns = column_names(points)
     is_start = hasattr(clusters, "__len__") and getattr(clusters, "ndim", None) != 0
-    if is_start:
+    flat = not is_start
+    if isinstance(earlier, Model):
+        check_columns(earlier.columns, points)
+        columns, flat = earlier.columns or columns, earlier.centroids.shape[1] == 1
+        pipeline = Pipeline(Given(earlier.centroids, "clusters", is_normalised=True), converge)
+    elif is_start:
         if columns is not None:
             check_alike(column_names(clusters), "clusters", columns, "points")
         pipeline = Pipeline.from_centroids(clusters, "clusters", converge)
@@ -58,6 +74,18 @@ def fit(
         pipeline = Pipeline.from_count(as_count(clusters, "clusters", 1), seed, effort, converge)
     with (
         Progress(progress) as reporter,
-        Opened(points, weights, metric == "cosine", threads, not is_start) as source,
+        Opened(points, weights, metric == "cosine", threads, flat) as source,
     ):
         return pipeline.run(source, reporter).clustering(columns)
+
+
+def _metric(metric: str, clusters: Any) -> str:
+    check_metric(metric)
+    if not isinstance(clusters, Model):
+        return metric
+    if metric is not _USUAL_METRIC and metric != clusters.metric:
+        raise ValueError(
+            f"metric is {metric!r}, but clusters has the metric {clusters.metric!r}; "
+            "to change it, pass clusters.centroids"
+        )
+    return clusters.metric

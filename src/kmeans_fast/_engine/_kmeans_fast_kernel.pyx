@@ -8,8 +8,8 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, fabs, floor, frexp, ldexp, sqrt
 from libc.stdint cimport INT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
-from libcpp.algorithm cimport nth_element, pop_heap, push_heap
 from libcpp cimport bool as cpp_bool
+from libcpp.algorithm cimport nth_element, pop_heap, push_heap, sort
 from libcpp.atomic cimport atomic
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
@@ -50,6 +50,9 @@ include "assign/pairs.pxi"
 include "assign/selection.pxi"
 include "assign/block_jobs.pxi"
 include "assign/shard.pxi"
+
+include "serve/packed.pxi"
+include "serve/ranking.pxi"
 
 include "start/search.pxi"
 include "start/moves.pxi"

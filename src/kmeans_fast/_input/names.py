@@ -1,11 +1,12 @@
 """The names of a table's columns, and whether two tables agree in them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from .arguments import coordinates
 from .arrays import is_from
 
 Names: TypeAlias = tuple[object, ...] | None
@@ -30,6 +31,20 @@ def column_names(data: Any) -> Names:
             if hasattr(type(data), attribute) or attribute in getattr(data, "__dict__", ()):
                 return tuple(map(_built_in, getattr(data, attribute)))
     return None
+
+
+def centroid_columns(columns: Any, centroids: Any, width: int) -> Names:
+    """The names that are given, or else those of a table of centroids with real names."""
+    own = column_names(centroids)
+    if columns is None:
+        return None if own is None or len(own) != width or _are_default(own) else own
+    if isinstance(columns, str | bytes | Set) or not isinstance(columns, Iterable):
+        raise TypeError(f"columns must be a list of names, not {type(columns).__name__}")
+    names = tuple(map(_built_in, columns))
+    if len(names) not in (width, 1):  # A column of vectors has one name for all coordinates.
+        raise ValueError(f"columns has {len(names)} names, but centroids has {coordinates(width)}")
+    check_alike(own, "centroids", names, "the argument columns")
+    return names
 
 
 def _built_in(label: object) -> object:

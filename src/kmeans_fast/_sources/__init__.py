@@ -21,6 +21,7 @@ from .block import (
 from .files import FileSource
 from .kinds import RowReader, is_dask, is_stored
 from .memory import MemorySource
+from .nearest import Finder
 from .sparse import SparseRows
 from .stored import Storage
 
@@ -28,6 +29,7 @@ __all__ = [
     "NO_CLUSTER",
     "Block",
     "FileSource",
+    "Finder",
     "MemorySource",
     "Opened",
     "RowReader",

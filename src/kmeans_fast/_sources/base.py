@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from .._engine import Sums, Team
 from .._types import Doubles, Integers, Labels
 from .block import Block
+from .nearest import Finder
 from .summary import Summary, merge_summaries, summarise_block
 
 Result = TypeVar("Result")
@@ -78,6 +79,14 @@ class Source(ABC):
     def in_memory(self) -> Any:
         """All rows as one matrix, dense or CSR, if any can be read at no cost. Else None."""
         return None
+
+    def label(self, finder: Finder) -> Any:
+        """As predict, for centroids that serve many calls."""
+        return self.predict(finder.centroids)
+
+    @abstractmethod
+    def nearest(self, finder: Finder, count: int) -> tuple[Any, Any]:
+        """Check the values, and return each row's nearest centroids and its distances to them."""
 
     def close(self) -> None:  # noqa: B027 (most sources hold nothing)
         """Free what the source and its runs hold outside this process."""

@@ -11,6 +11,7 @@ from .._types import Doubles, Labels
 from .base import Result, Run, Source
 from .block import Block, label_block, nearest_centroids
 from .budget import PASSING_ROW_STATE, Budget
+from .nearest import Finder
 from .sparse import SparseRows
 from .stored import Storage, cut
 
@@ -54,6 +55,16 @@ class FileSource(Source):
             labels[rows.start : rows.stop] = label_block(block, centroids, self.team)
             del block  # It would lie beside the next block.
         return labels
+
+    def nearest(self, finder: Finder, count: int) -> tuple[Labels, Doubles]:
+        shape = (len(self.rows), count)
+        labels, distances = np.empty(shape, np.int32), np.empty(shape)
+        for rows in cut(self.rows, self.budget.block_rows):
+            here = slice(rows.start, rows.stop)
+            labels[here], distances[here] = finder.nearest(
+                self.storage.read(rows), count, self.team
+            )
+        return labels, distances
 
 
 class FileRun(Run):

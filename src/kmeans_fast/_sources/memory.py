@@ -9,6 +9,7 @@ from .._engine import Shard, Sums, Team, tally
 from .._types import Doubles, Integers, Labels, Matrix
 from .base import Result, Run, Source
 from .block import Block, label_block, nearest_centroids
+from .nearest import Finder
 
 # Rows that a pass visits at a time. Passes use numpy, which Ctrl-C cannot interrupt.
 _PIECE_ROWS = 1 << 20
@@ -44,6 +45,12 @@ class MemorySource(Source):
 
     def predict(self, centroids: Doubles) -> Labels:
         return label_block(self.block, centroids, self.team)
+
+    def label(self, finder: Finder) -> Labels:
+        return finder.labels(self.block, self.team)
+
+    def nearest(self, finder: Finder, count: int) -> tuple[Labels, Doubles]:
+        return finder.nearest(self.block, count, self.team)
 
 
 class MemoryRun(Run):

@@ -15,12 +15,13 @@ from .._types import Doubles
 class Given:
     centroids: Any
     name: str  # of the argument
+    is_normalised: bool = False  # Normalising again could move a fixed point by its last bits.
 
     def __call__(self, source: Source, progress: Progress | None = None) -> Doubles:
         """Check the points and the centroids together, and copy the centroids."""
         matrix = as_matrix(self.centroids, self.name)
         check_widths(source.width, matrix.shape[1], self.name)
-        if source.spherical:
+        if source.spherical and not self.is_normalised:
             matrix = checked_unit_rows(matrix, self.name, 0, source.team)
         largest, _ = checked_extent(matrix, self.name, 0, source.team)
         check_not_vanishing(max(largest, source.summary.largest))

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "simd/search_kernels.h"
+#include "simd/ranking_kernels.h"
 
 namespace kmeans_fast {
 
@@ -149,6 +150,7 @@ struct Moves {
 struct Kernels {
     const char* name;
     int centroid_offset;  // Centroids that were packed with another must be packed again.
+    RankingKernels ranking;
 
     void (*survey_doubles)(const double* values, ptrdiff_t count, Extent* extent);
     void (*survey_floats)(const float* values, ptrdiff_t count, Extent* extent);

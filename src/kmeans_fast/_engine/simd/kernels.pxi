@@ -1,5 +1,30 @@
 # The instruction sets' routines, and which table of them is in use.
 
+cdef extern from "simd/ranking_kernels.h" namespace "kmeans_fast" nogil:
+    enum:
+        panel_centroids, band_rows, row_steps
+
+    struct Rounded:
+        double length, square
+        float step
+
+    struct Panels:
+        const int32_t* words
+        const float* steps
+        const float* squares
+        ptrdiff_t count, word_count
+
+    cppclass RankingKernels:
+        void round_row(
+            const double*, const double*, double, ptrdiff_t, double*, int32_t*, Rounded*
+        ) const
+        void score_rows(const Panels*, const int32_t*, const Rounded*, ptrdiff_t, float*) const
+        void fold_scores(const float*, ptrdiff_t, ptrdiff_t, float*) const
+        ptrdiff_t list_scores(const float*, ptrdiff_t, float, int32_t*) const
+        void measure_listed(
+            const double*, const double*, ptrdiff_t, const int32_t*, ptrdiff_t, double*
+        ) const
+
 cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
     enum:
         tile_points, screen_radius, run_centroids, untold, scored_pairs, most_screened
@@ -105,6 +130,7 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         SearchKernels search
         const char* name
         int centroid_offset
+        RankingKernels ranking
         void survey_doubles(const double*, ptrdiff_t, Extent*) const
         void survey_floats(const float*, ptrdiff_t, Extent*) const
         double rough_distance(const double*, const double*, ptrdiff_t) const

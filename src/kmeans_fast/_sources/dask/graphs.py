@@ -3,6 +3,7 @@
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from operator import getitem
 from typing import Any
 from uuid import uuid4
 from weakref import WeakSet
@@ -66,6 +67,23 @@ class Graph:
         """The results of a step as the chunks of a lazy vector."""
         name = self.name(step)
         return dask.array.Array(self._layers(name), name, (tuple(lengths),), dtype)
+
+    def tables(
+        self, results: list[TaskRef], lengths: Sequence[int], width: int, *dtypes: type
+    ) -> tuple[Any, ...]:
+        """A lazy matrix for each place in the results, which are tuples of chunks."""
+        names = [self.name(f"part{place}") for place in range(len(dtypes))]
+        shared, tables = self._layers(self.name("parts")), []
+        for place, (name, dtype) in enumerate(zip(names, dtypes, strict=True)):
+            own: dict[Any, Any] = {
+                (name, index, 0): Task((name, index, 0), getitem, result, place)
+                for index, result in enumerate(results)
+            }
+            layers = HighLevelGraph(
+                {**shared.layers, name: own}, {**shared.dependencies, name: {self.name("parts")}}
+            )
+            tables.append(dask.array.Array(layers, name, (tuple(lengths), (width,)), dtype))
+        return tuple(tables)
 
     def _layers(self, name: str) -> HighLevelGraph:
         return HighLevelGraph.from_collections(name, self.nodes, self.inputs)

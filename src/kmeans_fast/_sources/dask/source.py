@@ -17,6 +17,7 @@ from ..._types import Doubles, Labels
 from ..base import Result, Run, Source
 from ..block import Block, check_shape, check_weights_shape
 from ..kinds import is_dask, unwrapped
+from ..nearest import Finder
 from . import tasks
 from .bundles import bundle
 from .chunks import (
@@ -139,6 +140,27 @@ class DaskSource(Source):
             else:
                 graph.add("label", index, np.zeros, 0, np.int32)
         return graph.array("label", [len(rows) for rows in self._rows], np.int32)
+
+    def nearest(self, finder: Finder, count: int) -> tuple[Any, Any]:
+        self._count(chunks_of(self.points), hold=False)
+        if not isinstance(self.points, dask.array.Array):
+            from .frames import label_series
+
+            shared = (pickle.dumps(finder), tuple(self._rows), self.spherical, False, count)
+            return (
+                label_series(self.points, tasks.Ranker(*shared, 0)),
+                label_series(self.points, tasks.Ranker(*shared, 1)),
+            )
+        chunks = Chunks(self.points, self.points, self.points.__dask_keys__())
+        graph = Graph([self.points])
+        message = graph.share("centroids", finder)
+        results = [
+            graph.add(
+                "nearest", at, tasks.nearest, message, chunks.chunk(graph, "join", at), rows, count
+            )
+            for at, rows in enumerate(self._rows)
+        ]
+        return graph.tables(results, list(map(len, self._rows)), count, np.int32, np.float64)
 
     def close(self) -> None:
         self.scheduler.close()

@@ -20,6 +20,7 @@ from ..._engine import BUDGET_PER_VALUE, Shard, Sums, Team
 from ..._input import as_weights
 from ..._types import Doubles, Labels
 from ..block import Block, label_block, load_block
+from ..nearest import Finder
 
 # In place of the flat allowance of a shard's default budget, too much for many partitions.
 _BUDGET_PER_ROW = 32
@@ -214,6 +215,15 @@ def label(
         return label_block(block, table, team)
 
 
+def nearest(message: bytes, chunk: Any, rows: range, count: int) -> tuple[Labels, Doubles]:
+    if not rows:
+        return np.empty((0, count), np.int32), np.empty((0, count))
+    finder: Finder = pickle.loads(message)
+    with Team(1) as team:
+        block = _block(chunk, None, rows, finder.centroids.shape[1], finder.spherical, team)
+        return finder.nearest(block, count, team)
+
+
 @dataclass(frozen=True)
 class Labeller:
     """Labels a frame's partition, on its index."""
@@ -224,17 +234,33 @@ class Labeller:
     excused: bool
 
     def __call__(self, chunk: Any, number: int) -> Any:
-        from pandas import Series
-
-        if not len(chunk):
-            return Series([], chunk.index, np.int32, "label")
         # Dask may cut the same rows otherwise in another plan, as it does with Parquet files.
         is_as_counted = number < len(self.counted) and len(self.counted[number]) == len(chunk)
         rows = self.counted[number] if is_as_counted else range(len(chunk))
         try:
-            labels = label(self.centroids, chunk, rows, self.spherical, self.excused)
+            return self.answer(chunk, rows)
         except (TypeError, ValueError) as error:
             if not is_as_counted:
                 error.add_note(f"Rows are counted from the one with the index {chunk.index[0]}.")
             raise
+
+    def answer(self, chunk: Any, rows: range) -> Any:
+        from pandas import Series
+
+        labels: Any = (
+            label(self.centroids, chunk, rows, self.spherical, self.excused) if rows else []
+        )
         return Series(labels, chunk.index, np.int32, "label")
+
+
+@dataclass(frozen=True)
+class Ranker(Labeller):
+    """Gives one of the two results of `nearest` as a frame. Its centroids are a Finder."""
+
+    count: int
+    part: int
+
+    def answer(self, chunk: Any, rows: range) -> Any:
+        from pandas import DataFrame
+
+        return DataFrame(nearest(self.centroids, chunk, rows, self.count)[self.part], chunk.index)

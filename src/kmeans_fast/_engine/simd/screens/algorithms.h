@@ -8,6 +8,7 @@
 #include "pair_screen.h"
 #include "search_rows.h"
 #include "search_tiles.h"
+#include "ranking.h"
 #include "slack_screen.h"
 #include "survey.h"
 
@@ -16,6 +17,7 @@ constexpr Kernels kernels_named(const char* name) {
     Kernels table{};
     table.name = name;
     table.centroid_offset = centroid_offset;
+    table.ranking = ranking::kernels;
     table.survey_doubles = survey_doubles;
     table.survey_floats = survey_floats;
     table.rough_distance = rough_distance;

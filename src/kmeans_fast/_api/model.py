@@ -1,0 +1,115 @@
+"""Centroids that answer for new points."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._engine import Team, measure
+from .._input import as_count, as_matrix, check_columns, check_metric, check_widths
+from .._input.names import centroid_columns
+from .._sources import Finder, Opened, SparseRows, checked_extent, checked_unit_rows
+from .._sources.kinds import is_sparse
+from .._types import Doubles
+from .model_file import read_model, write_model
+from .result import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Model(Result):
+    """Centroids, their metric and their columns' names. Immutable, so threads may share it.
+
+    Attributes:
+        centroids: a k × d float64 array; unit rows under the cosine metric.
+        metric: "euclidean" or "cosine".
+        columns: the names that a table of points must have, or None.
+    """
+
+    __module__ = "kmeans_fast"  # Pickles name the public place, which will not move.
+
+    centroids: Doubles
+    metric: str
+    columns: tuple[Any, ...] | None
+
+    def __init__(self, centroids: Any, *, metric: str = "euclidean", columns: Any = None) -> None:
+        """Copy the centroids. A table of them brings its own column names."""
+        check_metric(metric)
+        with Team(1) as team:
+            table = as_matrix(centroids, "centroids").astype(np.float64)
+            checked_extent(table, "centroids", 0, team)
+            if metric == "cosine":
+                _make_unit(table, team)
+        names = centroid_columns(columns, centroids, table.shape[1])
+        vars(self).update(centroids=table, metric=str(metric), columns=names)
+        self.__post_init__()
+
+    def predict(self, points: Any, *, threads: int | None = None) -> NDArray[np.int32]:
+        """Return each point's nearest centroid, exactly; a tie goes to the lower index.
+
+        Under the cosine metric a zero row gets -1. With one column, `points` may be flat.
+        """
+        with self._opened(points, threads) as source:
+            check_widths(source.width, self.centroids.shape[1], "the centroids")
+            labels: NDArray[np.int32] = source.label(self._finder)
+        return labels
+
+    def nearest(
+        self, points: Any, count: int = 1, *, threads: int | None = None
+    ) -> tuple[NDArray[np.int32], Doubles]:
+        """Return the labels of each point's `count` nearest centroids, and its distances to them.
+
+        Both are n × count, nearest first and exact; a tie goes to the lower index. Distances are
+        Euclidean, or 1 - cos under the cosine metric. There a zero row gets -1 and NaN.
+        """
+        count = as_count(count, "count", 1)
+        clusters, width = self.centroids.shape
+        if count > clusters:
+            raise ValueError(
+                f"count must be at most the number of centroids, {clusters}, not {count}"
+            )
+        with self._opened(points, threads) as source:
+            check_widths(source.width, width, "the centroids")
+            return source.nearest(self._finder, count)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .npz file at exactly this path. If that fails, an older file is left whole."""
+        write_model(path, self.centroids, self.metric, self.columns)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Model":
+        """Read what `save` wrote. Nothing is unpickled; any other file is a ValueError."""
+        centroids, metric, columns = read_model(path)
+        try:
+            return cls(centroids, metric=metric, columns=columns)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{os.fspath(path)!r} holds no valid model: {error}") from None
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self.centroids, self.metric == "cosine")
+
+    def _opened(self, points: Any, threads: int | None) -> Opened:
+        if type(points) is not np.ndarray:
+            check_columns(self.columns, points)
+            if is_sparse(points):
+                points = SparseRows(points.tocsr())
+        return Opened(points, None, self.metric == "cosine", threads, self.centroids.shape[1] == 1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_finder"}
+
+    def __repr__(self) -> str:
+        clusters, width = self.centroids.shape
+        cosine = ", metric='cosine'" if self.metric == "cosine" else ""
+        return f"Model(clusters={clusters}, dimensions={width}{cosine})"
+
+
+def _make_unit(centroids: Doubles, team: Team) -> None:
+    """As reference.unit_centroid, in place."""
+    count, width = centroids.shape
+    squares = measure(centroids, np.zeros(count, np.int32), np.zeros((1, width)), team)
+    if (is_off := np.abs(squares - 1) > (width + 4) * 2.0**-51).any():
+        centroids[is_off] = checked_unit_rows(centroids, "centroids", 0, team)[is_off]

@@ -1,0 +1,52 @@
+"""Fixed centroids, and the nearest few of them to the rows of a block."""
+
+from typing import Any
+
+import numpy as np
+
+from .._engine import PackedCentroids, Team, measure, rank_centroids
+from .._types import Doubles, Labels
+from .block import NO_CLUSTER, Block, checked_extent, checked_labels, label_block
+
+# A shard packs the centroids anew, but then labels rows faster. That pays beyond this many rows.
+_FEW_ROWS = 256
+
+
+class Finder:
+    """Packs the centroids when first needed. Threads may share it: at worst two of them pack."""
+
+    def __init__(self, centroids: Doubles, spherical: bool) -> None:
+        self.centroids, self.spherical = centroids, spherical
+        self._packed: PackedCentroids | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Finder, (self.centroids, self.spherical)
+
+    def labels(self, block: Block, team: Team) -> Labels:
+        """As label_block."""
+        if len(block.points) > _FEW_ROWS:
+            return label_block(block, self.centroids, team)
+        return block.for_users(self._ranked(block, 1, team)[0].ravel())
+
+    def nearest(self, block: Block, count: int, team: Team) -> tuple[Labels, Doubles]:
+        """Labels and distances as users get them, for a block whose values are to be checked."""
+        if count == 1 and len(block.points) > _FEW_ROWS:
+            labels = checked_labels(block.points, self.centroids, block.first_row, team)
+            distances = measure(block.points, labels, self.centroids, team).reshape(-1, 1)
+            labels = labels.reshape(-1, 1)
+        else:
+            labels, distances = self._ranked(block, count, team)
+        if self.spherical:
+            with np.errstate(under="ignore"):
+                distances /= 2
+        else:
+            np.sqrt(distances, out=distances)
+        if block.absent is not None:
+            labels[block.absent], distances[block.absent] = NO_CLUSTER, np.nan
+        return labels, distances
+
+    def _ranked(self, block: Block, count: int, team: Team) -> tuple[Labels, Doubles]:
+        checked_extent(block.points, "points", block.first_row, team)
+        if self._packed is None:
+            self._packed = PackedCentroids(self.centroids, team)
+        return rank_centroids(block.points, self._packed, count, team)
