@@ -10,26 +10,23 @@ using Ranking = std::vector<std::pair<double, std::int32_t>>;
 
 class Cuts {
   public:
-    // Power steps: enough to rank clusters by, and enough to find an axis that barely stands out.
-    static constexpr int usual_steps = 4, careful_steps = 8;
-
     Cuts(Partition& partition, Random& random) : partition_(partition), random_(random) {}
 
-    void cut(const std::vector<std::int32_t>& clusters, int power_steps) {
+    void cut(const std::vector<std::int32_t>& clusters, const Care& care) {
         const std::uint64_t seed = random_.next();
         partition_.crew.each(Index(clusters.size()), 3 * partition_.pass_cost(clusters),
                              [&](Index at, int worker) {
                                  Cutter(partition_, clusters[at], partition_.desks[worker],
                                         seed + std::uint64_t(clusters[at]))
-                                     .cut(power_steps);
+                                     .cut(care);
                              });
     }
 
     // Cuts the clusters of which more than this share of the weight has come or gone.
-    void renew(double share) {
+    void renew(double share, const Care& care) {
         cut(partition_.where(
                 [&](const Cluster& cluster) { return cluster.churn > share * cluster.weight; }),
-            usual_steps);
+            care);
     }
 
     // Each gain is multiplied by a factor().

@@ -6,6 +6,12 @@
 
 namespace kmeans_fast::search {
 
+// How hard to look for the axis. It starts towards a point drawn by its error.
+struct Care {
+    int power_steps;
+    Index rows_per_column, most_rows;  // that the steps run on
+};
+
 class Cutter {
   public:
     Cutter(Partition& partition, Index index, Desk& desk, std::uint64_t seed)
@@ -14,11 +20,10 @@ class Cutter {
           space_(desk.row.at_least(points_.width)), axis_(partition.half(index)),
           values_(desk.values.at_least(cluster_.size())), roughly_(partition.reads_roughly(cluster_)) {}
 
-    // The axis starts towards a point drawn by its error. Fewer steps leave it more to chance.
-    void cut(int power_steps) {
+    void cut(const Care& care) {
         cluster_.gain = cluster_.churn = 0;
         cluster_.is_touched = true;
-        if (cluster_.size() < 2 || !find_axis(power_steps)) return;
+        if (cluster_.size() < 2 || !find_axis(care)) return;
         partition_.visit_rows(cluster_, space_, [&](Index at, const double* row) {
             values_[at] = kernels_.project(row, mean_, axis_, points_.width);
         });
@@ -27,15 +32,18 @@ class Cutter {
     }
 
   private:
-    // More of either find a better cut, in more time.
+    // More bins find a better cut, in more time.
     static constexpr int most_bins = 32;
-    static constexpr Index most_draws = 64;
+    // In many more columns than rows, each row is nearly an axis of its own. Taking most of that
+    // off each step lets a faint common one show sooner.
+    static constexpr Index wide_ratio = 4;
+    static constexpr double shift_share = 0.7;
 
     double weight_at(Index at) const { return cluster_.members[at].weight; }
 
     // Power steps on rows drawn by their error, as unit gaps: they have the cluster's covariance on
     // average, and a few remote rows are among them.
-    bool find_axis(int power_steps) {
+    bool find_axis(const Care& care) {
         const Index width = points_.width, stride = round_up(width, 16);
         const double unit = 1 / cluster_.weight;
         double total = 0;
@@ -44,9 +52,10 @@ class Cutter {
             total += values_[at] * (weight_at(at) * unit);
         });
         if (!(total > 0 && total < infinity)) return false;
-        const Index draws = power_steps ? std::min<Index>(most_draws, 12 + 2 * width) : 1;
-        float* gaps = desk_.gaps.at_least((draws + 6) * stride);
-        float *axis = gaps + (draws + 4) * stride, *next = axis + stride;
+        const Index draws = care.power_steps ? std::min(care.most_rows, care.rows_per_column * (6 + width)) : 1;
+        const Index most = std::min(draws, cluster_.size());
+        float* gaps = desk_.gaps.at_least((most + 6) * stride);
+        float *axis = gaps + (most + 4) * stride, *next = axis + stride;
         const double step = total / double(draws), start = random_.uniform() * total;
         double due = random_.uniform() * step, passed = 0;
         Index count = 0, first = 0;
@@ -62,11 +71,14 @@ class Cutter {
         if (count == 0) return false;
         std::fill_n(gaps + count * stride, 3 * stride, 0.0f);
         std::copy_n(gaps + first * stride, stride, axis);
-        // A step shrinks the axis by no more than the count of rows, so these few cannot underflow.
-        for (int number = 0; number < power_steps && count > 2; ++number, std::swap(axis, next))
+        const auto shift = float(width >= wide_ratio * count ? shift_share / double(count) : 0);
+        // A step shrinks the axis by a few times the count of rows, so these few cannot underflow.
+        for (int number = 0; number < care.power_steps && count > 2; ++number) {
             kernels_.power_step(gaps, round_up(count, 4), stride, axis, next);
+            for (Index column = 0; column < stride; ++column) axis[column] = next[column] - shift * axis[column];
+        }
         std::copy_n(axis, width, axis_);
-        partition_.crew.charge(double(count * (power_steps + 2)) * (10 + double(width) / 8));
+        partition_.crew.charge(double(count * (care.power_steps + 2)) * (10 + double(width) / 8));
         return true;
     }
 

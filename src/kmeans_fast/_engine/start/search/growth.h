@@ -25,6 +25,8 @@ class Growth {
     // These trade an early stage's time against the good that it does the next.
     static constexpr Index rows_per_early_cluster = 64;
     static constexpr Stop early_stop{3e-3, 4};
+    // Growing needs only fair cuts, as sweeps follow.
+    static constexpr Care care{4, 2, 48};
     // A cluster whose gain is below this share of the largest may wait for the halves of others.
     static constexpr double patient_share = 0.1;
 
@@ -43,7 +45,7 @@ class Growth {
 
     // The halves of a cluster may gain more than other clusters do, so only some are split at once.
     bool split_best(Index clusters) {
-        cuts_.renew(0);
+        cuts_.renew(0, care);
         const Ranking ranking = cuts_.by_gain([] { return 1.0; });
         const Index missing = clusters - partition_.count();
         const Index most = std::min(Index(ranking.size()), missing <= 1 + clusters / 16 ? missing : missing / 2 + 1);

@@ -29,7 +29,7 @@ class Swaps {
         double best = partition_.total_error(), error = best, patience = 0, failures = 0;
         for (bool is_saved = false; best > 0 && crew_.spent() < stamina.limit;) {
             if (!std::exchange(is_saved, true)) {
-                cuts_.renew(stale_share);
+                cuts_.renew(stale_share, care);
                 patience = stamina.patience * usual_patience();
                 partition_.save();
             }
@@ -53,6 +53,8 @@ class Swaps {
     }
 
   private:
+    // Enough to find an axis that barely stands out, as that to a small class beside a large one.
+    static constexpr Care care{8, 16, 256};
     // A cluster is cut anew once this share of its weight has come or gone.
     static constexpr double stale_share = 0.1;
     // A swap that gains less than this share of the error of the clusters that it splits has failed.
@@ -118,7 +120,7 @@ class Swaps {
         std::vector<std::int32_t> parents;
         for (Index at = 0; at < std::min(depth, Index(ranking.size())); ++at) parents.push_back(ranking[at].second);
         const std::uint64_t draw = random_.next() % 6;  // Half the random cuts have 0 to 2 steps.
-        cuts_.cut(parents, is_random && draw < 3 ? int(draw) : Cuts::careful_steps);
+        cuts_.cut(parents, is_random && draw < 3 ? Care{int(draw), 2, 64} : care);
         const auto slots = cuts_.split(parents);
         if (slots.empty()) return infinity;
         sweeps_.catch_up();
