@@ -13,16 +13,16 @@ from kmeans_fast import choose_k, fit
 
 # (rows, columns, clusters, variant). From 30,000 rows on, the sample is drawn by importance.
 DIGESTS = {
-    (3000, 2, 25, "plain"): "e58b24a1b340c670",
-    (600, 70, 33, "weighted"): "aeb225aa422479f6",
-    (600, 70, 33, "cosine"): "707ccc35e2518a72",
-    (9000, 67, 300, "quick"): "c25bfcc72428552a",
+    (3000, 2, 25, "plain"): "5fc99711cdb3b0ef",
+    (600, 70, 33, "weighted"): "9165776fc46052be",
+    (600, 70, 33, "cosine"): "614c0e5fcec69f1a",
+    (9000, 67, 300, "quick"): "855eedad6b0c10a9",
     (200, 5, 9, "thorough"): "91ccc397b5cabf08",
-    (3000, 3, 6, "choose_k"): "5ccc6e9c9392017e",
-    (40000, 2, 4, "plain"): "18223933e8ce9a6a",
-    (40000, 3, 4, "weighted"): "0aa1e0a4dc0fb9a0",
-    (30000, 40, 3, "cosine"): "76bf7f5f747e565d",
-    (30000, 2, 3, "choose_k"): "c65240fab722b437",
+    (3000, 3, 6, "choose_k"): "5f914dc27fda7c28",
+    (40000, 2, 4, "plain"): "ae9a5eb108b11ccd",
+    (40000, 3, 4, "weighted"): "35e8771abf363433",
+    (30000, 40, 3, "cosine"): "2268b70dcc07a6be",
+    (30000, 2, 3, "choose_k"): "a4eee6985b417a43",
 }
 
 

@@ -6,7 +6,7 @@ from .._runtime.progress import Progress
 from .._sources import Source
 from .._types import Doubles
 from .converge import DEFAULT_ITERATIONS, Converge
-from .finishing import Finish
+from .finishing import Finish, has_cheap_rounds
 from .lloyd import Lloyd, block_inertia, one_cluster
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Lloyd",
     "Refine",
     "block_inertia",
+    "has_cheap_rounds",
     "one_cluster",
 ]
 

@@ -19,10 +19,20 @@ from .momentum import hasten
 _MOST_RUNS = 100
 # Rounds with momentum come before the last run, up to this many times its limit.
 _HASTENED_RATIO = 2
-# The quick effort runs so many rounds if the centroids have so few values. With more, the search
-# has seen enough rows, and one pass for the labels is most of the time that is left to save.
-_QUICK_ROUNDS = 4
-_QUICK_VALUES = 512
+# Of those, so many overshoot nothing. They end most runs.
+_PLAIN_ROUNDS = 3
+# The quick effort's rounds, with momentum and without, where they are cheap.
+_QUICK_HASTENED = 8
+_QUICK_ROUNDS = 1
+
+
+def has_cheap_rounds(clusters: int, width: int) -> bool:
+    """Whether a round on all points costs less than a sweep of the search would.
+
+    If so, the quick effort searches few rows and then runs some rounds. If not, it searches many
+    rows, and only labels the points.
+    """
+    return clusters * width <= 4096
 
 
 class Finish:
@@ -33,13 +43,15 @@ class Finish:
 
     def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
         _sort(centroids)
-        converge = self.converge
+        converge, hastened = self.converge, _HASTENED_RATIO * self.converge.limit
         if self.is_quick:
-            converge = converge.at_most(_QUICK_ROUNDS if centroids.size <= _QUICK_VALUES else 0)
+            is_cheap = has_cheap_rounds(*centroids.shape)
+            converge = converge.at_most(_QUICK_ROUNDS * is_cheap)
+            hastened = min(hastened, _QUICK_HASTENED * is_cheap)
         progress.step("refining", 0, None)
         lloyd, runs = converge.begin(source, centroids), 1
-        if converge.is_exact and not self.is_quick:
-            hasten(lloyd, _HASTENED_RATIO * converge.limit, progress)
+        if converge.is_exact:
+            hasten(lloyd, hastened, 0 if self.is_quick else _PLAIN_ROUNDS, progress)
         converge.run(lloyd, progress)
         # Without Lloyd, each refill puts one more row on a centroid, so this many are enough.
         for _ in range(_MOST_RUNS + len(centroids) + 1):

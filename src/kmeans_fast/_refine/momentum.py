@@ -11,15 +11,13 @@ from .lloyd import Lloyd
 _MOST_MOMENTUM = 0.93
 # Once fewer of the centroids move, what is left is local, and plain rounds are cheaper.
 _CREEPING_SHARE = 0.5
-# Plain rounds come first, and end most runs.
-_PLAIN_ROUNDS = 3
 
 
-def hasten(lloyd: Lloyd, limit: int, progress: Progress) -> None:
+def hasten(lloyd: Lloyd, limit: int, plain: int, progress: Progress) -> None:
     """Up to `limit` rounds with Nesterov's momentum, which starts anew when a round turns back
-    (O'Donoghue and Candès 2015). Ends at the means of the last labels.
+    (O'Donoghue and Candès 2015). The first `plain` have none. Ends at the means of the last labels.
     """
-    centroids, streak = lloyd.centroids, -_PLAIN_ROUNDS
+    centroids, streak = lloyd.centroids, -plain
     aimed = previous = centroids.copy()
     for number in range(1, limit + 1):
         next(lloyd.rounds(1))
@@ -34,6 +32,6 @@ def hasten(lloyd: Lloyd, limit: int, progress: Progress) -> None:
             streak = 0 if turned else streak + 1
             aimed = previous = centroids.copy()
             if streak > 0:
-                aimed = previous + min(streak / (streak + 3), _MOST_MOMENTUM) * step
+                aimed = previous + min((streak + 2) / (streak + 5), _MOST_MOMENTUM) * step
                 spherical = lloyd.source.spherical
                 centroids[:] = unit_rows(aimed, lloyd.source.team)[0] if spherical else aimed

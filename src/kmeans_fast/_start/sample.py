@@ -24,6 +24,8 @@ _LEAST_ROWS_PER_CLUSTER = 128
 _MOST_ROWS_PER_CLUSTER = 8192
 _CHEAP_ROWS = 1 << 17
 _CHEAP_VALUES = 1 << 26
+_BRIEF_ROWS_PER_CLUSTER = 32
+_LEAST_BRIEF_ROWS = 8192
 # The pilot only has to tell ordinary rows from remote ones.
 _MOST_PILOT_CLUSTERS = 128
 _PILOT_ROWS_PER_CLUSTER = 16
@@ -69,17 +71,21 @@ def sample_size(clusters: int, width: int) -> int:
     return max(_LEAST_ROWS_PER_CLUSTER * clusters, cheap)
 
 
-def draw_sample(source: Source, clusters: int, seed: int, report: Callable[[], None]) -> Sample:
-    """`report` is called before each pass over the points."""
+def draw_sample(
+    source: Source, clusters: int, seed: int, is_brief: bool, report: Callable[[], None]
+) -> Sample:
+    """A brief one takes a few rows as they come, in one pass. `report` is called before each."""
     key = int.from_bytes(blake2b(hex(seed).encode(), digest_size=8).digest())
     hasher = Hasher(key, source.summary.whole_weights)
     size = sample_size(clusters, source.width)
+    if is_brief:
+        size = max(_BRIEF_ROWS_PER_CLUSTER * clusters, _LEAST_BRIEF_ROWS)
     limit = min(size, source.summary.row_count) + 1
     report()
     merge: Callable[[DistinctRows, DistinctRows], DistinctRows] = partial(merge_rows, limit=limit)
     rows = source.fold(partial(hasher.lowest, limit), merge)
-    if len(rows.hashes) <= size:
-        return Sample(*_find(source, key, rows), rows.weights(), key, True)
+    if (is_complete := len(rows.hashes) <= size) or is_brief:
+        return Sample(*_find(source, key, rows), rows.weights(), key, is_complete)
 
     rough_count = min(clusters, _MOST_PILOT_CLUSTERS)
     rows = rows.at(slice(_PILOT_ROWS_PER_CLUSTER * rough_count))

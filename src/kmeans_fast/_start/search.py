@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 
 from .._input import EFFORTS, check_not_vanishing, refuse_too_few
+from .._refine import has_cheap_rounds
 from .._runtime.progress import Progress
 from .._sources import Source
 from .._types import Doubles
@@ -26,8 +27,9 @@ class Search:
             self.known: int | None = self.column.distinct
             return
         passes = count()
+        is_brief = effort == "quick" and has_cheap_rounds(most, source.width)
         sample = draw_sample(
-            source, most, seed, lambda: progress.step("sampling", next(passes), None)
+            source, most, seed, is_brief, lambda: progress.step("sampling", next(passes), None)
         )
         self.known = sample.count_distinct(source) if len(sample.places) <= most else None
         self.searcher = sample.searcher(source)

@@ -15,17 +15,24 @@ struct Care {
 class Cutter {
   public:
     Cutter(Partition& partition, Index index, Desk& desk, std::uint64_t seed)
-        : partition_(partition), points_(partition.points), kernels_(points_.kernels.search),
-          cluster_(partition.clusters[index]), mean_(partition.mean(index)), desk_(desk), random_(seed),
-          space_(desk.row.at_least(points_.width)), axis_(partition.half(index)),
-          values_(desk.values.at_least(cluster_.size())), roughly_(partition.reads_roughly(cluster_)) {}
+        : partition_(partition),
+          points_(partition.points),
+          kernels_(points_.kernels.search),
+          cluster_(partition.clusters[index]),
+          mean_(partition.mean(index)),
+          desk_(desk),
+          random_(seed),
+          space_(desk.row.at_least(points_.width)),
+          axis_(partition.half(index)),
+          values_(desk.values.at_least(cluster_.size())),
+          roughly_(partition.reads_roughly(cluster_)) {}
 
     void cut(const Care& care) {
         cluster_.gain = cluster_.churn = 0;
         cluster_.is_touched = true;
         if (cluster_.size() < 2 || !find_axis(care)) return;
         partition_.visit_rows(cluster_, space_, [&](Index at, const double* row) {
-            values_[at] = kernels_.project(row, mean_, axis_, points_.width);
+            values_[at] = points_.project(row, mean_, axis_);
         });
         if (mark_sides()) measure_gain();
         partition_.crew.charge(double(cluster_.size()) * (2.5 * points_.row_cost() + 10) + 400);
@@ -52,7 +59,8 @@ class Cutter {
             total += values_[at] * (weight_at(at) * unit);
         });
         if (!(total > 0 && total < infinity)) return false;
-        const Index draws = care.power_steps ? std::min(care.most_rows, care.rows_per_column * (6 + width)) : 1;
+        const Index draws =
+            care.power_steps ? std::min(care.most_rows, care.rows_per_column * (1 + width)) : 1;
         const Index most = std::min(draws, cluster_.size());
         float* gaps = desk_.gaps.at_least((most + 6) * stride);
         float *axis = gaps + (most + 4) * stride, *next = axis + stride;
@@ -64,7 +72,8 @@ class Cutter {
             if (!((passed += share) > due)) continue;
             due += (std::floor((passed - due) / step) + 1) * step;
             const double factor = std::sqrt(std::max(share, step) / total) / std::sqrt(values_[at]);
-            kernels_.narrow_gap(points_.read(cluster_.members[at].row, space_, roughly_), mean_, factor, width, gaps + count * stride);
+            kernels_.narrow_gap(points_.read(cluster_.members[at].row, space_, roughly_), mean_,
+                                factor, width, gaps + count * stride);
             if (passed - share <= start) first = count;
             ++count;
         }
@@ -73,9 +82,10 @@ class Cutter {
         std::copy_n(gaps + first * stride, stride, axis);
         const auto shift = float(width >= wide_ratio * count ? shift_share / double(count) : 0);
         // A step shrinks the axis by a few times the count of rows, so these few cannot underflow.
-        for (int number = 0; number < care.power_steps && count > 2; ++number) {
+        for (int number = 0; number < care.power_steps && number <= width && count > 2; ++number) {
             kernels_.power_step(gaps, round_up(count, 4), stride, axis, next);
-            for (Index column = 0; column < stride; ++column) axis[column] = next[column] - shift * axis[column];
+            for (Index column = 0; column < stride; ++column)
+                axis[column] = next[column] - shift * axis[column];
         }
         std::copy_n(axis, width, axis_);
         partition_.crew.charge(double(count * (care.power_steps + 2)) * (10 + double(width) / 8));
@@ -94,7 +104,8 @@ class Cutter {
         if (!(span > 1e-300 && span < infinity)) return false;
         const int bins = int(std::min<Index>(most_bins, 2 * size));
         const double scale = bins / span;
-        double weights[most_bins] = {}, sums[most_bins] = {}, weights_beyond[most_bins], sums_beyond[most_bins];
+        double weights[most_bins] = {}, sums[most_bins] = {}, weights_beyond[most_bins],
+               sums_beyond[most_bins];
         for (Index at = 0; at < size; ++at) {
             values_[at] = std::min(ordered((values_[at] - low) * scale), bins - 0.5);
             weights[int(values_[at])] += weight_at(at);
@@ -112,7 +123,8 @@ class Cutter {
             sum += sums[bin - 1];
             if (weights[bin] == 0) continue;
             const double gap = sums_beyond[bin] / weights_beyond[bin] - sum / weight;
-            const double parted = Partition::added_scatter({weight, 0}, {weights_beyond[bin], 0}, gap * gap);
+            const double parted =
+                Partition::added_scatter({weight, 0}, {weights_beyond[bin], 0}, gap * gap);
             if (parted > best) best = parted, border = bin;
         }
         // The lighter side is the one beyond, as it is the quicker and the more exact to add up.
@@ -134,14 +146,18 @@ class Cutter {
         for (const Member& member : cluster_.members) {
             if (!member.is_beyond) continue;
             const double share = member.weight * unit;
-            spread += share * kernels_.add_gap(points_.read(member.row, space_, roughly_), mean_, share, width, axis_);
+            spread += share * kernels_.add_gap(points_.read(member.row, space_, roughly_), mean_,
+                                               share, width, axis_);
         }
         for (Index column = 0; column < width; ++column) shift += axis_[column] * axis_[column];
         const double stretch = cluster_.weight / rest.weight, square = shift * stretch * stretch;
         beyond.scatter = beyond.weight * std::max(spread - shift, 0.0);
-        rest.scatter = std::max(cluster_.scatter - beyond.scatter - Partition::added_scatter(beyond, rest, square), 0.0);
+        rest.scatter = std::max(
+            cluster_.scatter - beyond.scatter - Partition::added_scatter(beyond, rest, square),
+            0.0);
         // A gain that rounding hides is still a way to one more cluster.
-        cluster_.gain = std::max(std::numeric_limits<double>::min(), partition_.joining_cost(beyond, rest, square));
+        cluster_.gain = std::max(std::numeric_limits<double>::min(),
+                                 partition_.joining_cost(beyond, rest, square));
     }
 
     Partition& partition_;

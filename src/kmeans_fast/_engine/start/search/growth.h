@@ -10,12 +10,24 @@ namespace kmeans_fast::search {
 class Growth {
   public:
     Growth(Partition& partition, Cuts& cuts, Sweeps& sweeps)
-        : partition_(partition), points_(partition.points), crew_(partition.crew), cuts_(cuts), sweeps_(sweeps) {}
+        : partition_(partition),
+          points_(partition.points),
+          crew_(partition.crew),
+          cuts_(cuts),
+          sweeps_(sweeps) {}
 
     // Ends with fewer clusters only if no distance is left.
-    void grow(Index wanted) {
+    void grow(Index wanted, Index rows) {
         wanted_ = wanted;
-        grow_on(points_.count, wanted);
+        grow_on(rows, wanted);
+    }
+
+    // Returns whether any rows were still to join.
+    bool admit_all() {
+        if (admitted_ == points_.count) return false;
+        admit(points_.count);
+        sweeps_.catch_up();
+        return true;
     }
 
   private:
@@ -26,7 +38,7 @@ class Growth {
     static constexpr Index rows_per_early_cluster = 64;
     static constexpr Stop early_stop{3e-3, 4};
     // Growing needs only fair cuts, as sweeps follow.
-    static constexpr Care care{4, 2, 48};
+    static constexpr Care care{4, 4, 48};
     // A cluster whose gain is below this share of the largest may wait for the halves of others.
     static constexpr double patient_share = 0.1;
 
@@ -48,10 +60,12 @@ class Growth {
         cuts_.renew(0, care);
         const Ranking ranking = cuts_.by_gain([] { return 1.0; });
         const Index missing = clusters - partition_.count();
-        const Index most = std::min(Index(ranking.size()), missing <= 1 + clusters / 16 ? missing : missing / 2 + 1);
+        const Index most = std::min(Index(ranking.size()),
+                                    missing <= 1 + clusters / 16 ? missing : missing / 2 + 1);
         std::vector<std::int32_t> parents;
         for (Index at = 0; at < most; ++at)
-            if (2 * most < missing || 2 * at < most || ranking[at].first <= ranking[0].first * patient_share)
+            if (2 * most < missing || 2 * at < most ||
+                ranking[at].first <= ranking[0].first * patient_share)
                 parents.push_back(ranking[at].second);
         return !cuts_.split(parents).empty();
     }
@@ -62,7 +76,8 @@ class Growth {
         std::vector<std::int32_t> labels(rows - admitted_, 0);
         if (partition_.count() > 1) label(labels);
         for (Index row = admitted_; row < rows; ++row)
-            partition_.clusters[labels[row - admitted_]].members.push_back({points_.weights[row], std::int32_t(row)});
+            partition_.clusters[labels[row - admitted_]].members.push_back(
+                {points_.weights[row], std::int32_t(row)});
         admitted_ = rows;
         const auto live = partition_.live();
         crew_.each(Index(live.size()), partition_.pass_cost(live), [&](Index at, int worker) {
@@ -74,7 +89,8 @@ class Growth {
     void label(std::vector<std::int32_t>& labels) {
         const auto live = partition_.live();
         // If many clusters are too tight for bytes, those would mix up their rows.
-        const auto tight = partition_.where([](const Cluster& cluster) { return !cluster.suits_bytes && cluster.size() > 1; });
+        const auto tight = partition_.where(
+            [](const Cluster& cluster) { return !cluster.suits_bytes && cluster.size() > 1; });
         const bool in_bytes = points_.has_bytes() && 4 * tight.size() < live.size();
         const auto count = Index(labels.size()), tiles = round_up(count, tile_points) / tile_points;
         const double cost = double(tiles) * table_cost(points_, in_bytes, Index(live.size()));
@@ -85,16 +101,19 @@ class Growth {
             means.add_if(true, live[0]);  // in the place of the rows' own cluster
             for (const std::int32_t cluster : live) means.add_if(true, cluster);
             means.pad();
-            const Index first = tile * tile_points, used = std::min<Index>(tile_points, count - first);
+            const Index first = tile * tile_points,
+                        used = std::min<Index>(tile_points, count - first);
             std::int32_t rows[tile_points];
             double weights[tile_points], slacks[tile_points], targets[tile_points];
             for (int lane = 0; lane < tile_points; ++lane) {
                 rows[lane] = std::int32_t(admitted_ + first + std::min<Index>(lane, used - 1));
                 weights[lane] = points_.usual_weight;
             }
-            points_.kernels.search.judge_tile(point_table(partition_, desk, means, in_bytes, rows), means.data(), means.size(),
-                partition_.prices.data(), weights, true, slacks, targets);
-            for (int lane = 0; lane < used; ++lane) labels[first + lane] = std::int32_t(targets[lane]);
+            points_.kernels.search.judge_tile(point_table(partition_, desk, means, in_bytes, rows),
+                                              means.data(), means.size(), partition_.prices.data(),
+                                              weights, true, slacks, targets);
+            for (int lane = 0; lane < used; ++lane)
+                labels[first + lane] = std::int32_t(targets[lane]);
         });
     }
 

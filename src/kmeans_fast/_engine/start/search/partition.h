@@ -195,9 +195,9 @@ class Partition {
     template <class Visit>
     void visit_rows(const Cluster& cluster, double* space, Visit visit) const {
         const bool roughly = reads_roughly(cluster);
+        const Index ahead = points.is_cached() ? cluster.size() : 2 + columns_ahead / points.width;
         for (Index at = 0; at < cluster.size(); ++at) {
-            if (at + rows_ahead < cluster.size())
-                points.fetch(cluster.members[at + rows_ahead].row, roughly);
+            if (at + ahead < cluster.size()) points.fetch(cluster.members[at + ahead].row, roughly);
             visit(at, points.read(cluster.members[at].row, space, roughly));
         }
     }
@@ -286,7 +286,7 @@ class Partition {
     // A cluster whose mean square is below this share of its mean's is too tight for bytes.
     static constexpr double tight_share = 0.02;
     // More hide a longer wait for memory; fewer keep the cache clear.
-    static constexpr Index rows_ahead = 3;
+    static constexpr Index columns_ahead = 256;
 
     double* previous(Index cluster) const { return previous_.data() + cluster * points.width; }
 

@@ -70,7 +70,7 @@ class Points {
           input_(input) {
         std::vector<double> first(weights, weights + std::min(count, probed_rows));
         usual_weight = median(first);
-        if (count * width <= most_copied_values || width <= narrow_width) copy(crew);
+        if (is_cached() || width <= most_copied_width) copy(crew);
         if (least_packed_width <= width && width <= most_packed_width && count >= least_packed_rows)
             pack(crew);
     }
@@ -96,6 +96,9 @@ class Points {
             kernels.prefetch_bytes(reinterpret_cast<const char*>(rows.digests + row), 1);
         } else if (!copy_.data()) {
             fetch_stored(row);
+        } else {
+            kernels.prefetch_bytes(reinterpret_cast<const char*>(copy_.data() + row * width),
+                                   8 * width);
         }
     }
 
@@ -109,7 +112,14 @@ class Points {
         return total;
     }
 
-    bool is_cached() const { return copy_.data() != nullptr; }
+    double project(const double* row, const double* mean, const double* axis) const {
+        if (width > narrow_width) return kernels.search.project(row, mean, axis, width);
+        double total = 0;
+        for (Index at = 0; at < width; ++at) total += (row[at] - mean[at]) * axis[at];
+        return total;
+    }
+
+    bool is_cached() const { return count * width <= most_cached_values; }
 
     // The cycles of one pass over a row.
     double row_cost() const { return 8 + double(width) / 3; }
@@ -123,8 +133,9 @@ class Points {
     Bytes bytes;
 
   private:
-    // A copy as float64 is quicker to read while it stays in the cache, or if rows are this narrow.
-    static constexpr Index most_copied_values = 1 << 19, narrow_width = 8;
+    // A copy as float64 is quicker to read while it stays in the cache, or if rows are narrow.
+    static constexpr Index most_cached_values = 1 << 18, narrow_width = 8;
+    static constexpr Index most_copied_width = 16;
     // Bytes pay from this width and count on. Beyond the most, their products could overflow.
     static constexpr Index least_packed_width = 24, most_packed_width = 1 << 17,
                            least_packed_rows = 64;

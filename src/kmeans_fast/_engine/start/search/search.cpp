@@ -10,7 +10,7 @@ namespace {
 // The first sweeps. Slow gains are left until the swaps have put the clusters where they belong.
 constexpr Stop quick_stop{4e-3, 8}, first_stop{2e-3, 20};
 // The swaps may take so many times the work up to then, within these counts of cycles.
-constexpr double swap_ratio = 8, least_work_per_cluster = 4.5e5, most_work = 4e8;
+constexpr double swap_ratio = 16, least_work_per_cluster = 4.5e5, most_work = 3e8;
 constexpr Index most_counted_clusters = 64;
 // The last sweeps spare the run on all points its slow rounds, and get this share of that work.
 constexpr double last_tolerance = 1e-6, last_share = 0.3;
@@ -21,6 +21,18 @@ constexpr double thorough_ratio = 9, thorough_allowance = 0.05;
 // touch.
 Index neighbour_count(Index width, Effort effort) {
     return std::min<Index>(128, effort == quick ? 8 + 2 * width : 8 + 4 * width);
+}
+
+// Swaps are first tried on some of the rows, where each costs less, if those are few of them.
+Index trial_rows(Index clusters, Index count) {
+    const Index rows = std::max<Index>(std::clamp(count / 4, 64 * clusters, 512 * clusters), 1024);
+    return 2 * rows <= count ? rows : count;
+}
+
+double swap_work(Index clusters, double so_far) {
+    const double least = least_work_per_cluster * double(std::min(clusters, most_counted_clusters));
+    const double wanted = swap_ratio * (so_far - least / 8);
+    return std::max(least, std::min(wanted, std::max(most_work, so_far / 2)));
 }
 
 }  // namespace
@@ -42,7 +54,9 @@ class Search::Work {
         crew_.begin(Phase::seeding, clusters);
         partition_.reserve(clusters + (effort == quick ? 0 : Swaps::first_depth(clusters)));
         sweeps_.set_neighbour_count(neighbour_count(points_.width, effort));
-        growth_.grow(clusters);
+        growth_.grow(clusters,
+                     effort == quick ? points_.count : trial_rows(clusters, points_.count));
+        if (partition_.count() < clusters || clusters == 1) growth_.grow(clusters, points_.count);
         const Index found = partition_.count();
         const auto keep = [&] { partition_.write_means(means); };
         crew_.begin(Phase::searching, 0);
@@ -50,11 +64,16 @@ class Search::Work {
         sweeps_.descend(effort == quick ? quick_stop : first_stop);
         if (effort == quick) return keep(), found;
 
-        const double first = crew_.spent() - before;
-        const double work =
-            std::max(least_work_per_cluster * double(std::min(clusters, most_counted_clusters)),
-                     std::min(swap_ratio * first, std::max(most_work, first / 2)));
-        swaps_.run({crew_.spent() + work, 1, 0}, [] {});
+        const auto swap = [&] {
+            const double work = swap_work(clusters, crew_.spent() - before);
+            swaps_.run({crew_.spent() + work, 1, 0}, [] {});
+            return work;
+        };
+        double work = swap();
+        if (growth_.admit_all()) {
+            sweeps_.descend(first_stop);
+            work = swap();
+        }
         const auto polish = [&] {
             sweeps_.descend({last_tolerance, 1000, 0, crew_.spent() + last_share * work});
             keep();

@@ -8,18 +8,25 @@
 namespace kmeans_fast::search {
 
 struct Stamina {
-    double limit;      // on the crew's count of work
-    double patience;   // how many times the usual number of failures in a row to put up with
-    double allowance;  // by how much of one cluster's error a swap may end above the best, and stand
+    double limit;     // on the crew's count of work
+    double patience;  // how many times the usual number of failures in a row to put up with
+    double
+        allowance;  // by how much of one cluster's error a swap may end above the best, and stand
 };
 
 class Swaps {
   public:
     Swaps(Partition& partition, Cuts& cuts, Sweeps& sweeps, Random& random)
-        : partition_(partition), crew_(partition.crew), cuts_(cuts), sweeps_(sweeps), random_(random) {}
+        : partition_(partition),
+          crew_(partition.crew),
+          cuts_(cuts),
+          sweeps_(sweeps),
+          random_(random) {}
 
     // How many clusters the first swap splits. Many clusters have many faults to mend.
-    static Index first_depth(Index clusters) { return std::min(clusters, std::max<Index>(3, clusters / 16)); }
+    static Index first_depth(Index clusters) {
+        return std::min(clusters, std::max<Index>(3, clusters / 16));
+    }
 
     // Calls keep() at each new best. Without an allowance, that is also where it ends.
     template <class Keep>
@@ -34,9 +41,11 @@ class Swaps {
                 partition_.save();
             }
             if (failures >= patience) break;
-            const double goal = std::max(error, best * (1 + stamina.allowance * random_.uniform() / clusters));
+            const double goal =
+                std::max(error, best * (1 + stamina.allowance * random_.uniform() / clusters));
             const double found = swap(depth, failures > 0, goal, stamina.limit);
-            const bool is_worthwhile = found < best * (1 - worthwhile_share * double(depth) / clusters);
+            const bool is_worthwhile =
+                found < best * (1 - worthwhile_share * double(depth) / clusters);
             failures = is_worthwhile ? 0 : failures + 1;
             if (!is_worthwhile) depth = std::max<Index>(1, depth / 2);
             if (found < best) {
@@ -57,37 +66,42 @@ class Swaps {
     static constexpr Care care{8, 16, 256};
     // A cluster is cut anew once this share of its weight has come or gone.
     static constexpr double stale_share = 0.1;
-    // A swap that gains less than this share of the error of the clusters that it splits has failed.
+    // A swap that gains less than this share of the error of the clusters that it splits has
+    // failed.
     static constexpr double worthwhile_share = 1e-3;
     // Failures to put up with: for any data, and for each cluster of data without clear gaps.
-    static constexpr double least_patience = 8, shapeless_patience = 30, patience_per_cluster = 6;
+    static constexpr double least_patience = 2, shapeless_patience = 30, patience_per_cluster = 6;
     // Sweeps between splitting and merging show which clusters are then of least use.
     static constexpr int middle_sweeps = 3, most_sweeps = 30, least_sweeps = 4;
 
     struct Merge {
         double cost;
         std::int32_t one, other;
-        bool operator<(const Merge& that) const { return cost != that.cost ? cost < that.cost : one < that.one; }
+        bool operator<(const Merge& that) const {
+            return cost != that.cost ? cost < that.cost : one < that.one;
+        }
     };
 
     // Where every merge costs far more than any cut gains, the clusters have been found.
     double usual_patience() {
         const Ranking gains = cuts_.by_gain([] { return 1.0; });
-        const auto merges = by_cost(std::vector<std::int32_t>(partition_.clusters.size(), -1), false);
+        const auto merges = by_cost(std::vector<std::int32_t>(partition_.clusters.size(), -1), 0);
         if (gains.empty() || merges.empty()) return 0;
         const double hope = merges[0].cost > -gains[0].first ? -gains[0].first / merges[0].cost : 1;
-        return least_patience + hope * hope * (shapeless_patience + patience_per_cluster * double(partition_.count()));
+        return least_patience +
+               hope * hope *
+                   (shapeless_patience + patience_per_cluster * double(partition_.count()));
     }
 
-    // A product of random numbers below 1. More of them shuffle a ranking further.
-    double chance(int factors) {
+    // A random factor for a ranking: 1 at a strength of 0, and anything below at a strength of 1.
+    double chance(double strength) {
         double product = 1;
-        for (int number = 0; number < factors; ++number) product *= 1 - random_.uniform();
+        for (int number = 0; number < 3; ++number) product *= 1 - strength * random_.uniform();
         return product;
     }
 
     // Each cluster's cheapest merge with a neighbour other than its twin, the cheapest first.
-    std::vector<Merge> by_cost(const std::vector<std::int32_t>& twins, bool is_random) {
+    std::vector<Merge> by_cost(const std::vector<std::int32_t>& twins, double strength) {
         std::vector<Merge> merges;
         for (const std::int32_t index : partition_.live()) {
             Cluster& cluster = partition_.clusters[index];
@@ -95,8 +109,11 @@ class Swaps {
             double least = infinity;
             for (Neighbour& neighbour : cluster.neighbours) {
                 const Cluster& other = partition_.clusters[neighbour.cluster];
-                if (neighbour.cluster == index || neighbour.cluster == twins[index] || !other.is_live()) continue;
-                const double cost = Partition::added_scatter(cluster, other, neighbour.gap * neighbour.gap);
+                if (neighbour.cluster == index || neighbour.cluster == twins[index] ||
+                    !other.is_live())
+                    continue;
+                const double cost =
+                    Partition::added_scatter(cluster, other, neighbour.gap * neighbour.gap);
                 if (cost < least) {
                     least = cost;
                     best = &neighbour;
@@ -104,10 +121,12 @@ class Swaps {
             }
             crew_.charge(4 * double(cluster.neighbours.size()) + partition_.points.row_cost() + 60);
             if (best == nullptr) continue;
-            const double square = partition_.points.square(partition_.mean(index), partition_.mean(best->cluster));
-            const double cost = partition_.joining_cost(cluster, partition_.clusters[best->cluster], square);
+            const double square =
+                partition_.points.square(partition_.mean(index), partition_.mean(best->cluster));
+            const double cost =
+                partition_.joining_cost(cluster, partition_.clusters[best->cluster], square);
             best->gap = std::sqrt(square);
-            merges.push_back({ordered(cost / chance(is_random ? 2 : 0)), index, best->cluster});
+            merges.push_back({ordered(cost / chance(strength)), index, best->cluster});
         }
         std::sort(merges.begin(), merges.end());
         return merges;
@@ -116,11 +135,13 @@ class Swaps {
     // Returns the error, or infinity if the count of clusters could not be kept.
     double swap(Index depth, bool is_random, double goal, double limit) {
         const double tolerance = worthwhile_share * double(depth) / double(partition_.count());
-        const Ranking ranking = cuts_.by_gain([&] { return chance(is_random ? 3 : 0); });
+        const double strength = is_random ? random_.uniform() : 0;
+        const Ranking ranking = cuts_.by_gain([&] { return chance(strength); });
         std::vector<std::int32_t> parents;
-        for (Index at = 0; at < std::min(depth, Index(ranking.size())); ++at) parents.push_back(ranking[at].second);
+        for (Index at = 0; at < std::min(depth, Index(ranking.size())); ++at)
+            parents.push_back(ranking[at].second);
         const std::uint64_t draw = random_.next() % 6;  // Half the random cuts have 0 to 2 steps.
-        cuts_.cut(parents, is_random && draw < 3 ? Care{int(draw), 2, 64} : care);
+        cuts_.cut(parents, is_random && draw < 3 ? Care{int(draw), 4, 64} : care);
         const auto slots = cuts_.split(parents);
         if (slots.empty()) return infinity;
         sweeps_.catch_up();
@@ -131,7 +152,8 @@ class Swaps {
             twins[slots[at]] = parents[at];
             twins[parents[at]] = slots[at];
         }
-        const std::size_t merged = merge(by_cost(twins, is_random), slots.size());
+        const std::size_t merged =
+            merge(by_cost(twins, is_random ? random_.uniform() : 0), slots.size());
         if (merged < slots.size()) return infinity;
         return sweeps_.descend({tolerance, most_sweeps, goal, limit, least_sweeps});
     }

@@ -116,8 +116,8 @@ class Sweeps {
             for (Index first = 0; first < count; first += tile_points) {
                 const auto used = int(std::min<Index>(tile_points, count - first));
                 for (Index at = first + tile_points;
-                     in_bytes && at < std::min(count, first + 2 * tile_points); ++at)
-                    points_.fetch(cluster.members[open[at]].row, true);
+                     !points_.is_cached() && at < std::min(count, first + 2 * tile_points); ++at)
+                    points_.fetch(cluster.members[open[at]].row, in_bytes);
                 judge_tile(index, desk, rivals, open + first, used, in_bytes, is_whole);
                 cost += table_cost(points_, in_bytes, rivals.size()) + 200;
             }
