@@ -11,6 +11,8 @@ codebooks      product quantisation beside faiss
 one_column     fit on one column beside ckwrap
 hard_searches  fit with extreme weights, with k near n, and on shapeless data
 choose         maximin and choose_k
+counts         how often choose_k finds the true count on generated sets
+silhouette     the exact silhouette beside scikit-learn
 files          a 6 GB file under a limit on memory
 cluster        Dask beside dask-ml, and the costs of a round
 """

@@ -29,7 +29,10 @@ MAXIMIN_DATA = {
     "uniform": lambda: uniform(1_000_000, 8),
 }
 ROUNDS = 10
-CANDIDATES = range(2, 61)
+CANDIDATES = range(1, 61)
+# These have a few hundred rows at most, and get the default candidates.
+TINY_SETS = {"hepta": 7, "tetra": 4, "wine": 3, "mall": 5}
+TINY_CANDIDATES = range(1, 21)
 
 
 def time_maximin(points: np.ndarray) -> tuple[float, int]:
@@ -53,14 +56,25 @@ def their_choice(points: np.ndarray, candidates: range) -> int:
         labels = KMeans(k, n_init=10, random_state=0).fit(points).labels_
         return calinski_harabasz_score(points, labels)
 
-    return max(candidates, key=score)
+    return max((k for k in candidates if k > 1), key=score)
 
 
 def time_choice(
-    choose: Callable[[np.ndarray, range], int], points: np.ndarray
+    choose: Callable[[np.ndarray, range], int], points: np.ndarray, candidates: range
 ) -> tuple[float, int]:
-    choose(points, CANDIDATES[:2])  # Imports and first use stay out of the timing.
-    return timed(lambda: choose(points, CANDIDATES))
+    choose(points, candidates[:3])  # Imports and first use stay out of the timing.
+    return timed(lambda: choose(points, candidates))
+
+
+def load_case(folder: Path, name: str) -> tuple[np.ndarray, int, range]:
+    """The points, the true k and the candidates. Wine's columns are standardised."""
+    if name not in TINY_SETS:
+        points, means = load_set(folder, name)
+        return points, len(means), CANDIDATES
+    with np.load(folder / f"{name}.npz") as stored:
+        points = stored["points"].astype(np.float64)
+    scales = points.std(axis=0) if name == "wine" else 1
+    return points / scales, TINY_SETS[name], TINY_CANDIDATES
 
 
 def compare_maximin(options: argparse.Namespace, ours: Worker, theirs: Worker) -> None:
@@ -80,21 +94,22 @@ def compare_maximin(options: argparse.Namespace, ours: Worker, theirs: Worker) -
 
 def compare_choices(options: argparse.Namespace, ours: Worker, theirs: Worker) -> None:
     print_head(
-        f"The k from {CANDIDATES[0]} to {CANDIDATES[-1]} with the best Calinski–Harabasz score, by "
-        "choose_k and by a loop over scikit-learn's KMeans(n_init=10). One run each.",
+        f"The k up to {CANDIDATES[-1]}, or up to {TINY_CANDIDATES[-1]} for {', '.join(TINY_SETS)}, "
+        "by choose_k and by a loop over scikit-learn's KMeans(n_init=10) with the "
+        "Calinski–Harabasz score, its cheapest. One run each.",
         *("set", "true k", f"{OURS}, k", f"{SCIKIT_LEARN}, k"),
         *(f"{OURS}, ms", f"{SCIKIT_LEARN}, ms", "speed-up"),
     )
     our_hits, their_hits, speed_ups = 0, 0, []
     for name in options.sets:
-        points, true = load_set(options.folder, name)
-        our_time, our_k = ours.run(time_choice, our_choice, points)
-        their_time, their_k = theirs.run(time_choice, their_choice, points)
-        our_hits += our_k == len(true)
-        their_hits += their_k == len(true)
+        points, true, candidates = load_case(options.folder, name)
+        our_time, our_k = ours.run(time_choice, our_choice, points, candidates)
+        their_time, their_k = theirs.run(time_choice, their_choice, points, candidates)
+        our_hits += our_k == true
+        their_hits += their_k == true
         speed_ups.append(their_time / our_time)
         cells = milliseconds(our_time), milliseconds(their_time), ratio(speed_ups[-1])
-        print_row(name, len(true), our_k, their_k, *cells)
+        print_row(name, true, our_k, their_k, *cells)
     say(
         f"\nchoose_k finds the true k on {our_hits} of {len(speed_ups)} sets, the loop on "
         f"{their_hits}. The speed-up is {ratio(geometric_mean(speed_ups))} as a geometric mean, "
@@ -106,7 +121,7 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("folder", type=Path, help=FOLDER_HELP)
     add_selection(parser, "--maximin", MAXIMIN_DATA)
-    add_selection(parser, "--sets", SMALL_SETS)
+    add_selection(parser, "--sets", [*SMALL_SETS, *TINY_SETS])
     options = parser.parse_args()
 
     print_setup(options, [SCIKIT_LEARN])

@@ -11,16 +11,16 @@ from kmeans_fast import choose_k, fit, reference
 POINTS, CLASSES = separated_blobs([[0, 0], [12, 0], [0, 12], [12, 12], [24, 6]], 40, 1)
 
 
-def score_by_the_book(points, labels):
-    groups = [points[labels == label] for label in np.unique(labels)]
-    between = sum(len(g) * np.sum((g.mean(axis=0) - points.mean(axis=0)) ** 2) for g in groups)
-    within = sum(np.sum((g - g.mean(axis=0)) ** 2) for g in groups)
-    return between / (len(groups) - 1) / (within / (len(points) - len(groups)))
+def bend_by_the_book(inertias, k):
+    """`inertias` starts at one cluster."""
+    at = dict(enumerate(inertias, 1))
+    after = max((at[j - 1] - at[j]) / at[k] / np.log(j / (j - 1)) for j in range(k + 1, k + 4))
+    return np.log(at[k - 1] / at[k]) / np.log(k / (k - 1)) / after
 
 
 def assert_same_choice(actual, expected):
     __tracebackhide__ = True
-    for field in ("k", "candidates", "scores", "inertias", "at_edge"):
+    for field in ("k", "candidates", "scores", "inertias", "at_edge", "clear", "_centroids"):
         assert_same_bits(getattr(actual, field), getattr(expected, field), field)
     assert_same_bits(actual.clustering.centroids, expected.clustering.centroids)
 
@@ -31,27 +31,106 @@ def assert_same_choice(actual, expected):
     [
         ([[10 * x, 10 * y] for x in range(6) for y in range(6)], 30),
         (15 * np.eye(9), 25),
+        ([[0], [7], [100]], 100),
+        (8 * np.eye(3, 200), 60),
         ([[0, 0], [15, 0], [0, 15], [60, 60], [80, 60]], [500, 500, 500, 20, 20]),
     ],
-    ids=["grid", "nine dimensions", "unbalanced"],
+    ids=["grid", "nine dimensions", "line", "wide", "unbalanced"],
 )
 def test_the_true_clusters_are_chosen(centres, sizes, seed):
     points, classes = separated_blobs(centres, sizes, 1)
-    result = choose_k(points, range(2, 45), seed=seed)
-    assert (result.k, result.at_edge) == (len(centres), False)
+    result = choose_k(points, range(1, 45), seed=seed)
+    assert (result.k, result.at_edge, result.clear) == (len(centres), False, True)
     assert len(set(zip(result.clustering.labels, classes, strict=True))) == result.k
+
+
+SHAPELESS = {
+    "line": lambda random: random.random((400, 1)),
+    "square, which bends at 4": lambda random: random.random((2000, 2)),
+    "plank, which bends at 2": lambda random: random.random((800, 6)) * [3, 1, 1, 1, 1, 1],
+    "bell": lambda random: random.normal(size=(500, 3)),
+    "skewed": lambda random: random.lognormal(size=(500, 2)),
+    "counts": lambda random: random.poisson(20, (1000, 1)),
+    "ratings": lambda random: random.integers(1, 6, (1000, 2)),
+    "more columns than rows": lambda random: random.normal(size=(60, 900)),
+    "one remote row": lambda random: np.vstack([random.normal(size=(300, 2)), [[90, 0]]]),
+}
+
+
+@pytest.mark.parametrize("name", SHAPELESS)
+def test_shapeless_data_is_one_cluster(name):
+    points = SHAPELESS[name](np.random.default_rng(0))
+    result = choose_k(points)
+    assert (result.k, result.clear, result.at_edge, len(result.levels)) == (1, False, False, 0)
+    assert result.clustering.sizes.tolist() == [len(points)]
+    assert "no candidate stands out" in repr(result)
+    without = choose_k(points, range(2, 21))
+    assert without.clear is False
+    assert without.k == 2 + result.scores[1:].argmax()
+
+
+def test_heavy_weights_do_not_turn_chance_gaps_into_clusters():
+    points = np.random.default_rng(0).normal(size=(60, 900))
+    assert choose_k(points, range(1, 6), weights=np.full(60, 1000)).k == 1
+
+
+@pytest.mark.parametrize("effort", ["quick", "normal", "thorough"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_topics_of_falling_size_are_counted_at_every_effort(metric, effort):
+    means = np.random.default_rng(0).normal(size=(8, 200)) * 0.8
+    points, _ = separated_blobs(means, 200 // np.arange(1, 9), 1)
+    assert choose_k(points, range(1, 12), effort=effort, metric=metric).k == 8
+
+
+def test_each_level_of_nested_groups_stands_out():
+    means = [[40 * x, 8 * y] for x in range(3) for y in range(2)]
+    result = choose_k(separated_blobs(means, 60, 1)[0])
+    assert (result.k, result.levels.tolist()) == (6, [3, 6])
+    assert "levels=[3, 6]" in repr(result)
+
+
+def test_a_finer_level_wins_over_a_somewhat_sharper_bend():
+    points, _ = separated_blobs(10 * np.eye(4, 20), [150, 150, 150, 7], 1)
+    result = choose_k(points)
+    assert (result.k, result.levels.tolist()) == (4, [3, 4])
+    assert bend_by_the_book(result.inertias, 3) > bend_by_the_book(result.inertias, 4)
+
+
+def test_more_groups_than_any_candidate_are_not_called_one_cluster():
+    result = choose_k(separated_blobs(12 * np.eye(30), 30, 1)[0])
+    assert (result.k, result.at_edge, result.clear) == (20, True, True)
+
+
+def test_a_handful_of_rows_is_enough_for_plain_groups():
+    assert choose_k([[1, 2], [1, 4], [1, 0], [10, 2], [10, 4], [10, 0]]).k == 2
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1e10), (1e140, 0), (1e-140, 0)])
+def test_neither_place_nor_scale_changes_the_answer(scale, offset):
+    result = choose_k(POINTS * scale + offset)
+    assert result.k == 5
+    assert result.scores[4] == pytest.approx(choose_k(POINTS).scores[4], rel=0.2)
 
 
 def test_the_curves_belong_to_the_candidates():
     result = choose_k(POINTS)
-    assert result.candidates.tolist() == list(range(2, 21))
+    assert result.candidates.tolist() == list(range(1, 21))
     assert result.candidates[result.scores.argmax()] == result.k == 5
-    assert result.inertias[3] == result.clustering.inertia
-    assert result.scores[3] == pytest.approx(score_by_the_book(POINTS, CLASSES), rel=1e-12)
-    k, within = result.candidates, result.inertias
-    between = np.sum((POINTS - POINTS.mean(axis=0)) ** 2) - within
-    np.testing.assert_allclose(result.scores, between / (k - 1) / (within / (200 - k)), rtol=1e-12)
-    assert (np.diff(within) < 0).all()
+    assert result.inertias[4] == result.clustering.inertia
+    assert (np.diff(result.inertias) < 0).all()
+    assert result.scores[0] == 1
+    for k in range(2, 18):
+        bend = bend_by_the_book(result.inertias, k)
+        if k == 5 or k not in result.levels:
+            expected = bend if k == 5 else bend / (1 + bend)
+            assert result.scores[k - 1] == pytest.approx(expected, rel=1e-9)
+
+
+def test_the_centroids_of_every_candidate_are_kept():
+    result = choose_k(POINTS, [1, 3, 5, 8])
+    kept = np.split(result._centroids, np.cumsum(result.candidates)[:-1])
+    assert [fit(POINTS, start, max_iterations=0).inertia for start in kept] == [*result.inertias]
+    assert_same_bits(kept[2], result.clustering.centroids)
 
 
 def test_every_candidate_is_clustered_about_as_well_as_by_fit():
@@ -74,12 +153,12 @@ def test_on_hard_data_the_winner_is_a_sorted_fixed_point_of_the_reference(kind):
     assert expected.centroids == sorted(expected.centroids)
     assert len(clustering.sizes) == result.k
     assert clustering.sizes.min() > 0
-    assert (result.scores > 0).all()
+    assert (np.isfinite(result.scores) & (result.scores >= 0)).all()
 
 
 @pytest.mark.parametrize(
     ("candidates", "k", "at_edge"),
-    [([2, 3, 4], 4, True), ([5, 6, 7], 5, True), ([5], 5, True), ([2, 5, 19], 5, False)],
+    [([3, 4, 5], 5, True), ([5, 6, 7], 5, True), ([5], 5, True), ([2, 5, 19], 5, False)],
 )
 def test_a_winner_at_the_edge_is_reported(candidates, k, at_edge):
     result = choose_k(POINTS, candidates)
@@ -96,12 +175,18 @@ def test_candidates_may_come_in_any_order_and_container():
 
 def test_candidates_that_cannot_be_scored_are_left_out():
     points = [[0], [1], [5], [20]] * 10
-    assert choose_k(points, [0, 1, 2, 3, 4, 5, 10**6]).candidates.tolist() == [2, 3]
+    assert choose_k(points, [0, 1, 2, 3, 4, 5, 10**6]).candidates.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("points", [[[3, 4]], [[3, 4]] * 9, [[0], [1]] * 9])
+def test_one_cluster_can_always_be_scored(points):
+    result = choose_k(points, range(1, 10**30))
+    assert (result.k, result.candidates.tolist(), result.clear) == (1, [1], False)
 
 
 def test_rows_without_weight_or_distance_are_not_distinct():
     points = [[0], [1e-200], [1], [5], [20], [99]]
-    assert choose_k(points, weights=[1, 1, 1, 1, 1, 0]).candidates.tolist() == [2, 3]
+    assert choose_k(points, weights=[1, 1, 1, 1, 1, 0]).candidates.tolist() == [1, 2, 3]
 
 
 def test_neither_row_order_nor_threads_nor_instruction_set_change_the_result():
@@ -121,19 +206,18 @@ def test_a_whole_weight_is_so_many_copies(metric):
     )
 
 
-def test_weights_that_sum_to_one_score_as_none_do():
-    result = choose_k(POINTS, weights=np.full(len(POINTS), 1 / len(POINTS)))
+def test_equal_weights_below_one_score_as_none_do():
+    result = choose_k(POINTS, weights=np.full(len(POINTS), 1 / 256))
     assert result.k == 5
-    assert result.scores.max() == pytest.approx(choose_k(POINTS).scores.max(), rel=1e-12)
+    assert result.scores.max() == pytest.approx(choose_k(POINTS).scores.max(), rel=0.05)
 
 
 def test_cosine_scores_the_unit_rows():
     points, classes = separated_blobs(20 * np.eye(6), 30, 1)
     points *= np.random.default_rng(0).lognormal(sigma=2, size=(len(points), 1))
     result = choose_k(points, metric="cosine")
-    units = points / np.linalg.norm(points, axis=1, keepdims=True)
     assert (result.k, result.clustering.metric) == (6, "cosine")
-    assert result.scores.max() == pytest.approx(score_by_the_book(units, classes), rel=1e-12)
+    assert len(set(zip(result.clustering.labels, classes, strict=True))) == 6
 
 
 def test_a_data_frame_gives_the_result_of_an_array_and_its_column_names():
@@ -165,14 +249,15 @@ def test_the_result_and_its_pickle_are_immutable():
     [
         ({"candidates": 5}, TypeError, "candidates must be counts"),
         ({"candidates": [2, 2.5]}, TypeError, r"candidates\[1\] must be an integer"),
-        ({"candidates": []}, ValueError, "candidates has no count of 2 or more"),
-        ({"candidates": [1]}, ValueError, "candidates has no count of 2 or more"),
+        ({"candidates": []}, ValueError, "candidates has no count of 1 or more"),
+        ({"candidates": [0]}, ValueError, "candidates has no count of 1 or more"),
         ({"candidates": [200]}, ValueError, "distinct points, and points has 200"),
-        ({"points": [[0], [1]] * 9}, ValueError, "distinct points, and points has 2"),
-        ({"points": [[0]] * 9}, ValueError, "distinct points, and points has 1"),
+        ({"points": [[0], [1]] * 9, "candidates": [2]}, ValueError, "and points has 2"),
+        ({"points": [[0]] * 9, "candidates": [2]}, ValueError, "and points has 1"),
         ({"points": [[0], [1], [np.nan]]}, ValueError, r"points\[2\]\[0\] is NaN"),
         ({"points": POINTS * 1e-200}, ValueError, "below 1e-150"),
         ({"metric": "manhattan"}, ValueError, "metric must be"),
+        ({"effort": "high"}, ValueError, "effort must be"),
         ({"seed": -1}, ValueError, "seed must be at least 0"),
     ],
 )

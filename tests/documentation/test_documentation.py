@@ -21,3 +21,11 @@ def test_the_examples_on_a_page_run(page, tmp_path):
     examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert examples
     run_python(f"import os; os.chdir({str(tmp_path)!r})", *examples)
+
+
+@pytest.mark.parametrize("page", ["docs/choosing-k.md", "docs/plots.md"])
+def test_the_examples_with_frames_and_pictures_run(page):
+    pytest.importorskip("pandas")
+    pytest.importorskip("matplotlib")
+    text = (ROOT / page).read_text(encoding="utf-8")
+    run_python(*re.findall(r"```python\n(.*?)```", text, re.DOTALL), MPLBACKEND="agg")

@@ -94,3 +94,23 @@ def test_texts_that_do_not_match_the_vectors_are_refused(run, capsys):
     with pytest.raises(SystemExit):
         run("embeddings", "--texts=own.txt")
     assert "has 2 lines, but there are 6000 vectors" in capsys.readouterr().err
+
+
+def test_the_generated_customers_fall_into_their_five_kinds(run):
+    pandas = pytest.importorskip("pandas")
+    pytest.importorskip("matplotlib")
+    assert run("segmentation", "--output", "report").startswith("Choice(k=5 ")
+    sizes = pandas.read_csv("report/segments.csv")["size"]
+    assert np.allclose(sorted(sizes), [90, 120, 170, 220, 300], atol=3)
+    assert pandas.read_csv("report/labels.csv").segment.value_counts().sort_index().equals(sizes)
+    assert Path("report/segments.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_users_table_without_segments_is_said_to_have_none(run):
+    pandas = pytest.importorskip("pandas")
+    pytest.importorskip("matplotlib")
+    table = pandas.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["a", "b"])
+    table.assign(name="x", constant=1).to_csv("own.csv", index=False)
+    assert "no separate segments" in run("segmentation", "own.csv")
+    with pytest.raises(SystemExit):
+        run("segmentation", "own.csv", "--columns", "a", "c")

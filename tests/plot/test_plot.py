@@ -7,7 +7,7 @@ import pytest
 from checks import run_python
 from hard_data import separated_blobs
 
-from kmeans_fast import choose_k, fit, maximin
+from kmeans_fast import choose_k, describe, fit, maximin, silhouette
 
 matplotlib = pytest.importorskip("matplotlib")
 
@@ -271,7 +271,9 @@ def test_bad_input_is_named_before_anything_is_drawn(changes, error, message, ax
     assert not ax.lines
 
 
-@pytest.mark.parametrize("draw", [plot.moved, plot.maximin, plot.choice])
+@pytest.mark.parametrize(
+    "draw", [plot.moved, plot.maximin, plot.choice, plot.silhouette, plot.description]
+)
 def test_a_curve_needs_its_own_kind_of_result(draw):
     with pytest.raises(TypeError, match=r"result must be a \w+, as \w+ returns, not list"):
         draw([1, 2])
@@ -303,3 +305,110 @@ def test_a_flat_sequence_and_a_column_of_vectors_can_be_drawn(ax):
     frame = pytest.importorskip("pandas").DataFrame({"v": list(POINTS)})
     plot.clusters(frame, fit(frame, 2), ax=ax)
     assert ax.get_ylabel() == "coordinate 1"
+
+
+def texts_of(ax):
+    return [text.get_text() for text in ax.texts]
+
+
+def share_told_apart(ax):
+    """The share of points that the picture shows nearest to the middle of their own cluster."""
+    groups = [np.array(places) for places in drawn(ax)[0].values()]
+    middles = np.array([group.mean(axis=0) for group in groups])
+    nearest = [np.linalg.norm(group[:, None] - middles, axis=2).argmin(axis=1) for group in groups]
+    return np.mean(np.concatenate([found == own for own, found in enumerate(nearest)]))
+
+
+def test_each_centroid_bears_its_number(ax):
+    result = fit(POINTS, 20)
+    plot.clusters(POINTS, result, ax=ax)
+    assert texts_of(ax) == [str(number) for number in range(20)]
+    assert np.array_equal([text.xy for text in ax.texts], result.centroids)
+
+
+def test_labels_may_be_text(ax):
+    plot.clusters(POINTS, np.array(["d", "$c$", "b", "a"])[CLASSES].tolist(), ax=ax)
+    assert legend_of(ax) == ["$c$", "a", "b", "d"]
+    handle = ax.get_legend().legend_handles[3]
+    assert sorted(drawn(ax)[0][handle.get_color(), handle.get_marker()]) == sorted(
+        POINTS[CLASSES == 0].tolist()
+    )
+
+
+@pytest.mark.parametrize("module", ["kmeans_fast.sklearn", "sklearn.cluster"])
+def test_a_fitted_estimator_brings_its_labels_and_centroids(module, ax):
+    pytest.importorskip("sklearn")
+    estimator = importlib.import_module(module).KMeans(4, random_state=0).fit(POINTS)
+    looks, centroids = drawn(plot.clusters(POINTS, estimator, ax=ax))
+    assert centroids == estimator.cluster_centers_.tolist()
+    assert as_groups(looks.values()) == as_groups(POINTS[estimator.labels_ == c] for c in range(4))
+
+
+def test_embeddings_are_drawn_apart_with_each_cosine_centroid_among_its_points(ax):
+    means = np.random.default_rng(0).normal(size=(9, 300)) * 0.6
+    points, _ = separated_blobs(means, 300 // np.arange(1, 10), 1)
+    plot.clusters(points, fit(points, means, metric="cosine"), ax=ax)
+    assert share_told_apart(ax) > 0.95
+    assert "separates the clusters" in ax.get_xlabel()
+    looks, centroids = drawn(ax)
+    assert np.allclose(
+        sorted(centroids), sorted(np.mean(p, axis=0).tolist() for p in looks.values())
+    )
+
+
+@pytest.mark.parametrize("count", [2, 4])
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1, 1e9), (1e140, 0), (1e-160, 0)])
+def test_wide_columns_that_say_nothing_do_not_hide_the_clusters(count, scale, offset, ax):
+    noise = np.random.default_rng(0).normal(size=(len(POINTS), 3)) * [1000, 500, 0]
+    points = np.hstack([noise, POINTS])[: 70 * count] * scale + offset
+    plot.clusters(points, CLASSES[: 70 * count], ax=ax)
+    assert share_told_apart(ax) > 0.99
+    assert ("separates" in ax.get_ylabel()) == (count > 2)
+
+
+@pytest.mark.parametrize("shape", [(2, 3), (3, 3), (4, 50)])
+def test_clusters_without_any_spread_are_drawn_apart(shape, ax):
+    plot.clusters(np.eye(*shape), np.arange(shape[0]), ax=ax)
+    assert share_told_apart(ax) == 1
+
+
+def test_choice_numbers_each_level_or_says_that_there_is_none(ax):
+    points, _ = separated_blobs([[40 * x, 8 * y] for x in range(3) for y in range(2)], 60, 1)
+    assert texts_of(plot.choice(choose_k(points), ax=ax)) == ["3", "6"]
+    other = plot.choice(choose_k(points[:60]), ax=Figure().subplots())
+    assert legend_of(other.figure.axes[1])[-1] == "best k = 1, none stands out"
+
+
+@pytest.mark.parametrize("sample", [None, 50])
+def test_silhouette_shows_each_value_by_cluster_and_the_mean(sample, ax):
+    result = silhouette(POINTS, np.array(["$a$", "b", "c", "d"])[CLASSES], sample=sample)
+    assert plot.silhouette(result, ax=ax) is ax
+    for name, shape in zip(result.clusters, ax.collections, strict=True):
+        assert set(shape.get_paths()[0].vertices[:, 0]) == {
+            0,
+            *result.values[result.labels == name],
+        }
+    assert ax.lines[0].get_xdata()[0] == result.mean
+    assert ("sample of 50" in legend_of(ax)[0]) == (sample is not None)
+    assert ">$a$</text>" in render(ax)
+
+
+def test_description_shows_the_contrasts_and_means_of_the_distinctive_columns(ax):
+    points = np.column_stack([np.arange(len(POINTS)) % 2, POINTS])
+    result = describe(points, CLASSES, columns=["idle", "$x$", "y"])
+    assert plot.description(result, ax=ax) is ax
+    names = [label.get_text() for label in ax.get_xticklabels()]
+    columns = [result.columns.index(name) for name in names]
+    assert sorted(columns) == [1, 2]
+    assert np.array_equal(ax.images[0].get_array(), result.contrasts[:, columns])
+    assert np.allclose([*map(float, texts_of(ax))], result.means[:, columns].ravel(), rtol=0.01)
+    assert ">$x$</text>" in render(ax)
+
+
+@pytest.mark.parametrize(("count", "rows"), [(1, 1), (90, 30)])
+def test_a_large_description_is_cut_and_says_so(count, rows, ax):
+    points = np.random.default_rng(0).normal(size=(400, 70))
+    plot.description(describe(points, np.arange(400) % count), ax=ax)
+    assert ax.images[0].get_array().shape == (rows, 20)
+    assert "of 70 columns" in ax.get_xlabel()
+    assert ("largest of 90" in ax.get_ylabel()) == (count > rows)

@@ -76,6 +76,20 @@ def test_a_result_is_drawn(name):
     assert scatter.has_data() and curves.has_data()
 
 
+def test_a_choice_claims_no_verdict_and_its_plot_names_its_own_score():
+    result = load("choice")
+    assert result.clear is None
+    assert len(result.levels) == 0
+    assert "stands out" not in repr(result)
+    figures = pytest.importorskip("matplotlib.figure")
+    from kmeans_fast import plot
+
+    ax = plot.choice(result, ax=figures.Figure().subplots())
+    assert ax.get_ylabel() == "Calinski–Harabasz score"
+    assert ax.lines[0].get_ydata().tolist() == ANSWERS["choice"]["scores"]["values"]
+    assert not ax.texts
+
+
 def test_an_estimator_answers_and_can_be_cloned_and_fitted_again():
     base = pytest.importorskip("sklearn.base")
     frame = pytest.importorskip("pandas").DataFrame(POINTS, columns=["x", "y"])

@@ -10,7 +10,7 @@ import pytest
 from checks import assert_same_bits, assert_same_fit
 from hard_data import case
 
-from kmeans_fast import choose_k, fit, gaussian_classes, k_means, maximin
+from kmeans_fast import choose_k, describe, fit, gaussian_classes, k_means, maximin, silhouette
 
 # Where glibc's fenv_t holds the control register, and the bits of each mode in it.
 REGISTERS = {
@@ -61,6 +61,8 @@ CALLS = {
     "inertia": lambda: fit(TINY, TINY_START).inertia,
     "predict": lambda: fit(TINY, TINY_START).predict(TINY),
     "choose_k": lambda: choose_k(HUGE_INTEGERS, range(2, 5)).scores,
+    "silhouette": lambda: silhouette(HUGE_INTEGERS, np.arange(50) % 3).by_cluster,
+    "describe": lambda: describe(HUGE_INTEGERS, np.arange(50) % 3, weights=WEIGHTS).contrasts,
     "maximin": lambda: maximin(HUGE_INTEGERS).thresholds,
     "gaussian_classes": lambda: gaussian_classes([[0, 1]], [[[2, 1], [1, 3]]], 9)[0],
 }

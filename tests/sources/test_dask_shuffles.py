@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from checks import assert_same_fit
 
-from kmeans_fast import fit
+from kmeans_fast import describe, fit
 
 dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
@@ -116,3 +116,9 @@ def test_labels_are_stored_with_a_frame_whose_files_dask_reads_in_groups(tmp_pat
     stored = pd.read_parquet(tmp_path / "out")
     assert np.array_equal(stored.label, stored.w)
     assert len(stored) == len(TABLE)
+
+
+def test_a_description_keeps_points_labels_and_weights_together(frame):
+    points = frame[["x"]]
+    for labels in (fit(points, START), frame.w, frame.w.values):
+        assert describe(points, labels, weights=frame.w + 1).means.tolist() == START

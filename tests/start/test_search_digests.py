@@ -18,11 +18,11 @@ DIGESTS = {
     (600, 70, 33, "cosine"): "614c0e5fcec69f1a",
     (9000, 67, 300, "quick"): "855eedad6b0c10a9",
     (200, 5, 9, "thorough"): "91ccc397b5cabf08",
-    (3000, 3, 6, "choose_k"): "5f914dc27fda7c28",
+    (3000, 3, 6, "choose_k"): "c342a3736ec00800",
     (40000, 2, 4, "plain"): "ae9a5eb108b11ccd",
     (40000, 3, 4, "weighted"): "35e8771abf363433",
     (30000, 40, 3, "cosine"): "2268b70dcc07a6be",
-    (30000, 2, 3, "choose_k"): "a4eee6985b417a43",
+    (30000, 2, 3, "choose_k"): "4aac7d9a65f6530e",
 }
 
 
@@ -37,7 +37,7 @@ def digest(run):
     # Heavy tails give the rows very different importance.
     points = (uniform(rows, columns, seed=1) - 0.5) / (uniform(rows, 1, seed=2) + 0.05)
     if variant == "choose_k":
-        values = choose_k(points, range(2, count + 1)).inertias
+        values = choose_k(points, range(1, count + 1)).scores
     else:
         weights = uniform(rows, seed=3) if variant == "weighted" else None
         metric = "cosine" if variant == "cosine" else "euclidean"

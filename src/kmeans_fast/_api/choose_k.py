@@ -1,151 +1,170 @@
-"""Choosing the number of clusters by the Calinski–Harabasz score."""
+"""Choosing the number of clusters: cluster for each count, and judge the counts together."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import takewhile
-from math import inf
-from operator import add
-from sys import float_info
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._engine import Team, exact_total
-from .._input import TooFewPointsError, as_count, as_integer, check_metric, column_names
-from .._refine import Converge, Finish, Lloyd, one_cluster
+from .._input import (
+    TooFewPointsError,
+    as_count,
+    as_integer,
+    check_effort,
+    check_metric,
+    column_names,
+)
+from .._refine import Converge, Finish, Lloyd
 from .._runtime.progress import Callback, Progress
-from .._sources import Block, Opened, Source
-from .._sources.summary import exact_fraction, rounded
+from .._sources import Opened, Source
+from .._sources.summary import rounded
 from .._start import Growing, Search
-from .._types import Doubles, Integers
-from .clustering import Clustering
-from .pipeline import Pipeline
-from .result import Result
+from .._types import Doubles
+from .choice import Choice
+from .criterion import LEAST_BEND, STEPS_AHEAD, bends, scores, separation
+from .pipeline import Outcome, Pipeline
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Choice(Result):
-    """The best number of clusters, with the curves behind it. Immutable.
-
-    Attributes:
-        k: the candidate with the highest score; of equal ones, the smallest.
-        clustering: its clustering.
-        candidates: those that could be scored, in rising order.
-        scores: each one's Calinski–Harabasz score.
-        inertias: each one's inertia.
-        at_edge: whether k is the first or last candidate.
-    """
-
-    __module__ = "kmeans_fast"  # Pickles name the public place, which will not move.
-
-    k: int
-    clustering: Clustering
-    candidates: Integers
-    scores: Doubles
-    inertias: Doubles
-    at_edge: bool
-
-    def __repr__(self) -> str:
-        edge = ", at the edge of the candidates" if self.at_edge else ""
-        return (
-            f"Choice(k={self.k} of {self.candidates[0]} to {self.candidates[-1]}, "
-            f"score={self.scores.max():.6g}{edge})"
-        )
+# Beyond the candidates, counts go on in their step, but in no more than a count over this.
+_STEP_DIVISOR = 10
 
 
 def choose_k(
     points: Any,
-    candidates: Iterable[int] = range(2, 21),
+    candidates: Iterable[int] = range(1, 21),
     *,
+    effort: str = "normal",
     weights: Any = None,
     metric: str = "euclidean",
     seed: int = 0,
     threads: int | None = None,
     progress: bool | Callback | None = None,
 ) -> Choice:
-    """Cluster the points for each candidate count, and pick the best Calinski–Harabasz score.
+    """Cluster the points for each candidate count, and pick the one that stands out most.
 
-    The score needs 2 <= k < distinct points; other candidates are left out. The remaining
-    arguments are those of `fit`.
+    A count stands out if the inertia bends there and its clusters lie apart. If none does, `clear`
+    is false, and the answer is 1 or else the candidate with the sharpest bend.
+
+    Candidates above 1 must be below the count of distinct points; others are left out. The
+    remaining arguments are those of `fit`.
     """
     check_metric(metric)
+    check_effort(effort)
     seed = as_count(seed, "seed", 0)
     wanted = _checked_candidates(candidates)
     with (
         Progress(progress) as reporter,
         Opened(points, weights, metric == "cosine", threads, flat=True) as source,
     ):
-        search = Search(source, wanted[-1], seed, reporter)
-        distinct = search.distinct(wanted[-1] + 1)
-        wanted = list(takewhile(lambda k: k < distinct, wanted))
-        score_of, growing = _Score(source), Growing(search)
-        rows: list[tuple[int, float, float]] = []
-        best, best_score = None, -inf
-        silent = Progress(False)  # One bar for all the candidates is enough.
-        for done, k in enumerate(wanted):
-            reporter.step("choosing", done, len(wanted))
-            try:
-                outcome = Pipeline(growing.to(k), Finish(Converge())).run(source, silent)
-            except TooFewPointsError as error:  # Some rows differ by rounding alone.
-                distinct = error.distinct
-                break
-            score = score_of(*outcome)
-            rows.append((k, score, rounded(outcome.inertia, "the inertia")))
-            if score > best_score:
-                best, best_score = outcome.clustering(column_names(points)), score
-        if best is None:
-            raise ValueError(
-                "no value in candidates can be scored: the score needs 2 <= k < distinct points, "
-                f"and points has {distinct}"
-            )
+        most = _beyond(wanted)[-1]
+        search = Search(source, most, seed, reporter, effort)
+        distinct = min(search.distinct(most + 1), source.summary.row_count)
+        wanted = _scorable(wanted, distinct)
+        fits, distinct = _fit_all(source, search, wanted, distinct, reporter)
+        wanted = _scorable(wanted, distinct)
+
+        scored = _scored(source, fits, wanted, search.unequal)
+        k = wanted[int(np.argmax(scored))]
+        outcome = Outcome(fits[k].resumed(source), fits[k].inertia)
         reporter.step("choosing", len(wanted), len(wanted))
-    counts, scores, inertias = zip(*rows, strict=True)
-    k = len(best.centroids)
-    at_edge = k in (counts[0], counts[-1])
-    return Choice(
-        k, best, np.array(counts, np.int64), np.array(scores), np.array(inertias), at_edge
+        return Choice(
+            k=k,
+            clustering=outcome.clustering(column_names(points)),
+            candidates=np.array(wanted, np.int64),
+            scores=np.array(scored),
+            inertias=np.array([rounded(fits[count].inertia, "the inertia") for count in wanted]),
+            at_edge=k == wanted[-1] or k == wanted[0] > 1,
+            clear=max(scored) > 1,
+            _centroids=np.concatenate([fits[count].centroids for count in wanted]),
+        )
+
+
+class _Fit(NamedTuple):
+    """A finished run without its labels and bounds, which take memory for each row."""
+
+    centroids: Doubles
+    inertia: Fraction
+    converged: bool
+    moved: list[float]
+
+    def resumed(self, source: Source) -> Lloyd:
+        lloyd = Lloyd(source, self.centroids, reused=False)
+        lloyd.relabel()
+        lloyd.converged, lloyd.moved = self.converged, self.moved
+        return lloyd
+
+
+def _fit_all(
+    source: Source, search: Search, wanted: Sequence[int], distinct: int, reporter: Progress
+) -> tuple[dict[int, _Fit], int]:
+    """The fits of the candidates and of the counts around them, and the count of distinct rows."""
+    fits: dict[int, _Fit] = {}
+    before = [wanted[0] - _step(wanted[:2], wanted[0])] if wanted[0] > 1 else []
+    after = {min(k, distinct) for k in _beyond(wanted)} - {wanted[-1]} if wanted[-1] > 1 else set()
+    growing, finish = Growing(search), Finish(Converge(), search.effort)
+    silent = Progress(False)  # One bar for all the candidates is enough.
+    for done, k in enumerate([*before, *wanted, *sorted(after)], -len(before)):
+        reporter.step("choosing", min(max(done, 0), len(wanted) - 1), len(wanted))
+        try:
+            lloyd, inertia = Pipeline(growing.to(k), finish).run(source, silent)
+        except TooFewPointsError as error:  # Some rows differ by rounding alone.
+            return fits, error.distinct
+        fits[k] = _Fit(lloyd.centroids, inertia, lloyd.converged, lloyd.moved)
+        del lloyd  # It would lie beside the next.
+    return fits, distinct
+
+
+def _scored(
+    source: Source, fits: dict[int, _Fit], wanted: list[int], unequal: int | None
+) -> list[float]:
+    bend_at = dict(zip(fits, bends([*fits], [fit.inertia for fit in fits.values()]), strict=True))
+    # Only a sharp bend is worth the passes that judge its clusters.
+    stand_out = [
+        bend_at[k] > LEAST_BEND and separation(fits[k].resumed(source), unequal).is_real
+        for k in wanted
+    ]
+    scored = scores([bend_at[k] for k in wanted], stand_out)
+    if wanted[0] == 1:
+        scored[0] = 1.0
+    # More groups than the last candidate leave no bend, but they are not one cluster.
+    last = fits[wanted[-1]]
+    if max(scored) <= 1 < wanted[-1] and separation(last.resumed(source), unequal).is_wide:
+        scored[-1] += 1
+    return scored
+
+
+def _step(neighbours: Sequence[int], count: int) -> int:
+    return max(1, min(neighbours[-1] - neighbours[0], count // _STEP_DIVISOR))
+
+
+def _beyond(wanted: Sequence[int]) -> range:
+    """The counts after the last candidate that its bend needs."""
+    step = _step(wanted[-2:], wanted[-1])
+    return range(wanted[-1] + step, wanted[-1] + STEPS_AHEAD * step + 1, step)
+
+
+def _scorable(wanted: Sequence[int], distinct: int) -> list[int]:
+    if kept := list(takewhile(lambda k: k == 1 or k < distinct, wanted)):
+        return kept
+    raise ValueError(
+        "no value in candidates can be scored: the score needs k = 1 or k < distinct points, "
+        f"and points has {distinct}"
     )
 
 
 def _checked_candidates(candidates: Iterable[int]) -> Sequence[int]:
-    """Those from 2 up, in rising order."""
+    """Those from 1 up, in rising order."""
     counts: Sequence[int]
     if isinstance(candidates, range):  # It may be huge, to say that there is no upper limit.
         counts = candidates if candidates.step > 0 else candidates[::-1]
-        counts = counts[max(0, -((counts.start - 2) // counts.step)) :]
+        counts = counts[max(0, -((counts.start - 1) // counts.step)) :]
     elif isinstance(candidates, Iterable) and getattr(candidates, "ndim", None) != 0:
         named = ((f"candidates[{place}]", k) for place, k in enumerate(candidates))
-        counts = sorted(k for k in {as_integer(k, name) for name, k in named} if k >= 2)
+        counts = sorted(k for k in {as_integer(k, name) for name, k in named} if k >= 1)
     else:
         raise TypeError(
-            f"candidates must be counts of clusters, such as range(2, 21), not {candidates!r}"
+            f"candidates must be counts of clusters, such as range(1, 21), not {candidates!r}"
         )
     if not counts:
-        raise ValueError("candidates has no count of 2 or more, which the score needs")
+        raise ValueError("candidates has no count of 1 or more")
     return counts
-
-
-class _Score:
-    """(between / (k - 1)) / (within / (n - k)), from exact sums of squares about the means."""
-
-    def __init__(self, source: Source) -> None:
-        self.count = source.summary.total_weight
-        if source.summary.weights is not None:
-            self.count = exact_fraction(source.fold(_observations, add))
-        self.scatter = one_cluster(source).inertia()
-
-    def __call__(self, lloyd: Lloyd, inertia: Fraction) -> float:
-        are_means = lloyd.converged and not lloyd.source.spherical
-        within = inertia if are_means else lloyd.inertia(lloyd.means())
-        if within == 0:
-            return inf
-        k = len(lloyd.centroids)
-        score = (self.scatter - within) * (self.count - k) / (within * (k - 1))
-        return float(score) if score <= float_info.max else inf
-
-
-def _observations(block: Block, team: Team) -> int:
-    """A weight counts as so many points, but as one at least: shares of 1 are no sample size."""
-    assert block.weights is not None
-    return exact_total(np.maximum(block.weights, block.weights > 0))

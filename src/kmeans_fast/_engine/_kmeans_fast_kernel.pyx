@@ -32,6 +32,7 @@ include "passes/lists.pxi"
 include "passes/survey.pxi"
 include "passes/totals.pxi"
 include "passes/measure.pxi"
+include "passes/lengths.pxi"
 include "passes/unit_rows.pxi"
 include "passes/hashes.pxi"
 

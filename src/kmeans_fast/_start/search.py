@@ -25,6 +25,8 @@ class Search:
         if source.width == 1 and not source.spherical:
             self.column = Column(source, most, effort == "thorough", progress)
             self.known: int | None = self.column.distinct
+            # The count of unequal rows, if the search holds them all.
+            self.unequal = self.known if self.column.bins is None else None
             return
         passes = count()
         is_brief = effort == "quick" and has_cheap_rounds(most, source.width)
@@ -32,6 +34,7 @@ class Search:
             source, most, seed, is_brief, lambda: progress.step("sampling", next(passes), None)
         )
         self.known = sample.count_distinct(source) if len(sample.places) <= most else None
+        self.unequal = len(sample.places) if sample.is_complete else None
         self.searcher = sample.searcher(source)
 
     def distinct(self, limit: int) -> int:

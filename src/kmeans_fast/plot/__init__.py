@@ -11,6 +11,7 @@ except ModuleNotFoundError as error:
     ) from error
 
 from ._curves import choice, maximin, moved
+from ._judging import description, silhouette
 from ._scatter import clusters
 
-__all__ = ["choice", "clusters", "maximin", "moved"]
+__all__ = ["choice", "clusters", "description", "maximin", "moved", "silhouette"]

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from .._api.choose_k import Choice
+from .._api.choice import Choice
 from .._api.clustering import Clustering
 from .._api.maximin import Maximin
-from ._style import BLUE, RED, axes_or_new, tick_whole_numbers
+from ._style import BLUE, GREY, RED, axes_or_new, check_result, tick_whole_numbers
 
 # On a longer curve, markers would merge into a thick line.
 _MOST_MARKERS = 60
@@ -23,7 +23,7 @@ _SECOND = {"color": RED, "marker": "s", "fillstyle": "none", "linestyle": "--"}
 
 def moved(result: Clustering, *, ax: Axes | None = None) -> Axes:
     """Plot the points that changed cluster against the iteration. In the first, all count."""
-    _check_result(result, Clustering, "fit")
+    check_result(result, Clustering, "fit")
     ax = axes_or_new(ax)
     values = result.moved
     weighted = values.dtype.kind == "f"
@@ -44,7 +44,7 @@ def moved(result: Clustering, *, ax: Axes | None = None) -> Axes:
 
 def maximin(result: Maximin, *, ax: Axes | None = None) -> Axes:
     """Plot the candidate's distance and the typical distance against the count of centres."""
-    _check_result(result, Maximin, "maximin")
+    check_result(result, Maximin, "maximin")
     ax = axes_or_new(ax)
     _count_axis(ax, "number of centres", min(2, result.k), result.k)
     ax.set_ylabel("distance")
@@ -65,13 +65,18 @@ def maximin(result: Maximin, *, ax: Axes | None = None) -> Axes:
 
 
 def choice(result: Choice, *, ax: Axes | None = None) -> Axes:
-    """Plot each candidate's score and, on a second scale at the right, its inertia."""
-    _check_result(result, Choice, "choose_k")
+    """Plot each candidate's score and, on a second scale at the right, its inertia.
+
+    Each candidate that stands out bears its number.
+    """
+    check_result(result, Choice, "choose_k")
     ax = axes_or_new(ax)
     counts, scores = result.candidates, result.scores
     right = ax.twinx()
     _count_axis(ax, "number of clusters", counts[0], counts[-1])
     notes = ", at the edge" if result.at_edge else ""
+    if result.clear is False:
+        notes += ", none stands out"
     if np.isinf(scores).any():
         notes += ", infinite score"
     lines = [
@@ -79,7 +84,13 @@ def choice(result: Choice, *, ax: Axes | None = None) -> Axes:
         _curve(right, counts, result.inertias, **_SECOND, label="inertia"),
         _mark(ax, result.k, f"best k = {result.k:,}{notes}"),
     ]
-    for axes, name, colour in ((ax, "Calinski–Harabasz score", BLUE), (right, "inertia", RED)):
+    title = "Calinski–Harabasz score"
+    if result.clear is not None:
+        title = "score (above 1, a count stands out)"
+        ax.axhline(1, color=GREY, linewidth=0.8, zorder=1)
+    for level, score in zip(result.levels, scores[np.isin(counts, result.levels)], strict=True):
+        ax.annotate(f"{level:,}", (level, score), (5, 3), textcoords="offset points", color=BLUE)
+    for axes, name, colour in ((ax, title, BLUE), (right, "inertia", RED)):
         axes.set_ylabel(name, color=colour)
         axes.set_ylim(0, 1.15 * axes.get_ylim()[1])  # No legend can dodge the curves of two axes.
     right.grid(False)
@@ -87,13 +98,6 @@ def choice(result: Choice, *, ax: Axes | None = None) -> Axes:
         handles=lines, loc="upper center", ncols=3, fontsize="small", columnspacing=1, framealpha=1
     )
     return ax
-
-
-def _check_result(result: object, kind: type, maker: str) -> None:
-    if not isinstance(result, kind):
-        raise TypeError(
-            f"result must be a {kind.__name__}, as {maker} returns, not {type(result).__name__}"
-        )
 
 
 def _count_axis(ax: Axes, name: str, first: int, last: int) -> None:

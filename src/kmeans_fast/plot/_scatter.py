@@ -7,14 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from .._types import Doubles, Integers
+from .._types import Doubles, Integers, Labels, Matrix
 from ._inputs import Scene, checked_scene
-from ._projection import PrincipalPlane
+from ._projection import plane_for
 from ._style import AS_TEXT, COLOURS, GREY, axes_or_new, tick_whole_numbers
 
 _MARKERS = "os^DvP<*>ph"
 # A longer legend would be taller than the picture.
 _LONGEST_LEGEND = 16
+# More numbers than this would hide the points.
+_MOST_NUMBERS = 100
 # Above this, a vector file with a shape for each point gets slow to open.
 _MOST_SHAPES = 10_000
 # Up to this ratio of the axes' spans, both get one scale, so that distances look as they are.
@@ -34,16 +36,16 @@ def clusters(
     names: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot every point, by the colour and marker of its cluster, and the centroids.
+    """Plot every point, by the colour and marker of its cluster, and the numbered centroids.
 
-    Above two dimensions the picture is on the first two principal axes. In one dimension, each
-    cluster has a row of its own.
+    Above two dimensions the picture is on the plane that best separates the clusters or, without
+    any, on the first two principal axes. In one dimension, each cluster has a row of its own.
 
     Args:
         points: n rows of d coordinates. A data frame's column names label the axes.
-        labels: a `Clustering`, `Maximin` or `Choice` of these points, or a number from 0 up for
-            each point. Without any, all points look alike. Points labelled -1 are grey, or left out
-            if they have no finite coordinates.
+        labels: a `Clustering`, `Maximin`, `Choice` or fitted estimator of these points, or a text
+            or a number from 0 up for each point. Without any, all points look alike. Points
+            labelled -1 are grey, or left out if they have no finite coordinates.
         centroids: a row for each cluster; by default those of the result, if `labels` is one.
         names: a name for each cluster, in place of its number.
         ax: the axes to draw on; by default, those of a new figure.
@@ -51,21 +53,23 @@ def clusters(
     scene = checked_scene(points, labels, centroids, names)
     ax = axes_or_new(ax)
     places, strays, marks = _lay_out(ax, scene)
-    middles = _middles(places, scene) if marks is None else marks
+    middles = marks
+    if middles is None:
+        middles = _middles(places, scene.groups, np.zeros((len(scene.numbers), 2)))
     styles = _styles(middles)
     size = float(np.clip(20 / (len(places) + len(strays)) ** 0.25, 1, 6))
     if len(strays):
         ax.plot(*strays.T, markersize=size, rasterized=len(strays) > _MOST_SHAPES, **_STRAY_LOOK)
     _draw_points(ax, places, styles[scene.groups], size)
     listed = len(styles) <= _LONGEST_LEGEND
+    texts = scene.names or [str(number) for number in scene.numbers]
     entries = []
     if listed and (labels is not None or names is not None):
-        texts = scene.names or [str(number) for number in scene.numbers]
         handles = [Line2D([], [], **_look(style)) for style in styles]
         entries = list(zip(handles, texts, strict=True))
-    elif scene.names:
-        for name, middle in zip(scene.names, middles, strict=True):
-            ax.annotate(name, middle, (3, 3), textcoords="offset points", size="small", **AS_TEXT)
+    is_needed = marks is not None or not listed
+    if (is_needed and len(texts) <= _MOST_NUMBERS) or (scene.names and not listed):
+        _write_beside(ax, middles, texts)
     if len(strays):
         entries.append((Line2D([], [], **_STRAY_LOOK), "no cluster"))
     if marks is not None:
@@ -89,14 +93,14 @@ def _lay_out(ax: Axes, scene: Scene) -> tuple[Doubles, Doubles, Doubles | None]:
         points = np.column_stack([points, scene.numbers[scene.groups]])
         centroids = None if centroids is None else np.column_stack([centroids, scene.numbers])
     elif width > 2:
-        plane = PrincipalPlane(points)
-        titles = [
-            f"principal axis {number} ({share:.0%} of the variance)"
-            for number, share in enumerate(plane.shares, 1)
-        ]
+        plane = plane_for(points, scene.groups, len(scene.numbers))
+        titles = plane.titles
         points = plane.project(points)
         strays = plane.project(strays) if len(strays) else strays[:, :2]
         centroids = None if centroids is None else plane.project(centroids)
+        if scene.spherical and centroids is not None:
+            # A unit centroid lies far outside its rows, whose mean is much shorter than 1.
+            centroids = _middles(points, scene.groups, centroids)
     ax.set_xlabel(titles[0], **AS_TEXT)
     ax.set_ylabel(titles[1], **AS_TEXT)
     places = np.asarray(points, np.float64)
@@ -108,9 +112,23 @@ def _lay_out(ax: Axes, scene: Scene) -> tuple[Doubles, Doubles, Doubles | None]:
     return places, np.asarray(strays, np.float64), marks
 
 
-def _middles(places: Doubles, scene: Scene) -> Doubles:
-    sums = np.column_stack([np.bincount(scene.groups, column) for column in places.T])
-    return np.asarray(sums / np.bincount(scene.groups)[:, None], np.float64)
+def _middles(places: Doubles, groups: Labels, otherwise: Matrix) -> Doubles:
+    """Each cluster's mean place, or its row of `otherwise` if it is empty."""
+    count = len(otherwise)
+    sums = np.column_stack([np.bincount(groups, column, count) for column in places.T])
+    sizes = np.bincount(groups, minlength=count)[:, None]
+    return np.asarray(np.where(sizes > 0, sums / np.maximum(sizes, 1), otherwise), np.float64)
+
+
+def _write_beside(ax: Axes, middles: Doubles, texts: list[str]) -> None:
+    look: dict[str, Any] = {
+        "textcoords": "offset points",
+        "size": "medium" if len(texts) <= _LONGEST_LEGEND else "x-small",
+        "weight": "bold",
+        "bbox": {"boxstyle": "round,pad=0.1", "color": "white", "alpha": 0.7, "linewidth": 0},
+    }
+    for text, middle in zip(texts, middles, strict=True):
+        ax.annotate(text, middle, (4, 4), **look, **AS_TEXT)
 
 
 def _styles(middles: Doubles) -> Integers:

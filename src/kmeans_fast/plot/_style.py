@@ -27,3 +27,10 @@ def axes_or_new(ax: Axes | None) -> Axes:
 def tick_whole_numbers(axis: Axis) -> None:
     axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
+def check_result(result: object, kind: type, maker: str) -> None:
+    if not isinstance(result, kind):
+        raise TypeError(
+            f"result must be a {kind.__name__}, as {maker} returns, not {type(result).__name__}"
+        )

@@ -180,6 +180,10 @@ struct Kernels {
     bool (*divide_leading)(const int64_t* sums, const Ledger* ledger, const double* units,
                            double weight, double* means, uint64_t* marks);
 
+    void (*take_roots)(double* values, ptrdiff_t count);
+    void (*add_roots)(const double* squares, const int32_t* labels, ptrdiff_t count,
+                      const double* powers, uint64_t* sums);
+
     void (*widen_floats)(const float* values, ptrdiff_t count, double* doubles);
     void (*widen_bytes)(const uint8_t* values, ptrdiff_t count, double* doubles);
     void (*prefetch_bytes)(const char* first, ptrdiff_t count);

@@ -154,6 +154,8 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         bint divide_leading(
             const int64_t*, const Ledger*, const double*, double, double*, uint64_t*
         ) const
+        void take_roots(double*, ptrdiff_t) const
+        void add_roots(const double*, const int32_t*, ptrdiff_t, const double*, uint64_t*) const
         void widen_floats(const float*, ptrdiff_t, double*) const
         void widen_bytes(const uint8_t*, ptrdiff_t, double*) const
         void prefetch_bytes(const char*, ptrdiff_t) const

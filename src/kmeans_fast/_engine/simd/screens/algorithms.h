@@ -9,6 +9,7 @@
 #include "search_rows.h"
 #include "search_tiles.h"
 #include "ranking.h"
+#include "roots.h"
 #include "slack_screen.h"
 #include "survey.h"
 
@@ -33,6 +34,8 @@ constexpr Kernels kernels_named(const char* name) {
     table.move_points = move_points;
     table.drain_digits = drain_digits;
     table.divide_leading = divide_leading;
+    table.take_roots = take_roots;
+    table.add_roots = add_roots;
     table.widen_floats = widen<float>;
     table.widen_bytes = widen<uint8_t>;
     table.prefetch_bytes = prefetch_bytes;

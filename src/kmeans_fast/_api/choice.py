@@ -1,0 +1,56 @@
+"""The result of `choose_k`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._types import Doubles, Integers
+from .clustering import Clustering
+from .result import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Choice(Result):
+    """The best number of clusters, with the curves behind it. Immutable.
+
+    Attributes:
+        k: the candidate with the highest score; of equal ones, the smallest.
+        clustering: its clustering.
+        candidates: those that could be scored, in rising order.
+        scores: each one's score. Above 1, it stands out from shapeless data. One cluster scores 1.
+        inertias: each one's inertia.
+        at_edge: whether k is the last candidate, or the first and above 1.
+        clear: whether any candidate stands out. None in a pickle of version 0.1.0, whose scores are
+            Calinski and Harabasz's.
+    """
+
+    __module__ = "kmeans_fast"  # Pickles name the public place, which will not move.
+
+    k: int
+    clustering: Clustering
+    candidates: Integers
+    scores: Doubles
+    inertias: Doubles
+    at_edge: bool
+    clear: bool | None
+    # Each candidate's centroids, one after the other. Version 0.1.0 kept only the winner's.
+    _centroids: Doubles | None
+
+    @property
+    def levels(self) -> Integers:
+        """The candidates that stand out, in rising order. Where groups nest, there are several."""
+        return self.candidates[self.scores > 1] if self.clear else np.zeros(0, np.int64)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"clear": None, "_centroids": None} | state)
+
+    def __repr__(self) -> str:
+        verdict = ", no candidate stands out" if self.clear is False else ""
+        if len(self.levels) > 1:
+            verdict = f", levels={self.levels.tolist()}"
+        edge = ", at the edge of the candidates" if self.at_edge else ""
+        return (
+            f"Choice(k={self.k} of {self.candidates[0]} to {self.candidates[-1]}, "
+            f"score={self.scores.max():.3g}{verdict}{edge})"
+        )

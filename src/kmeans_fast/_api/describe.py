@@ -1,0 +1,120 @@
+"""What is in each cluster, and which columns make the differences."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import partial
+from math import fsum, nan, sqrt
+from typing import Any
+
+import numpy as np
+
+from .._engine import Team, exact_total
+from .._input import column_names
+from .._input.values import is_sequence
+from .._sources import Block
+from .._sources.members import END_ROWS
+from .._sources.summary import exact_fraction
+from .._types import Doubles, Labels
+from .description import Description
+from .labelled import EUCLIDEAN, Labelled
+
+# Values squared at a time: trades the size of the temporaries against the calls for each column.
+_PIECE_VALUES = 1 << 21
+
+
+def describe(
+    points: Any,
+    labels: Any,
+    *,
+    weights: Any = None,
+    metric: str = EUCLIDEAN,
+    columns: Iterable[Any] | None = None,
+    threads: int | None = None,
+) -> Description:
+    """Describe each cluster and each column, in the units of `points`.
+
+    Args:
+        points: any table with the rows that were labelled, in their order. So a fit on standardised
+            data can be described in the original units, or by columns that it never saw.
+        labels: a number or a text for each row, or a result or fitted estimator that has them. Rows
+            labelled -1 are left out.
+        weights: as for `fit`. Rows of weight 0 are left out.
+        metric: "euclidean", or "cosine" to describe the unit rows. By default, a result's own.
+        columns: a name for each column; by default, the table's own.
+        threads: as for `fit`.
+    """
+    labelled = Labelled(points, labels, weights, metric)
+    with labelled.opened(threads) as members, np.errstate(under="ignore"):
+        names = _checked_names(columns, points, members.source.width)
+        sizes, means = members.sizes_and_means()
+        spreads = members.spreads(means)
+        total = members.source.summary.total_weight
+        shares = sizes / float(total)
+        squares = members.fold(partial(_column_squares, means), _add_lists)
+        within = np.array([float(exact_fraction(square) / total) for square in squares])
+
+        # Taken from the largest cluster's mean, the gaps stay accurate far from the origin.
+        gaps = np.where(sizes[:, None] > 0, means - means[sizes.argmax()], 0)
+        gaps -= _over_clusters(shares, gaps)
+        between = _over_clusters(shares, gaps * gaps)
+        variances = between + within
+        others = 1 - shares
+        others[sizes.argmax()] = fsum(np.delete(shares, sizes.argmax()))
+        contrasts = _ratio(gaps, others[:, None] * np.sqrt(variances))
+        contrasts[sizes == 0], means[sizes == 0] = 0, nan
+        radii = [
+            sqrt(spread.scatter / Fraction(size)) if size else nan
+            for spread, size in zip(spreads, sizes.tolist(), strict=True)
+        ]
+        return Description(
+            clusters=labelled.grouping.clusters,
+            columns=names,
+            sizes=sizes.astype(np.int64) if weights is None else sizes,
+            shares=shares,
+            means=means,
+            radii=np.array(radii),
+            typical=tuple(tuple(spread.rows[:END_ROWS].tolist()) for spread in spreads),
+            remote=tuple(tuple(spread.rows[::-1][:END_ROWS].tolist()) for spread in spreads),
+            contrasts=contrasts,
+            column_shares=_ratio(between, np.array(fsum(between))),
+            explained=_ratio(between, variances),
+        )
+
+
+def _checked_names(columns: Any, points: Any, width: int) -> tuple[Any, ...]:
+    if columns is None:
+        names = column_names(points) or ()
+        return names if len(names) == width else tuple(range(width))
+    if not is_sequence(columns):
+        raise TypeError(f"columns must be a list with a name for each column, not {columns!r}")
+    if len(columns) != width:
+        raise ValueError(f"columns has a length of {len(columns)}, but points has {width} columns")
+    return tuple(name.item() if isinstance(name, np.generic) else name for name in columns)
+
+
+def _column_squares(means: Doubles, block: Block, groups: Labels, team: Team) -> list[int]:
+    """Each column's exact sum of weight × squared gap to the cluster's mean."""
+    totals = []
+    step = max(1, _PIECE_VALUES // len(groups))
+    for start in range(0, means.shape[1], step):
+        here = slice(start, start + step)
+        gaps = np.take(means.T[here], groups, axis=1)  # A row of no cluster has no weight.
+        gaps -= block.points[:, here].T
+        gaps *= gaps
+        totals += [exact_total(column, block.weights) for column in gaps]
+    return totals
+
+
+def _add_lists(one: list[int], other: list[int]) -> list[int]:
+    return [first + second for first, second in zip(one, other, strict=True)]
+
+
+def _over_clusters(shares: Doubles, values: Doubles) -> Doubles:
+    """A weighted mean of the rows, added in order: a matrix product's bits vary with the CPU."""
+    mean: Doubles = np.cumsum(shares[:, None] * values, axis=0)[-1]
+    return mean
+
+
+def _ratio(parts: Doubles, wholes: Doubles) -> Doubles:
+    ratios: Doubles = np.divide(parts, wholes, out=np.zeros_like(parts), where=wholes > 0)
+    return ratios
