@@ -51,6 +51,8 @@ class Search::Work {
 
     Index find(Index clusters, Effort effort, double* means) {
         const double before = crew_.spent();
+        // The clusters of an earlier call have had their swaps, so only the new ones earn work.
+        const double new_share = double(clusters - partition_.count()) / double(clusters);
         crew_.begin(Phase::seeding, clusters);
         partition_.reserve(clusters + (effort == quick ? 0 : Swaps::first_depth(clusters)));
         sweeps_.set_neighbour_count(neighbour_count(points_.width, effort));
@@ -65,7 +67,7 @@ class Search::Work {
         if (effort == quick) return keep(), found;
 
         const auto swap = [&] {
-            const double work = swap_work(clusters, crew_.spent() - before);
+            const double work = new_share * swap_work(clusters, crew_.spent() - before);
             swaps_.run({crew_.spent() + work, 1, 0}, [] {});
             return work;
         };
