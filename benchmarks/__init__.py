@@ -1,6 +1,7 @@
 """Benchmarks. Run each from the project root as `python -m benchmarks.NAME`; all take `--help`.
 
-speed          k_means beside scikit-learn, faiss, SuperKMeans and scikit-learn-intelex
+speed          k_means beside scikit-learn, faiss, SuperKMeans, rabitqlib and intelex
+shapes         k_means on seeded workloads of any shape, beside scikit-learn and faiss
 cliffs         k_means over a grid of shapes and on awkward data
 predict        labelling new rows
 memory         peak extra memory, and time against the number of points

@@ -7,7 +7,8 @@ from the environment that the harness sets.
 
 import os
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,18 +47,41 @@ def intelex(points: np.ndarray, start: np.ndarray, iterations: int) -> Call:
     ).fit(points)
 
 
+def _trained(model: Any, *arguments: Any, **options: Any) -> np.ndarray:
+    model.train(*arguments, **options)
+    return model.centroids
+
+
+# Without the upper limit, faiss trains on a sample. The lower one only spares a warning.
+_ALL_POINTS = {"max_points_per_centroid": 10**8, "min_points_per_centroid": 1}
+
+
 def faiss(points: np.ndarray, start: np.ndarray, iterations: int) -> Call:
     from faiss import Kmeans
 
     points, start = points.astype(np.float32, copy=False), start.astype(np.float32)
     k, d = start.shape
-    # Without the upper limit, faiss trains on a sample.
-    return lambda: Kmeans(
-        d, k, niter=iterations, max_points_per_centroid=10**8, min_points_per_centroid=1
-    ).train(points, init_centroids=start)
+    return lambda: _trained(
+        Kmeans(d, k, niter=iterations, **_ALL_POINTS), points, init_centroids=start
+    )
 
 
-def super_k_means(points: np.ndarray, start: np.ndarray, iterations: int) -> Call:
+def faiss_super(points: np.ndarray, start: np.ndarray, iterations: int) -> Call:
+    from faiss import SuperKmeans
+
+    points, (k, d) = points.astype(np.float32, copy=False), start.shape
+    return lambda: _trained(SuperKmeans(d, k, niter=iterations, **_ALL_POINTS), points)
+
+
+def rabitq(class_name: str, points: np.ndarray, start: np.ndarray, iterations: int) -> Call:
+    import rabitqlib
+
+    points, (k, d) = points.astype(np.float32, copy=False), start.shape
+    model = getattr(rabitqlib, class_name)
+    return lambda: _trained(model(d, k, niter=iterations, min_points_per_centroid=1), points)
+
+
+def super_k_means(quantizer: str, points: np.ndarray, start: np.ndarray, iterations: int) -> Call:
     from superkmeans import SuperKMeans
 
     points = points.astype(np.float32, copy=False)
@@ -67,6 +91,7 @@ def super_k_means(points: np.ndarray, start: np.ndarray, iterations: int) -> Cal
     return lambda: SuperKMeans(
         n_clusters=k,
         dimensionality=d,
+        quantizer=quantizer,
         iters=iterations,
         sampling_fraction=1.0,
         max_points_per_cluster=10**8,
@@ -78,13 +103,39 @@ def super_k_means(points: np.ndarray, start: np.ndarray, iterations: int) -> Cal
 
 Prepare = Callable[[Any, Any, int], Call]
 
-# By the name of the distribution.
-PEERS: dict[str, Prepare] = {
-    SCIKIT_LEARN: scikit_learn,
-    "faiss-cpu": faiss,
-    "superkmeans": super_k_means,
-    "scikit-learn-intelex": intelex,
+
+class Peer(NamedTuple):
+    prepare: Prepare
+    distribution: str
+    is_exact: bool  # It runs Lloyd's algorithm from the given start, to its own precision.
+    is_quantised: bool = False
+    least_width: int = 1
+
+
+# The modes that quantise or prune are made for embeddings; some refuse narrower rows.
+_WIDE = 64
+
+PEERS = {
+    SCIKIT_LEARN: Peer(scikit_learn, SCIKIT_LEARN, True),
+    "faiss": Peer(faiss, "faiss-cpu", True),
+    "intelex": Peer(intelex, "scikit-learn-intelex", True),
+    "superkmeans": Peer(partial(super_k_means, "f32"), "superkmeans", False),
+    "faiss-super": Peer(faiss_super, "faiss-cpu", False, False, _WIDE),
+    **{
+        f"superkmeans-{name}": Peer(partial(super_k_means, name), "superkmeans", False, True, _WIDE)
+        for name in ("sq8", "lvq4", "rabitq")
+    },
+    "rabitqlib-flat": Peer(partial(rabitq, "RaBitQKMeans"), "rabitqlib", False, True, _WIDE),
+    "rabitqlib-graph": Peer(partial(rabitq, "QGKMeans"), "rabitqlib", False, True, _WIDE),
 }
+
+
+def time_centroids(
+    prepare: Prepare, points: Any, start: Any, iterations: int, repeats: Repeats
+) -> tuple[float, np.ndarray]:
+    """Return the seconds of a library's whole call, and the centroids that it found."""
+    seconds, result = repeats.best(prepare(points, start, iterations))
+    return seconds, np.asarray(getattr(result, "cluster_centers_", result))
 
 
 def time_rounds(

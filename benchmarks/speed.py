@@ -1,13 +1,13 @@
 """Time the whole k_means call beside the other libraries, on one thread, and on lists."""
 
 import argparse
+import json
 from contextlib import ExitStack
 from itertools import product
-from math import inf
 from pathlib import Path
 from statistics import geometric_mean
 
-from threadpoolctl import threadpool_info
+import numpy as np
 
 from benchmarks import libraries
 from benchmarks.chart import draw
@@ -23,80 +23,97 @@ from benchmarks.harness import (
     ratio,
     say,
 )
-from benchmarks.libraries import OURS, PEERS, time_rounds
-from benchmarks.workloads import LARGE, WORKLOADS, load
+from benchmarks.libraries import OURS, PEERS, time_centroids, time_rounds
+from benchmarks.workloads import EMBEDDINGS, LARGE, WORKLOADS, load
 
-# workload: library: seconds
-Times = dict[str, dict[str, float]]
+# workload: library: its best seconds, and the inertia of its centroids
+Results = dict[str, dict[str, tuple[float, float]]]
 
 ALONE = "one thread"
 PASS = Repeats(runs=1, seconds=1.0)
 FOUR_POINTS = ([[1, 1], [1.5, 2], [8, 8], [9, 8.5]], [[0, 0], [10, 10]], 1)
 
 
-def blas_kernels() -> str:
-    """Name the kernels that OpenBLAS chose: an old build may take a new CPU for a very old one."""
-    loaded = [pool for pool in threadpool_info() if pool["internal_api"] == "openblas"]
-    return ", ".join(sorted({pool["architecture"] for pool in loaded})) or "none"
+def exact_inertia(points: np.ndarray, centroids: np.ndarray) -> float:
+    from kmeans_fast import fit
+
+    return fit(points, centroids, max_iterations=0, progress=False).inertia
 
 
-def measure(options: argparse.Namespace) -> tuple[Times, list[str]]:
-    """Return the best times, and the OpenBLAS kernels that the peers loaded.
+def measure(options: argparse.Namespace, results: Results) -> None:
+    """Add to the results.
 
     A shared machine slows down for seconds at a time. Passes spread each library's runs over the
     whole benchmark, so that a quick one is not judged by a single moment.
     """
-    calls = {OURS: libraries.ours} | {peer: PEERS[peer] for peer in options.libraries}
+    calls = {OURS: libraries.ours} | {peer: PEERS[peer].prepare for peer in options.libraries}
     if "threads" in options.extras and options.threads > 1:
         calls[ALONE] = libraries.ours
     workloads = {workload: load(workload) for workload in options.workloads}
-    times = {workload: dict.fromkeys(calls, inf) for workload in workloads}
     with ExitStack() as stack:
         workers = {
             name: stack.enter_context(Worker(1 if name == ALONE else options.threads, options.avx2))
             for name in calls
         }
         for _, workload, name in product(range(options.passes), workloads, calls):
-            seconds = workers[name].run(time_rounds, calls[name], *workloads[workload], PASS)
-            times[workload][name] = min(times[workload][name], seconds)
-        return times, [f"{peer}: {workers[peer].run(blas_kernels)}" for peer in options.libraries]
+            points, row = workloads[workload][0], results.setdefault(workload, {})
+            if name in PEERS and points.shape[1] < PEERS[name].least_width:
+                continue
+            seconds, found = workers[name].run(
+                time_centroids, calls[name], *workloads[workload], PASS
+            )
+            if name not in row or seconds < row[name][0]:
+                row[name] = seconds, exact_inertia(points, found)
+            if options.record:
+                options.record.write_text(json.dumps(results))
 
 
-def compare_peers(options: argparse.Namespace, times: Times, kernels: list[str]) -> None:
-    peers = options.libraries
-    speed_ups = {}
+def lead(row: dict[str, tuple[float, float]], quantised: bool) -> float | None:
+    """Over the fastest peer, with or without the quantised ones."""
+    peers = [name for name in row if name in PEERS and PEERS[name].is_quantised <= quantised]
+    return min(row[name][0] for name in peers) / row[OURS][0] if peers else None
+
+
+def cell(row: dict[str, tuple[float, float]], name: str) -> str:
+    if name not in row:
+        return ""
+    seconds, inertia = row[name]
+    if name == OURS or PEERS[name].is_exact:
+        return milliseconds(seconds)
+    return f"{milliseconds(seconds)} ({inertia / row[OURS][1] - 1:+.1%})"
+
+
+def compare_peers(results: Results, workloads: list[str], quantised: bool) -> None:
+    rows = {workload: results[workload] for workload in workloads if workload in results}
+    names = [
+        name
+        for name, peer in PEERS.items()
+        if peer.is_quantised == quantised and any(name in row for row in rows.values())
+    ]
+    if not rows or (quantised and not names):
+        return
     print_head(
-        f"Milliseconds for the whole call: the best of {options.passes} passes, in each of which "
-        f"every library runs each workload once and then until {PASS.seconds} s are over.",
-        *("workload", OURS, *peers),
-        *(["against the fastest peer"] if peers else []),
+        "Milliseconds for the whole call, and an approximate peer's inertia against ours.",
+        *("workload", OURS, *names, "against " + ("every peer" if quantised else "the fastest")),
     )
-    for workload, row in times.items():
-        cells = [milliseconds(row[name]) for name in (OURS, *peers)]
-        if peers:
-            speed_ups[workload] = min(row[peer] for peer in peers) / row[OURS]
-            cells.append(ratio(speed_ups[workload]))
-        print_row(workload, *cells)
-
-    if large := [name for name in LARGE if name in speed_ups]:
-        mean = geometric_mean(speed_ups[name] for name in large)
-        say(f"\nGeometric mean over {', '.join(large)}: {ratio(mean)}.")
-    if peers:
-        say(f"\nOpenBLAS kernels loaded: {'; '.join(kernels)}.")
-    if "superkmeans" in peers:
-        say("SuperKMeans picks its own start, and runs every round even after it has converged.")
-    if options.avx2 and "scikit-learn-intelex" in peers:
-        say("scikit-learn-intelex is held to AVX2 in MKL only; its own loops may use AVX-512.")
+    for workload, row in rows.items():
+        speed_up = lead(row, quantised)
+        cells = [cell(row, name) for name in (OURS, *names)]
+        print_row(workload, *cells, ratio(speed_up) if speed_up else "")
+    leads = {name: lead(row, False) for name, row in rows.items() if name in LARGE}
+    if not quantised and leads and all(leads.values()):
+        say(f"\nGeometric mean over {', '.join(leads)}: {ratio(geometric_mean(leads.values()))}.")
 
 
-def compare_threads(options: argparse.Namespace, alone: dict[str, float], times: Times) -> None:
+def compare_threads(options: argparse.Namespace, results: Results) -> None:
     print_head(
         "Milliseconds for kmeans_fast by the number of threads.",
         *("workload", "1 thread", f"{options.threads} threads", "speed-up"),
     )
-    for workload, seconds in alone.items():
-        shared = times[workload][OURS]
-        print_row(workload, milliseconds(seconds), milliseconds(shared), ratio(seconds / shared))
+    for workload, row in results.items():
+        if ALONE in row:
+            alone, shared = row[ALONE][0], row[OURS][0]
+            print_row(workload, milliseconds(alone), milliseconds(shared), ratio(alone / shared))
 
 
 def compare_lists(options: argparse.Namespace, repeats: Repeats) -> None:
@@ -117,19 +134,29 @@ def main() -> None:
     add_selection(parser, "--extras", ["threads", "lists"])
     parser.add_argument("--passes", type=int, default=4, help="over all workloads and libraries")
     parser.add_argument("--chart", type=Path, help="draw the comparison into this PNG file")
+    parser.add_argument("--record", type=Path, help="a JSON file that gathers several runs")
     options = parser.parse_args()
-    if options.chart and not (options.libraries and options.workloads):
-        parser.error("--chart needs at least one library and one workload")
 
-    print_setup(options, options.libraries)
-    times, kernels = measure(options)
-    alone = {workload: row.pop(ALONE) for workload, row in times.items() if ALONE in row}
-    compare_peers(options, times, kernels)
-    if alone:
-        compare_threads(options, alone, times)
+    print_setup(options, sorted({PEERS[peer].distribution for peer in options.libraries}))
+    is_resumed = options.record and options.record.exists()
+    results = json.loads(options.record.read_text()) if is_resumed else {}
+    measure(options, results)
+    compare_peers(results, list(WORKLOADS), quantised=False)
+    compare_peers(results, ["patches", *EMBEDDINGS], quantised=True)
+    if options.avx2 and "intelex" in options.libraries:
+        say("\nintelex is held to AVX2 in MKL only; its own loops may use AVX-512.")
+    if any(ALONE in row for row in results.values()):
+        compare_threads(options, results)
     if "lists" in options.extras:
         compare_lists(options, Repeats())
     if options.chart:
+        times = {
+            workload: {name: entry[0] for name, entry in results[workload].items() if name != ALONE}
+            for workload in WORKLOADS
+            if lead(results.get(workload, {}), True)
+        }
+        if not times:
+            parser.error("--chart needs at least one library and one workload")
         draw(times, options.threads, options.chart)
 
 

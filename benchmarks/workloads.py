@@ -3,13 +3,15 @@
     points, start, iterations = load("pixels")
 
 Needs numpy, scikit-learn and pillow; the two embedding tables also need huggingface_hub and
-safetensors.
+safetensors, and glosses and fashion what real_data.py says.
 """
 
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+
+from benchmarks import real_data
 
 
 def blobs(n: int, d: int, centres: int, spread: float, seed: int = 1) -> np.ndarray:
@@ -75,10 +77,14 @@ WORKLOADS: dict[str, tuple[Callable[[], np.ndarray], int, int]] = {
     "patches": (patches, 256, 20),
     "minilm": (minilm, 256, 20),
     "gpt2": (gpt2, 1024, 10),
+    "fashion": (lambda: real_data.load("fashion").astype(np.float32), 1024, 10),
+    "glosses-1024": (lambda: real_data.load("glosses"), 1024, 10),
+    "glosses-4096": (lambda: real_data.load("glosses"), 4096, 10),
 }
 
 
-LARGE = [name for name in WORKLOADS if name not in ("lab", "small")]
+LARGE = ["pixels", "plane", "fewk", "table", "noise", "patches", "minilm", "gpt2"]
+EMBEDDINGS = ["minilm", "gpt2", "fashion", "glosses-1024", "glosses-4096"]
 
 
 def with_outlier(points: np.ndarray) -> np.ndarray:
