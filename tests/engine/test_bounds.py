@@ -53,7 +53,7 @@ def assert_slack_survives_the_worst_rounding(width, place, gap):
     """Rounding hides 2√width of a near tie, which a tiny move then tips over.
 
     The point rounds to `place` in each column, the first centroid to `gap` below it, and the last
-    of its run to `gap` + 2 above.
+    to `gap` + 2 above.
     """
     half = 0.5 - 1e-6
     first, last = place - gap - half, place + gap + 2 - half
@@ -73,21 +73,20 @@ def test_slack_allows_for_float32_on_top_of_the_worst_rounding():
         assert_slack_survives_the_worst_rounding(3, 2, gap)
 
 
-def test_slack_allows_for_a_late_place_on_top_of_the_worst_rounding():
-    # For a few of these places, the first score also loses nearly all its low bits.
-    for place in range(32):
-        for gap in (5, 10):
+def test_slack_allows_for_halved_squares_on_top_of_the_worst_rounding():
+    # What halving takes from an odd square matters at the shortest distances.
+    for place in range(4):
+        for gap in range(4):
             assert_slack_survives_the_worst_rounding(1, place, gap)
 
 
-def test_slack_allows_for_the_low_bits_that_scores_give_up():
-    # Those bits matter at short distances, and most to the first and last places of a run.
-    rng = np.random.default_rng(0)
-    for _ in range(60):
-        points, path = sweep([rng.uniform(-9000, 9000)], [rng.uniform(2, 12)], 4, steps=6)
-        others = np.full((30, 1), 20_000)
-        path = [np.vstack([pair[:1], others, pair[1:]]) for pair in path]
-        assert_labels_follow(points, path, ["slack"])
+@pytest.mark.parametrize("rival", [1, 8, 9])
+def test_slack_finds_a_second_centroid_in_the_same_run_the_same_place_or_neither(rival):
+    points, path = sweep([0], [3000], 100)
+    spread = [np.full((16, 1), 20_000.0) for _ in path]
+    for centroids, pair in zip(spread, path, strict=True):
+        centroids[[0, rival]] = pair
+    assert_labels_follow(points, spread, ["slack"])
 
 
 def at_lengths(rng, lengths, width):
@@ -133,9 +132,28 @@ def test_drifts_too_small_for_a_float32_sum_still_wear_the_slack():
     assert_labels_follow(in_gauge([[1e5 + 1]]), [*creep, [[1e5], [1e5 + 1.5]]], ["slack"])
 
 
-def test_drifts_too_small_for_a_float32_sum_still_raise_the_upper_bound():
-    creep = [[[-19_999.9 - 0.0009 * step], [20_000.1]] for step in range(300)]
-    assert_labels_follow(in_gauge([[0]]), creep, ["pairs8", "pairs16"])
+@pytest.mark.parametrize("shares", [(1, 0), (0, 1)], ids=["own", "other"])
+def test_drifts_of_less_than_a_unit_still_wear_a_bundles_bounds(shares):
+    creep = [np.array([[-200], [240]]) - 0.4 * step * np.c_[list(shares)] for step in range(110)]
+    assert_labels_follow(in_gauge([[0]]), creep, ESTIMATING)
+
+
+def test_a_bundles_bound_holds_for_the_row_that_is_farthest_from_its_centroid():
+    # The other rows lie near their centroid, where the same excess of squares is a larger gap.
+    rows = np.full((8, 1), -9000.0)
+    rows[0] = 0
+    path = [[[-10_000], [second]] for second in (11_000, 11_000, 11_000, 9900)]
+    assert_labels_follow(in_gauge(rows), path, ESTIMATING)
+
+
+def test_first_bounds_hold_for_a_row_halfway_between_two_centroids():
+    path = [[[-5000], [5000 + lead]] for lead in (20, 20, -20)]
+    assert_labels_follow(in_gauge([[0]]), path, ["pairs16"])
+
+
+@pytest.mark.parametrize("shares", [(1, 0), (0, 1)], ids=["own", "other"])
+def test_a_close_call_is_measured_again_if_either_centroid_moves(shares):
+    assert_labels_follow(*sweep([0, 0], [8000, 3000], 0.01, shares=shares), ESTIMATING)
 
 
 def test_drifts_that_underflow_in_float32_still_count():

@@ -95,6 +95,33 @@ def test_the_slack_closes_most_rows_when_the_centroids_barely_move(budget):
         assert shard.open_rows(start + 1e-6, team).mean() < 0.2
 
 
+@pytest.mark.parametrize("strategy", ["pairs8", "pairs16"])
+def test_a_shard_may_move_to_another_instruction_set_between_rounds(strategy):
+    points, start = case("blobs", (300, 100, 20))
+    shard = _engine.Shard(True, strategy=strategy)
+    for number, name in enumerate(3 * list(INSTRUCTION_SETS)):
+        start[number % 3] = points[number]  # The others stay packed as they were.
+        with instruction_set(name), _engine.Team(1) as team:
+            shard.assign(points, None, start, None, team)
+        assert np.array_equal(shard.labels, oracle.assign(points, start)[0]), name
+
+
+@pytest.mark.parametrize("row_bytes", [None, 30])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_remote_groups_get_an_origin_each_and_exact_labels(dtype, row_bytes):
+    points = remote(np.random.default_rng(0), 7001, 40).astype(dtype)
+    start = points[:75].astype(np.float64)
+    shard = _engine.Shard(True, row_bytes and row_bytes * len(points))
+    with _engine.Team(3) as team:
+        for centroids in wander(points, start, 0):
+            shard.assign(points, None, centroids, None, team)
+            assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
+        assert np.array_equal(_engine.label_unchecked(points, centroids, 1e9, team), shard.labels)
+        points[-1, -1] = np.nan
+        assert _engine.label_unchecked(points, centroids, 1e9, team) is None
+    assert shard.origin_count == 3
+
+
 @pytest.mark.parametrize("strategy", STRATEGY_SHAPES)
 def test_the_shapes_that_other_tests_share_reach_their_strategies(strategy):
     assert chosen_for(*case("blobs", STRATEGY_SHAPES[strategy])) == strategy
@@ -122,6 +149,7 @@ def patches(rng, rows, columns):
     [
         ("plain", embeddings, (31, 50, 4000)),
         ("slack", embeddings, (20_001, 6, 40)),
+        ("pairs16", embeddings, (3001, 3, 500)),
         ("pairs8", embeddings, (1301, 256, 70)),
         ("pairs16", remote, (9001, 24, 100)),
         ("pairs16", patches, (2301, 90, 100)),
@@ -152,5 +180,7 @@ def test_a_shard_keeps_no_more_than_it_says(strategy, width, count, row_bytes):
     points = np.random.default_rng(0).normal(size=(640, width))
     shard = _engine.Shard(True, row_bytes * len(points), strategy=strategy)
     with _engine.Team(1) as team:
-        shard.assign(points, None, points[:count], None, team)
-    assert len(pickle.dumps(shard)) <= row_bytes * len(points) + shard.fixed_bytes(count, width)
+        for _ in range(2):
+            shard.assign(points, None, points[:count], None, team)
+            size = len(pickle.dumps(shard))
+            assert size <= row_bytes * len(points) + shard.fixed_bytes(count, width)

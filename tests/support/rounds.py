@@ -19,7 +19,8 @@ def chosen_for(points, start):
     """The strategy that the engine chooses by itself."""
     shard = _engine.Shard(True)
     with _engine.Team(1) as team:
-        shard.assign(np.asarray(points), None, np.asarray(start), None, team)
+        for _ in range(2):  # The first round may have one of its own.
+            shard.assign(np.asarray(points), None, np.asarray(start), None, team)
     return shard.strategy_in_use
 
 

@@ -52,7 +52,7 @@ cdef void enter_contest(
     cdef int32_t* entry = contests.queue + contests.queued
     cdef int32_t own = label_in(contests, place)
     # Centroids that stood still have lost to the row's own before, if that did too.
-    cdef bint all_count = own < 0 or contests.drifts[own] > 0
+    cdef bint all_count = contests.round.is_first or contests.drifts[own] > 0
     for at in range(count):
         entry[2 + kept] = candidates[at]
         kept += all_count | (contests.drifts[candidates[at]] > 0) | (candidates[at] == own)

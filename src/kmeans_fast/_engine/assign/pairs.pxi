@@ -12,6 +12,8 @@ cdef Py_ssize_t MOST_BUNDLE_ROWS = 1024
 cdef double BUNDLE_SHARE = 0.25
 # What any bundle costs in a round, as so many bytes of bounds.
 cdef double LEAST_BOUNDS_BYTES = 4096
+# Up to this width, the distances between centroids rule out enough to be worth measuring.
+cdef Py_ssize_t WIDEST_FIRST_BOUNDS = 128
 # A row's order, label and upper bound.
 cdef Py_ssize_t PLACE_BYTES = 12
 
@@ -22,23 +24,23 @@ cdef inline Py_ssize_t origin_bytes(Py_ssize_t count, Py_ssize_t width, int bits
 
 
 cdef Py_ssize_t choose_bundle(const Round* round, Gauge gauge, int bits, double budget) noexcept:
-    """The rows of a bundle, or 0 if a packed copy and bounds are of no use or have no room."""
+    """The rows of a bundle, or 0 if a packed copy and bounds have no room."""
     cdef Py_ssize_t rows = round.points.count, width = round.points.width
     cdef Py_ssize_t count = round.centroids.count, others = gauge.origin_count - 1
     cdef double room = rows * budget - others * origin_bytes(count, width, bits)
     cdef double row_bytes = PLACE_BYTES + 4.0 * tile_size(width, bits) / tile_points
     cdef double bounds_bytes = 2 * round_up(count, tile_points)
-    cdef Py_ssize_t places, size = tile_points
+    cdef Py_ssize_t places, size = most_screened
     # Larger bundles pay while wearing the bounds costs more than reading the rows.
     while 2 * size <= min(BUNDLE_SHARE * rows / count, MOST_BUNDLE_ROWS):
         if size * row_bytes >= 4 * max(bounds_bytes, LEAST_BOUNDS_BYTES):
             break
         size *= 2
-    while round.is_reused and size <= MOST_BUNDLE_ROWS:
+    while size <= MOST_BUNDLE_ROWS:
         places = round_up(rows, size) + others * size
         if places < INT32_MAX and places * (row_bytes + bounds_bytes / size) <= room:
             return size
-        size += min(size, most_screened)
+        size += most_screened
     return 0
 
 
@@ -46,11 +48,12 @@ cdef Py_ssize_t choose_bundle(const Round* round, Gauge gauge, int bits, double 
 cdef class Pairs(Screening):
     """Rows have places: those of one origin lie together, and start a new bundle."""
     cdef int bits, centroid_offset
-    cdef Py_ssize_t width, count, bundle_rows, places, rounds
-    cdef Buffer words, factors, losses, whole_drifts  # see PairCentroids; for each origin
+    cdef Py_ssize_t width, count, bundle_rows, places
+    cdef Buffer records, losses, whole_drifts  # see PairCentroids; for each origin
     cdef Buffer spans  # the first place of each origin, and the one after its last row
+    cdef Buffer placed_centroids  # during the first round with bounds
     cdef Buffer order, placed_labels, tiles, uppers, bounds
-    cdef Part lists, listed, scores, finalist_scores, starts, stretches
+    cdef Part lists, listed, scores, finalist_scores, pairs, rivals, starts, stretches
     cdef Part fresh, fresh_labels, columns, queue, row, roughs
 
     cdef double row_cost(self, const Round* round) noexcept:
@@ -60,10 +63,7 @@ cdef class Pairs(Screening):
         return self.places
 
     cdef Py_ssize_t block_unit(self) noexcept:
-        return self.bundle_rows if self.is_bounded() else most_screened
-
-    cdef inline bint is_bounded(self) noexcept nogil:
-        return self.keeps_packed and self.rounds > 1
+        return self.bundle_rows
 
     cdef inline Py_ssize_t* span_of(self, Py_ssize_t origin) noexcept nogil:
         return <Py_ssize_t*>self.spans.data + 2 * origin
@@ -74,6 +74,8 @@ cdef class Pairs(Screening):
         self.listed = add_part(layout, total)
         self.scores = add_part(layout, 2 * 4 * scored_pairs)
         self.finalist_scores = add_part(layout, 4 * total * most_screened)
+        self.pairs = add_part(layout, 4 * total * most_screened)
+        self.rivals = add_part(layout, 4 * total * most_screened)
         self.starts = add_part(layout, 4 * words_in(self.width, self.bits) * most_screened)
         self.stretches = add_part(layout, sizeof(Stretch) * (self.block_unit() + 2))
         self.fresh = add_part(layout, tiles_in(most_screened) * self.tile_bytes())
@@ -83,39 +85,81 @@ cdef class Pairs(Screening):
         self.row = add_part(layout, 8 * self.width)
         self.roughs = add_part(layout, 8 * total)
 
+    cdef inline Py_ssize_t record_words(self) noexcept nogil:
+        return factor_words + words_in(self.width, self.bits)
+
     cdef inline Py_ssize_t tile_bytes(self) noexcept nogil:
         return 4 * tile_size(self.width, self.bits)
 
     cdef inline Py_ssize_t column_bytes(self) noexcept nogil:
         return 4 * tile_points * round_up(self.width, 4)
 
-    cdef int allocate(self, const Round* round, Gauge gauge, int bits, double row_budget) except -1:
+    cdef int allocate(
+        self,
+        const Round* round,
+        Gauge gauge,
+        int bits,
+        Py_ssize_t bundle_rows,
+        Pairs opening,
+        Team team,
+    ) except -1:
+        """`bundle_rows` is 0 for no bounds. `opening` is the first round's, if that was a Pairs."""
         self.begin(round, gauge)
         self.width, self.count, self.bits = round.points.width, round.centroids.count, bits
         cdef Py_ssize_t origin, origins = gauge.origin_count, rows = round.points.count
-        self.words = Buffer(4 * origins * (self.count + 1) * words_in(self.width, bits), True)
-        self.factors = Buffer(origins * (self.count + 1) * sizeof(Factors))
+        self.records = Buffer(4 * origins * (self.count + 1) * self.record_words(), True)
         self.losses, self.spans = Buffer(4 * origins), Buffer(2 * sizeof(Py_ssize_t) * origins)
         self.whole_drifts = Buffer(2 * round_up(self.count + 1, tile_points), True)
+        cdef int32_t* last
+        cdef Factors never = Factors(INFINITY, 0, 0, 0)
         for origin in range(origins):
-            self.table_of(origin).factors[self.count] = Factors(INFINITY, 0, 0, 0)
+            last = self.table_of(origin).records + self.count * self.record_words()
+            memcpy(last, &never, sizeof(Factors))
         self.places = self.span_of(0)[1] = rows
         self.span_of(0)[0] = 0
         self.reorders = origins > 1
-        self.bundle_rows = choose_bundle(round, gauge, bits, row_budget)
-        self.keeps_packed = self.bundle_rows > 0
+        self.keeps_packed = bundle_rows > 0
+        self.bundle_rows = bundle_rows or most_screened
+        if opening is not None:
+            self.order, self.spans, self.places = opening.order, opening.spans, opening.places
+        elif self.reorders:
+            self.sort_by_origin(round, team)
+        if self.keeps_packed:
+            self.sort_by_label(round)
+            if bits == 16 and self.width <= WIDEST_FIRST_BOUNDS:
+                self.place_centroids(round)
+        return 0
+
+    cdef int place_centroids(self, const Round* round) except -1:
+        cdef Py_ssize_t tile, lane, tiles = tiles_in(round_up(self.count, most_screened))
+        cdef Placing placing = self.gauge.placing(&round.centroids, 0)
+        cdef ptrdiff_t rows[tile_points]
+        self.placed_centroids = Buffer(tiles * self.column_bytes())
+        for tile in range(tiles):
+            for lane in range(tile_points):
+                rows[lane] = min(tile * tile_points + lane, self.count - 1)
+            kernels.place_centroids(
+                &placing, rows, <float*>(self.placed_centroids.data + tile * self.column_bytes())
+            )
+        return 0
+
+    cdef int finish(self) except -1:
+        self.placed_centroids = None
         return 0
 
     cdef inline PairCentroids table_of(self, Py_ssize_t origin) noexcept nogil:
         cdef Py_ssize_t first = origin * (self.count + 1)
+        cdef const float* placed = NULL
+        if self.placed_centroids is not None:
+            placed = <const float*>self.placed_centroids.data
         return PairCentroids(
-            <int32_t*>self.words.data + first * words_in(self.width, self.bits),
-            <Factors*>self.factors.data + first,
+            <int32_t*>self.records.data + first * self.record_words(),
             <const uint16_t*>self.whole_drifts.data,
             self.count,
             self.width,
             self.bits,
             (<float*>self.losses.data)[origin],
+            placed,
         )
 
     cdef Py_ssize_t packing_bytes(self) noexcept:
@@ -146,11 +190,6 @@ cdef class Pairs(Screening):
         for index in range(self.gauge.origin_count if self.bits == 16 else 0):
             table = self.table_of(index)
             (<float*>self.losses.data)[index] = kernels.centroid_loss(&table)
-        self.rounds += 1
-        if self.rounds == 1 and self.reorders:
-            self.sort_by_origin(round, team)
-        elif self.rounds == 2 and self.keeps_packed:
-            self.sort_by_label(round)
         return 0
 
     cdef int sort_by_origin(self, const Round* round, Team team) except -1:
@@ -216,7 +255,7 @@ cdef class Pairs(Screening):
     cdef Py_ssize_t relabel(
         self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, Change* changes
     ) noexcept nogil:
-        cdef bint is_bounded = self.is_bounded(), packs = not is_bounded or self.rounds == 2
+        cdef bint packs = round.is_first or not self.keeps_packed
         cdef Contests contests = Contests(
             round,
             self.drifts(),
@@ -230,11 +269,11 @@ cdef class Pairs(Screening):
             <double*>(scratch + self.row),
             <double*>(scratch + self.roughs),
         )
-        if is_bounded:
+        if self.keeps_packed:
             contests.placed_labels = <int32_t*>self.placed_labels.data
         cdef PairWork work = self.work_space(scratch, &contests)
         cdef Py_ssize_t rows, origin = 0, place = first
-        cdef Py_ssize_t step = self.bundle_rows if is_bounded else most_screened
+        cdef Py_ssize_t step = self.bundle_rows
         cdef PairCentroids table
         cdef Bundle bundle
         while place < first + count:
@@ -262,21 +301,24 @@ cdef class Pairs(Screening):
         work.scores = <float*>(scratch + self.scores)
         work.run_scores = work.scores + <Py_ssize_t>scored_pairs
         work.finalist_scores = <float*>(scratch + self.finalist_scores)
+        work.pairs = <int32_t*>(scratch + self.pairs)
+        work.rivals = <int32_t*>(scratch + self.rivals)
         work.starts = <int32_t*>(scratch + self.starts)
+        work.credit = most_screened
         work.report, work.listener = enter_contest, contests
         return work
 
     cdef Bundle bundle_at(
         self, const Round* round, Py_ssize_t place, Py_ssize_t rows, char* scratch
     ) noexcept nogil:
-        if self.is_bounded():
+        if self.keeps_packed:
             return Bundle(
                 self.tile_at(place),
                 rows,
                 <const int32_t*>self.placed_labels.data + place,
                 <float*>self.uppers.data + place,
                 self.bounds_at(place),
-                self.rounds == 2,
+                round.is_first,
             )
         cdef int32_t* labels = <int32_t*>(scratch + self.fresh_labels)
         cdef Py_ssize_t row
@@ -297,7 +339,7 @@ cdef class Pairs(Screening):
         cdef Placing placing = self.gauge.placing(&round.points, origin)
         cdef ptrdiff_t rows[tile_points]
         cdef Py_ssize_t tile, lane, last = place + bundle.row_count - 1
-        for tile in range(tiles_in(bundle.row_count)):
+        for tile in range(tiles_in(round_up(bundle.row_count, most_screened))):
             for lane in range(tile_points):
                 rows[lane] = row_in(self.row_order(), min(place + tile * tile_points + lane, last))
             kernels.pack_points(

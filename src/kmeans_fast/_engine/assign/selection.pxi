@@ -1,6 +1,6 @@
 # Which strategy suits a shard: by its shape and by a probe of a few of its rows.
-# Uses: simd/kernels, base/rows, assign/gauge, assign/origins, assign/strategy, assign/plain,
-#   assign/slack, assign/pairs
+# Uses: base/team, assign/gauge, assign/origins, assign/strategy, assign/plain, assign/slack,
+#   assign/pairs, assign/probe
 
 # With fewer rows, packing the centroids costs more than measuring every distance.
 cdef Py_ssize_t LEAST_SCREENED_ROWS = 32
@@ -15,21 +15,23 @@ cdef Py_ssize_t LEAST_REMOTE_VALUES = 200
 # The proofs of the screens' margins hold up to these sizes.
 cdef Py_ssize_t WIDEST_PAIRS = 1 << 16
 cdef Py_ssize_t WIDEST_SLACK = 1 << 24
-cdef Py_ssize_t MOST_PAIR_CENTROIDS = 1 << 30
+cdef Py_ssize_t MOST_PAIR_CENTROIDS = 1 << 25
 
 # Below this many products, a probe costs more than a better strategy could save.
 cdef double LEAST_PROBED_PRODUCTS = 2e7
-# A larger probe judges better; one thread measures it.
-cdef Py_ssize_t PROBE_ROWS = 16
-cdef Py_ssize_t PROBE_CENTROIDS = 512
-# An 8-bit estimate of a squared distance is off by about this share of ‖x‖‖c‖.
-cdef double EIGHT_BIT_ERROR = 0.035
+# The slack screen takes so many times as long over wide rows as the pair screen.
+cdef double SLACK_COST = 1.5
 # Bounds from earlier rounds leave about this share of the products, for eight bits to save on.
 cdef double BOUNDED_SHARE = 0.4
 
 
-cdef Strategy select_strategy(const Round* round, name, double row_budget, bint reads_are_dear):
-    """`name` overrides the selection."""
+cdef struct Terms:
+    double row_budget  # in bytes
+    bint is_reused, reads_are_dear
+
+
+cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms terms, Team team):
+    """`name` overrides the selection. `opening` is the first round's strategy, in the second."""
     cdef Py_ssize_t width = round.points.width, count = round.centroids.count
     cdef Py_ssize_t rows = round.points.count
     if name == "plain" or (name is None and (rows < LEAST_SCREENED_ROWS or width > WIDEST_SLACK)):
@@ -37,35 +39,68 @@ cdef Strategy select_strategy(const Round* round, name, double row_budget, bint 
     if name is None and (width > WIDEST_PAIRS or count > MOST_PAIR_CENTROIDS):
         name = "slack"
     cdef bint probes = name is None and <double>rows * count * width >= LEAST_PROBED_PRODUCTS
-    cdef Gauge gauge = None
-    if probes and count * width >= LEAST_REMOTE_VALUES:
-        gauge = gauge_of_groups(&round.points, most_origins(round, row_budget))
+    cdef Gauge gauge = None if opening is None else (<Screening>opening).gauge
+    if gauge is None and probes and count * width >= LEAST_REMOTE_VALUES:
+        gauge = gauge_of_groups(&round.points, most_origins(round, terms.row_budget))
     if gauge is None:
         gauge = gauge_around(&round.points)
+    cdef bint is_large = count * (width + SCORE_COLUMNS) >= LEAST_BOUNDED_VALUES
+    if name is None and terms.is_reused and not (is_large or gauge.origin_count > 1):
+        name = "slack"
+    # Bundles need labels to be sorted by, and the first means are a fairer probe than a start.
+    cdef bint is_opening = terms.is_reused and opening is None and name != "slack"
+    terms.is_reused &= not is_opening
     if name is None:
-        name = screen_for(round, gauge, row_budget, probes)
+        name = quickest_screen(round, gauge, terms, probes)
+    cdef Strategy strategy = new_screen(round, gauge, name, opening, terms, team)
+    strategy.is_opening = is_opening
+    return strategy
+
+
+cdef Strategy new_screen(
+    const Round* round, Gauge gauge, name, Strategy opening, Terms terms, Team team
+):
     cdef Slack slack
     if name == "slack":
         slack = Slack.__new__(Slack)
-        slack.allocate(round, gauge, round.is_reused and row_budget >= 4 + 2 * width)
+        has_room = terms.row_budget >= 4 + 2 * round.points.width
+        slack.allocate(round, gauge, terms.is_reused and has_room)
         return slack
+    cdef int bits = {"pairs8": 8, "pairs16": 16}[name]
+    cdef Py_ssize_t bundle_rows = bundle_within(terms, round, gauge, bits)
     cdef Pairs pairs = Pairs.__new__(Pairs)
-    pairs.allocate(round, gauge, {"pairs8": 8, "pairs16": 16}[name], row_budget)
+    earlier = opening if isinstance(opening, Pairs) else None
+    pairs.allocate(round, gauge, bits, bundle_rows, earlier, team)
     return pairs
 
 
-cdef str screen_for(const Round* round, Gauge gauge, double row_budget, bint probes):
+cdef Py_ssize_t bundle_within(Terms terms, const Round* round, Gauge gauge, int bits) noexcept:
+    return choose_bundle(round, gauge, bits, terms.row_budget) if terms.is_reused else 0
+
+
+cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, bint probes):
+    """Costs are in cycles for a row."""
     cdef Py_ssize_t width = round.points.width, count = round.centroids.count
-    cdef bint is_large = count * (width + SCORE_COLUMNS) >= LEAST_BOUNDED_VALUES
-    cdef bint is_wide = width >= LEAST_PAIR_WIDTH, is_remote = gauge.origin_count > 1
-    if not (is_remote or (is_large if round.is_reused else is_wide)):
-        return "slack"
-    cdef bint keeps_8 = choose_bundle(round, gauge, 8, row_budget) > 0
-    cdef bint keeps_16 = choose_bundle(round, gauge, 16, row_budget) > 0
-    if probes and is_wide and eight_bits_pay(round, gauge, keeps_8, keeps_16):
-        return "pairs8"
+    cdef bint keeps_8 = bundle_within(terms, round, gauge, 8) > 0
+    cdef bint keeps_16 = bundle_within(terms, round, gauge, 16) > 0
+    cdef bint needs_pairs = gauge.origin_count > 1
+    if width < LEAST_PAIR_WIDTH:
+        return "pairs16" if keeps_16 or needs_pairs else "slack"
+    if not probes:
+        return "pairs16" if keeps_16 or not terms.is_reused else "slack"
+    cdef Probe probe = probe_rows(round, gauge)
+    cdef double products = count * width / 128.0, reading = width / 5.0
+    cdef double fetching = reading * round.points.item_size, packing = fetching + width / 2.0
+    cdef double eight = products + count / 8.0, sixteen = 2 * products
+    cdef double slack = (SLACK_COST * sixteen + packing) * (1 - probe.clear_rows)
+    eight = eight * BOUNDED_SHARE + reading if keeps_8 else eight + packing
+    sixteen = sixteen * BOUNDED_SHARE + 2 * reading if keeps_16 else sixteen + packing
+    eight += probe.close_pairs * (30 + width / 4.0) + probe.close_rows * (150 + keeps_8 * fetching)
     # With no room for a packed copy, only the slack leaves any row unread.
-    return "pairs16" if keeps_16 or is_remote or not round.is_reused else "slack"
+    if terms.is_reused and not (keeps_16 or needs_pairs):
+        if slack - terms.reads_are_dear * fetching * probe.clear_rows < min(eight, sixteen):
+            return "slack"
+    return "pairs8" if eight < sixteen else "pairs16"
 
 
 cdef Py_ssize_t most_origins(const Round* round, double row_budget) noexcept:
@@ -75,48 +110,3 @@ cdef Py_ssize_t most_origins(const Round* round, double row_budget) noexcept:
         return 1
     cdef double size = origin_bytes(round.centroids.count, width, 16)
     return <Py_ssize_t>(1 + min((row_budget - 4) * rows / 2 / size, rows / round.centroids.count))
-
-
-cdef bint eight_bits_pay(const Round* round, Gauge gauge, bint keeps_8, bint keeps_16) except -1:
-    """Whether they save more on products and reading than their close calls cost to measure."""
-    cdef Py_ssize_t width = round.points.width, count = min(round.centroids.count, PROBE_CENTROIDS)
-    cdef Py_ssize_t number, index, nearest, close, close_rows = 0, close_pairs = 0
-    cdef Buffer space = Buffer(8 * PROBE_ROWS * (count + width))
-    cdef double* squares = <double*>space.data
-    cdef const double* table = <const double*>round.centroids.data
-    cdef vector[const double*] points
-    cdef const double* centre
-    cdef double error
-    for number in range(PROBE_ROWS):
-        index = probed_row(number, round.points.count)
-        points.push_back(
-            read_rows(&round.points, index, 1, squares + PROBE_ROWS * count + number * width)
-        )
-    for index in range(count):
-        for number in range(PROBE_ROWS):
-            squares[number * count + index] = kernels.rough_distance(
-                points[number], table + index * width, width
-            )
-    for number in range(PROBE_ROWS):
-        nearest = close = 0
-        for index in range(count):
-            if squares[index] < squares[nearest]:
-                nearest = index
-        centre = gauge.origin(gauge.nearest_origin(points[number], width), width)
-        error = EIGHT_BIT_ERROR * sqrt(kernels.rough_distance(points[number], centre, width))
-        error *= sqrt(kernels.rough_distance(table + nearest * width, centre, width))
-        for index in range(count):
-            close += squares[index] <= squares[nearest] + 2 * error
-        close_rows += close > 1
-        close_pairs += close if close > 1 else 0
-        squares += count
-    # In cycles for a row.
-    cdef double products = round.centroids.count * width / 128.0, reading = width / 5.0
-    cdef double eight = products + round.centroids.count / 8.0, sixteen = 2 * products
-    cdef double packing = reading * round.points.item_size + width / 2.0
-    eight = eight * BOUNDED_SHARE + reading if keeps_8 else eight + packing
-    sixteen = sixteen * BOUNDED_SHARE + 2 * reading if keeps_16 else sixteen + packing
-    cdef double unprobed = sqrt(<double>round.centroids.count / count)
-    cdef double calls = close_pairs * unprobed * (40 + width / 3.0)
-    calls += close_rows * (150 + (reading * round.points.item_size if keeps_8 else 0))
-    return eight + calls / PROBE_ROWS < sixteen

@@ -54,13 +54,14 @@ cdef class Shard:
             if job.sums.count != self.centroid_count or job.sums.width != self.width:
                 raise ValueError("the centroids and the sums differ in shape")
             workers = job.sums.reserve(workers)
-        return team.run(job, self.strategy.place_count(&job.round), job.round.block_rows, workers)
+        team.run(job, self.strategy.place_count(&job.round), job.round.block_rows, workers)
+        return self.strategy.finish()
 
     def open_rows(self, centroids, Team team):
         """Return a mask of the only rows that assign, given these centroids next, will read."""
         if self.strategy is None:
             raise ValueError("the first round reads every row")
-        if not self.strategy.closes_rows():
+        if self.strategy.is_opening or not self.strategy.closes_rows():
             return np.ones(self.count, bool)
         cdef MarkOpen job = MarkOpen.__new__(MarkOpen)
         job.round.points = Rows(NULL, self.count, self.width, 8)
@@ -73,7 +74,7 @@ cdef class Shard:
 
     @property
     def strategy_in_use(self):
-        """The strategy's name, from the first round on."""
+        """The name of the last round's strategy. The second round may select another."""
         name = type(self.strategy).__name__.lower()
         return f"{name}{(<Pairs>self.strategy).bits}" if name == "pairs" else name
 
@@ -89,8 +90,9 @@ cdef class Shard:
 
     cdef int begin_round(self, Round* round, points, centroids, Team team) except -1:
         round.points = rows_of(points)
-        round.is_first, round.is_reused = self.strategy is None, self.reused
-        if round.is_first:
+        round.has_labels = self.strategy is not None
+        round.is_first = not round.has_labels or self.strategy.is_opening
+        if not round.has_labels:
             self.count, self.width = round.points.count, round.points.width
             self.centroid_count = len(centroids)
             self.label_space = Buffer(4 * round_up(self.count, tile_points))
@@ -105,9 +107,13 @@ cdef class Shard:
             raise ValueError("a shard needs as many centroids, of its own width, in every round")
         if not 0 < self.centroid_count < 2147483647:
             raise ValueError("there must be from 1 to 2,147,483,646 centroids")
-        if self.strategy is None:
+        if round.is_first:
             self.strategy = select_strategy(
-                round, self.strategy_name, self.row_budget(), self.reads_are_dear
+                round,
+                self.strategy,
+                self.strategy_name,
+                Terms(self.row_budget(), self.reused, self.reads_are_dear),
+                team,
             )
         return self.strategy.prepare(round, team)
 

@@ -30,7 +30,7 @@ cdef class Slack(Screening):
         cdef Py_ssize_t index, rows = round_up(round.points.count, tile_points)
         self.begin(round, gauge)
         self.width, self.even_width = round.points.width, round_up(round.points.width, 2)
-        cdef Py_ssize_t padded_count = round_up(round.centroids.count, 8)
+        cdef Py_ssize_t padded_count = round_up(round.centroids.count, run_centroids)
         self.keeps_packed = keeps_packed
         self.slack = Buffer(4 * rows)
         self.packed = Buffer(2 * rows * self.width if keeps_packed else 0)
@@ -69,7 +69,7 @@ cdef class Slack(Screening):
         kernels.pack_values(centroid, centre, -self.gauge.scale, self.width, packed)
         cdef int64_t square = square_of(packed, self.width)
         if square < screen_radius * screen_radius:
-            bias[0] = <int32_t>((square // 2 & -run_centroids) + index % run_centroids)
+            bias[0] = <int32_t>(square // 2)
             far_norm[0] = INFINITY
         else:  # It would overflow the scores, so only its distance from the centre is used.
             memset(packed, 0, 2 * self.width)
@@ -98,7 +98,8 @@ cdef class Slack(Screening):
     cdef inline Py_ssize_t wear(
         self, const SlackBlock* block, Py_ssize_t count, int32_t* open
     ) noexcept nogil:
-        return kernels.wear_slack(block, count, <const float*>self.step_space.data + 1, open)
+        cdef const float* steps = <const float*>self.step_space.data + 1
+        return kernels.wear_slack(block, count, steps, self.step_space.size // 4 - 1, open)
 
     cdef void mark_open(
         self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, uint8_t* marks

@@ -9,12 +9,13 @@ cdef struct Round:
     Rows points, centroids
     int32_t* labels  # -1 before the first round; padded to a whole tile
     bint is_first  # The strategy's arrays for these rows are still to be filled.
-    bint is_reused  # More rounds may follow the first.
+    bint has_labels  # False in the shard's first round.
     Py_ssize_t block_rows  # at most this many in one call; a multiple of the strategy's unit
 
 
 cdef class Strategy:
     """Holds what is remembered of a shard's rows, in buffers and numbers that pickle."""
+    cdef bint is_opening  # It serves the first round only, and another is then selected.
     cdef bint reorders  # Its blocks are not runs of rows, so it clears all labels itself.
 
     cdef Py_ssize_t place_count(self, const Round* round) noexcept:
@@ -38,6 +39,10 @@ cdef class Strategy:
 
     cdef int prepare(self, const Round* round, Team team) except -1:
         """Take in the round's centroids. They may have moved in any way since the last."""
+        return 0
+
+    cdef int finish(self) except -1:
+        """The round is over."""
         return 0
 
     cdef Py_ssize_t relabel(

@@ -16,8 +16,8 @@ constexpr unsigned all_lanes = (1u << tile_points) - 1;
 
 // The slack screen keeps norms within this, so that half a squared distance fits an int32.
 constexpr int screen_radius = 32000;
-// It takes centroids in runs of this many, with a centroid's place in the low bits of its score.
-constexpr int run_centroids = 32;
+// It takes centroids in runs of this many.
+constexpr int run_centroids = 8;
 
 // The pair screen scores this many pairs at a time, which the nearest cache holds, and at most this
 // many points together.
@@ -57,8 +57,8 @@ struct Change {
 
 struct SlackCentroids {
     const int16_t* coordinates;  // negated; rows of an even width
-    const int32_t* biases;       // half the squared norm, with the place in the run in its low bits
-    ptrdiff_t count;             // The arrays are padded to a multiple of 8.
+    const int32_t* biases;       // half the squared norm, rounded down
+    ptrdiff_t count;             // The arrays are padded to whole runs.
     float error;                 // what both distances together may be off by
     float nearest_far;           // the least norm of a centroid left out as too far; 0 if none is
 };
@@ -84,18 +84,23 @@ struct Factors {
     float square, step, length, residual;
 };
 
+constexpr int factor_words = sizeof(Factors) / 4;
+
 struct PairCentroids {
-    int32_t* words;          // [centroid][word]
-    Factors* factors;        // After the last centroid comes one of an infinite square.
+    // For each centroid its factors, then its words. After the last comes one of an infinite
+    // square.
+    int32_t* records;
     const uint16_t* drifts;  // rounded up; padded to whole tiles
     ptrdiff_t count, width;
     int bits;
     float loss;  // see centroid_loss
+    // For first bounds, or null: [tile][column][lane], padded to 4 columns and most_screened lanes.
+    const float* placed;
 };
 
 struct Bundle {
     const int32_t* tiles;
-    ptrdiff_t row_count;  // The last tile is filled up with copies of a row.
+    ptrdiff_t row_count;  // Copies of a row fill the tiles up to a multiple of most_screened.
     const int32_t* labels;
     float* uppers;     // on each row's distance to its nearest centroid
     uint16_t* bounds;  // for each centroid, padded to whole tiles; null if there are none to keep
@@ -120,7 +125,9 @@ struct PairWork {
     uint8_t* listed;                         // [centroids], all zero
     float *scores, *run_scores;              // [scored_pairs]
     float* finalist_scores;                  // [centroids][most_screened]
+    int32_t *pairs, *rivals;                 // [centroids][most_screened]
     int32_t* starts;                         // [words][most_screened]
+    float credit;  // First bounds are tried while they have spared more rows than they cost.
     Ahead ahead;
     void (*report)(void* listener, ptrdiff_t row, const int32_t* candidates, ptrdiff_t count);
     void* listener;
@@ -164,7 +171,7 @@ struct Kernels {
     void (*pack_values)(const double* values, const double* centre, double scale, ptrdiff_t count,
                         int16_t* packed);
     ptrdiff_t (*wear_slack)(const SlackBlock* block, ptrdiff_t count, const float* steps,
-                            int32_t* open);
+                            ptrdiff_t step_count, int32_t* open);
     ptrdiff_t (*screen_slack)(const SlackBlock* block, const SlackCentroids* centroids,
                               int32_t* open, ptrdiff_t count, int32_t* work, Change* changes);
 
@@ -173,7 +180,8 @@ struct Kernels {
     void (*pack_centroids)(const Placing* from, const ptrdiff_t* rows, float* work, int32_t* tile,
                            const PairCentroids* table);
     float (*centroid_loss)(const PairCentroids* table);
-    bool (*screen_pairs)(const Bundle* bundle, const PairCentroids* centroids, PairWork* work);
+    void (*place_centroids)(const Placing* from, const ptrdiff_t* rows, float* columns);
+    void (*screen_pairs)(const Bundle* bundle, const PairCentroids* centroids, PairWork* work);
 
     int64_t (*move_points)(const Ledger* ledger, const Moves* moves);
     void (*drain_digits)(int64_t* total, int64_t* part, ptrdiff_t count);

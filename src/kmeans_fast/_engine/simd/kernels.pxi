@@ -28,6 +28,7 @@ cdef extern from "simd/ranking_kernels.h" namespace "kmeans_fast" nogil:
 cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
     enum:
         tile_points, screen_radius, run_centroids, untold, scored_pairs, most_screened
+        factor_words
 
     ptrdiff_t words_in(ptrdiff_t width, int bits)
     ptrdiff_t tile_size(ptrdiff_t width, int bits)
@@ -66,12 +67,12 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         float square, step, length, residual
 
     struct PairCentroids:
-        int32_t* words
-        Factors* factors
+        int32_t* records
         const uint16_t* drifts
         ptrdiff_t count, width
         int bits
         float loss
+        const float* placed
 
     struct Bundle:
         const int32_t* tiles
@@ -99,7 +100,10 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         float* scores
         float* run_scores
         float* finalist_scores
+        int32_t* pairs
+        int32_t* rivals
         int32_t* starts
+        float credit
         Ahead ahead
         void (*report)(void*, ptrdiff_t, const int32_t*, ptrdiff_t) noexcept nogil
         void* listener
@@ -139,7 +143,7 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
         ) const
         void tile_distances(const double*, const double*, ptrdiff_t, ptrdiff_t, double*) const
         void pack_values(const double*, const double*, double, ptrdiff_t, int16_t*) const
-        ptrdiff_t wear_slack(const SlackBlock*, ptrdiff_t, const float*, int32_t*) const
+        ptrdiff_t wear_slack(const SlackBlock*, ptrdiff_t, const float*, ptrdiff_t, int32_t*) const
         ptrdiff_t screen_slack(
             const SlackBlock*, const SlackCentroids*, int32_t*, ptrdiff_t, int32_t*, Change*
         ) const
@@ -148,7 +152,8 @@ cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
             const Placing*, const ptrdiff_t*, float*, int32_t*, const PairCentroids*
         ) const
         float centroid_loss(const PairCentroids*) const
-        bint screen_pairs(const Bundle*, const PairCentroids*, PairWork*) const
+        void place_centroids(const Placing*, const ptrdiff_t*, float*) const
+        void screen_pairs(const Bundle*, const PairCentroids*, PairWork*) const
         int64_t move_points(const Ledger*, const Moves*) const
         void drain_digits(int64_t*, int64_t*, ptrdiff_t) const
         bint divide_leading(

@@ -80,6 +80,10 @@ inline Floats gather(const float* table, const int32_t* i) {
     return _mm256_setr_ps(table[i[0]], table[i[1]], table[i[2]], table[i[3]], table[i[4]],
                           table[i[5]], table[i[6]], table[i[7]]);
 }
+constexpr int short_table = 8;
+inline Floats look_up(const float* table, const int32_t* indices) {
+    return _mm256_permutevar8x32_ps(load(table), load_ints(indices));
+}
 inline unsigned equal_bits(Ints a, Ints b) {
     return unsigned(_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(a, b))));
 }
@@ -132,8 +136,12 @@ inline void prefetch(const void* address) {
 
 inline Doubles divide(Doubles a, Doubles b) { return _mm256_div_pd(a, b); }
 inline Doubles root(Doubles a) { return _mm256_sqrt_pd(a); }
-inline unsigned at_most_bits(Doubles a, Doubles b) { return unsigned(_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ))); }
-inline Ints dot8_widened(Ints total, Ints a, Ints b) { return add(total, widen8(_mm256_maddubs_epi16(a, b))); }
+inline unsigned at_most_bits(Doubles a, Doubles b) {
+    return unsigned(_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ)));
+}
+inline Ints dot8_widened(Ints total, Ints a, Ints b) {
+    return add(total, widen8(_mm256_maddubs_epi16(a, b)));
+}
 
 #include "../screens/algorithms.h"
 

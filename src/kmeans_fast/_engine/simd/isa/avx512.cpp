@@ -106,6 +106,10 @@ inline Floats gather(const float* table, const int32_t* i) {
                           table[i[10]], table[i[11]], table[i[12]], table[i[13]], table[i[14]],
                           table[i[15]]);
 }
+constexpr int short_table = 32;
+inline Floats look_up(const float* table, const int32_t* indices) {
+    return _mm512_permutex2var_ps(load(table), load_ints(indices), load(table + lanes));
+}
 inline unsigned equal_bits(Ints a, Ints b) { return _mm512_cmpeq_epi32_mask(a, b); }
 inline unsigned at_most_bits(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
 

@@ -93,6 +93,8 @@ inline Floats gather(const float* table, const int32_t* indices) {
     values = vld1q_lane_f32(table + indices[2], values, 2);
     return {vld1q_lane_f32(table + indices[3], values, 3)};
 }
+constexpr int short_table = 0;
+inline Floats look_up(const float* table, const int32_t* indices) { return gather(table, indices); }
 inline unsigned equal_bits(Ints a, Ints b) {
     static constexpr uint32_t bits[4] = {1, 2, 4, 8};
     return vaddvq_u32(vandq_u32(vceqq_s32(a.all, b.all), vld1q_u32(bits)));

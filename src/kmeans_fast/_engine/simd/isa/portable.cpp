@@ -123,6 +123,11 @@ inline Floats gather(const float* table, const int32_t* indices) {
     return each_lane<float, lanes>([&](int i) { return table[indices[i]]; });
 }
 
+// The same from a table of short_table entries, which may be held in registers. A negative index
+// gives any value.
+constexpr int short_table = 0;
+inline Floats look_up(const float* table, const int32_t* indices) { return gather(table, indices); }
+
 // Bit i tells whether a <= b in lane i.
 inline unsigned at_most_bits(Floats a, Floats b) {
     unsigned bits = 0;
@@ -187,9 +192,13 @@ inline void store_places(int32_t* target, const uint8_t* places, int32_t base) {
 // A hint that memory will be read soon.
 inline void prefetch(const void*) {}
 
-inline Doubles divide(Doubles a, Doubles b) { return {{a.lane[0] / b.lane[0], a.lane[1] / b.lane[1]}}; }
+inline Doubles divide(Doubles a, Doubles b) {
+    return {{a.lane[0] / b.lane[0], a.lane[1] / b.lane[1]}};
+}
 inline Doubles root(Doubles a) { return {{sqrt(a.lane[0]), sqrt(a.lane[1])}}; }
-inline unsigned at_most_bits(Doubles a, Doubles b) { return unsigned(a.lane[0] <= b.lane[0]) | unsigned(a.lane[1] <= b.lane[1]) << 1; }
+inline unsigned at_most_bits(Doubles a, Doubles b) {
+    return unsigned(a.lane[0] <= b.lane[0]) | unsigned(a.lane[1] <= b.lane[1]) << 1;
+}
 // As dot8, but the total is int32 on every CPU.
 inline Ints dot8_widened(Ints total, Ints a, Ints b) { return dot8(total, a, b); }
 

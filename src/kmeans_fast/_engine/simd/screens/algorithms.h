@@ -30,6 +30,7 @@ constexpr Kernels kernels_named(const char* name) {
     table.pack_points = pack_points;
     table.pack_centroids = pack_centroids;
     table.centroid_loss = centroid_loss;
+    table.place_centroids = place_centroids;
     table.screen_pairs = screen_pairs;
     table.move_points = move_points;
     table.drain_digits = drain_digits;

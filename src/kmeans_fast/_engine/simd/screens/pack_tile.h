@@ -192,20 +192,22 @@ void pack_centroids(const Placing* from, const ptrdiff_t* rows, float* work, int
     const ptrdiff_t words = words_in(from->width, table->bits);
     const float kept = 1 - rounding_share(from->width, table->bits);
     for (int lane = 0; lane < tile_points && (lane == 0 || rows[lane] != rows[lane - 1]); ++lane) {
-        int32_t* packed = table->words + rows[lane] * words;
+        int32_t* record = table->records + rows[lane] * (factor_words + words);
+        const Factors factors = {fields[square_field][lane] * kept, 2 * fields[step_field][lane],
+                                 2 * fields[length_field][lane], 2 * fields[residual_field][lane]};
+        memcpy(record, &factors, sizeof factors);
         for (ptrdiff_t word = 0; word < words; ++word)
-            packed[word] = tile[(field_count + word) * tile_points + lane];
-        table->factors[rows[lane]] = {fields[square_field][lane] * kept,
-                                      2 * fields[step_field][lane], 2 * fields[length_field][lane],
-                                      2 * fields[residual_field][lane]};
+            record[factor_words + word] = tile[(field_count + word) * tile_points + lane];
     }
 }
 
 // The least share such that no centroid's residual exceeds it of its length, plus a least residual.
 float centroid_loss(const PairCentroids* table) {
+    const ptrdiff_t size = factor_words + words_in(table->width, table->bits);
     float loss = 0;
     for (ptrdiff_t index = 0; index < table->count; ++index) {
-        const Factors& factors = table->factors[index];
+        Factors factors;
+        memcpy(&factors, table->records + index * size, sizeof factors);
         loss = greatest(loss, (factors.residual - 4 * least_residual) / (factors.length + 1e-30f));
     }
     return loss;

@@ -20,12 +20,12 @@ ALWAYS_INLINE void fetch_ahead(Ahead& ahead, ptrdiff_t lines) {
     }
 }
 
-// Scores of some neighbouring tiles, a point in each lane. A score is a lower bound on a squared
-// distance, less the point's own squared norm.
-template <int bits, int tiles>
+// Scores of screen_tiles neighbouring tiles, a point in each lane. A score is a lower bound on a
+// squared distance, less the point's own squared norm.
+template <int bits>
 class Scores {
   public:
-    static constexpr int vectors = tiles * tile_vectors, points = tiles * tile_points;
+    static constexpr int vectors = screen_tiles * tile_vectors, points = vectors * lanes;
 
     Scores(const int32_t* first_tile, const PairCentroids& centroids, int32_t* starts)
         : tile_(first_tile),
@@ -40,24 +40,12 @@ class Scores {
 
     // Fills scores[centroid][lane], and the least of each run of screen_centroids. The list is
     // padded to whole runs. `lines` of what lies ahead are fetched with each run.
-    NEVER_INLINE void take(const int32_t* list, ptrdiff_t count, float* scores, float* run_scores,
-                           Ahead& ahead, ptrdiff_t lines) {
-        const bool is_large = centroids_.count * words_ > cached_words;
-        for (ptrdiff_t first = 0; first < count; first += screen_centroids) {
-            fetch_ahead(ahead, lines);
-            for (int index = 0; is_large && index < screen_centroids; ++index)
-                prefetch_bytes(
-                    reinterpret_cast<const char*>(row_of(list[first + screen_centroids + index])),
-                    4 * words_);
-            Ints dots[screen_centroids][vectors];
-            multiply_run(list + first, dots);
-            UNROLLED
-            for (int part = 0; part < vectors; ++part)
-                score_run(list + first, dots, part, scores + part * lanes,
-                          run_scores + part * lanes);
-            scores += screen_centroids * points;
-            run_scores += points;
-        }
+    ALWAYS_INLINE void take(const int32_t* list, ptrdiff_t count, float* scores, float* run_scores,
+                            Ahead& ahead, ptrdiff_t lines) {
+        if (words_ >= line_words && centroids_.count * words_ > cached_words)
+            take_runs<true>(list, count, scores, run_scores, ahead, lines);
+        else
+            take_runs<false>(list, count, scores, run_scores, ahead, lines);
     }
 
     // At least the distance to the nearest centroid taken so far.
@@ -84,8 +72,27 @@ class Scores {
 
   private:
     // A larger table of centroids does not stay in the second-level cache.
-    static constexpr ptrdiff_t cached_words = 128 * 1024;
+    static constexpr ptrdiff_t cached_words = 128 * 1024, line_words = 16;
     static constexpr bool in_strands = bits == 8 && dot8_wraps;
+
+    template <bool fetches>
+    NEVER_INLINE void take_runs(const int32_t* list, ptrdiff_t count, float* scores,
+                                float* run_scores, Ahead& ahead, ptrdiff_t lines) {
+        // A copy, which no store to the scores can change, so that it stays in registers.
+        Scores self = *this;
+        for (ptrdiff_t first = 0; first < count; first += screen_centroids) {
+            if (ahead.next < ahead.end) fetch_ahead(ahead, lines);
+            const int32_t* records[screen_centroids];
+            for (int index = 0; index < screen_centroids; ++index)
+                records[index] = self.record_of(list[first + index]);
+            Ints dots[screen_centroids][vectors];
+            self.template multiply_run<fetches>(records, list + first + screen_centroids, dots);
+            self.score_run(records, dots, scores, run_scores);
+            scores += screen_centroids * points;
+            run_scores += points;
+        }
+        for (int part = 0; part < vectors; ++part) least_[part] = self.least_[part];
+    }
 
     ALWAYS_INLINE const int32_t* place_of(ptrdiff_t word, int part) const {
         return tile_ + part / tile_vectors * tile_size_ + word * tile_points +
@@ -97,8 +104,8 @@ class Scores {
     ALWAYS_INLINE Ints word_at(ptrdiff_t word, int part) const {
         return load_ints(place_of(field_count + word, part));
     }
-    ALWAYS_INLINE const int32_t* row_of(int32_t centroid) const {
-        return centroids_.words + centroid * words_;
+    ALWAYS_INLINE const int32_t* record_of(int32_t centroid) const {
+        return centroids_.records + centroid * (factor_words + words_);
     }
 
     // At 16 bits, both residuals, but for the share that grows with the distance.
@@ -126,19 +133,22 @@ class Scores {
         }
     }
 
-    ALWAYS_INLINE void multiply_words(const int32_t* const* rows, ptrdiff_t first, ptrdiff_t stop,
-                                      const int32_t* start,
-                                      Ints (&totals)[screen_centroids][vectors]) const {
+    using Totals = Ints[screen_centroids][vectors];
+
+    template <bool is_zero>
+    ALWAYS_INLINE void start_totals(const int32_t* start, Totals& totals) const {
         for (int index = 0; index < screen_centroids; ++index)
             for (int part = 0; part < vectors; ++part)
-                totals[index][part] =
-                    bits == 8 ? load_ints(start + part * lanes) : splat(int32_t(0));
-        ptrdiff_t word = first;
+                totals[index][part] = is_zero ? splat(int32_t(0)) : load_ints(start + part * lanes);
+    }
+
+    ALWAYS_INLINE void multiply_words(const int32_t* const* records, ptrdiff_t word, ptrdiff_t stop,
+                                      Totals& totals) const {
         do {
             Ints point[vectors];
             for (int part = 0; part < vectors; ++part) point[part] = word_at(word, part);
             for (int index = 0; index < screen_centroids; ++index) {
-                const Ints centroid = splat(rows[index][word]);
+                const Ints centroid = splat(records[index][factor_words + word]);
                 for (int part = 0; part < vectors; ++part)
                     totals[index][part] = bits == 8
                                               ? dot8(totals[index][part], centroid, point[part])
@@ -147,45 +157,75 @@ class Scores {
         } while (++word < stop);
     }
 
-    ALWAYS_INLINE void multiply_run(const int32_t* list,
-                                    Ints (&dots)[screen_centroids][vectors]) const {
-        const int32_t* rows[screen_centroids];
-        for (int index = 0; index < screen_centroids; ++index) rows[index] = row_of(list[index]);
-        if (!in_strands) return multiply_words(rows, 0, words_, starts_, dots);
-        for (int index = 0; index < screen_centroids; ++index)
-            for (int part = 0; part < vectors; ++part) dots[index][part] = splat(int32_t(0));
+    // If it `fetches`, it asks for the next run's centroids as it goes, a line of each at a time.
+    template <bool fetches>
+    ALWAYS_INLINE void multiply_run(const int32_t* const* records, const int32_t* next_run,
+                                    Totals& dots) const {
+        const int32_t* next[screen_centroids];
+        for (int index = 0; fetches && index < screen_centroids; ++index)
+            next[index] = record_of(next_run[index]);
         const int32_t* start = starts_;
-        for (ptrdiff_t first = 0; first < words_; first += strand_words, start += points) {
-            Ints totals[screen_centroids][vectors];
-            multiply_words(rows, first, least(first + strand_words, words_), start, totals);
-            for (int index = 0; index < screen_centroids; ++index)
-                for (int part = 0; part < vectors; ++part)
-                    dots[index][part] = add(dots[index][part], widen8(totals[index][part]));
-        }
+        start_totals<bits == 16 || in_strands>(start, dots);
+        if (!in_strands && !fetches) return multiply_words(records, 0, words_, dots);
+        constexpr ptrdiff_t span = in_strands ? strand_words : line_words;
+        ptrdiff_t first = 0;
+        do {
+            for (int index = 0; fetches && index < screen_centroids; ++index)
+                prefetch(next[index] + first);
+            const ptrdiff_t stop = least(first + span, words_);
+            if (in_strands) {
+                Totals totals;
+                start_totals<false>(start, totals);
+                multiply_words(records, first, stop, totals);
+                for (int index = 0; index < screen_centroids; ++index)
+                    for (int part = 0; part < vectors; ++part)
+                        dots[index][part] = add(dots[index][part], widen8(totals[index][part]));
+                start += points;
+            } else {
+                multiply_words(records, first, stop, dots);
+            }
+        } while ((first += span) < words_);
+        for (int index = 0; fetches && index < screen_centroids; ++index)
+            prefetch(next[index] + factor_words + words_ - 1);
     }
 
-    ALWAYS_INLINE void score_run(const int32_t* list, const Ints (&dots)[screen_centroids][vectors],
-                                 int part, float* scores, float* run_score) {
-        const Floats step = field(step_field, part), length = field(length_field, part),
-                     residual = field(residual_field, part);
-        const Factors* const factors = centroids_.factors;
-        Floats lowest = splat(float(infinity)), highest = lowest;
+    ALWAYS_INLINE void score_run(const int32_t* const* records, const Totals& dots, float* scores,
+                                 float* run_scores) {
+        Floats steps[vectors], lengths[vectors], residuals[vectors];
+        for (int part = 0; part < vectors; ++part) {
+            steps[part] = field(step_field, part);
+            lengths[part] = field(length_field, part);
+            residuals[part] = field(residual_field, part);
+        }
+        Floats lowest[vectors], highest[vectors];
         UNROLLED
         for (int index = 0; index < screen_centroids; ++index) {
-            const Factors& c = factors[list[index]];
-            Floats score = subtract(splat(c.square), multiply(multiply(step, splat(c.step)),
-                                                              to_floats(dots[index][part])));
-            if (bits == 8) {  // Cauchy-Schwarz on the dot product
-                const Floats error =
-                    add(multiply(residual, splat(c.length)), multiply(length, splat(c.residual)));
-                highest = index ? minimum(highest, add(score, error)) : add(score, error);
-                score = subtract(score, error);
+            const auto factor = [&](size_t offset) {
+                return as_floats(splat(records[index][offset / 4]));
+            };
+            const Floats square = factor(offsetof(Factors, square));
+            const Floats step = factor(offsetof(Factors, step));
+            const Floats length = factor(offsetof(Factors, length));
+            const Floats residual = factor(offsetof(Factors, residual));
+            UNROLLED
+            for (int part = 0; part < vectors; ++part) {
+                const Floats unit = multiply(steps[part], step);
+                Floats score = subtract(square, multiply(unit, to_floats(dots[index][part])));
+                if (bits == 8) {  // Cauchy-Schwarz on the dot product
+                    const Floats error =
+                        add(multiply(residuals[part], length), multiply(lengths[part], residual));
+                    const Floats high = add(score, error);
+                    highest[part] = index == 0 ? high : minimum(highest[part], high);
+                    score = subtract(score, error);
+                }
+                store(scores + index * points + part * lanes, score);
+                lowest[part] = index == 0 ? score : minimum(lowest[part], score);
             }
-            store(scores + index * points, score);
-            lowest = index ? minimum(lowest, score) : score;
         }
-        store(run_score, lowest);
-        least_[part] = minimum(least_[part], bits == 8 ? highest : lowest);
+        for (int part = 0; part < vectors; ++part) {
+            store(run_scores + part * lanes, lowest[part]);
+            least_[part] = minimum(least_[part], bits == 8 ? highest[part] : lowest[part]);
+        }
     }
 
     const int32_t* const tile_;

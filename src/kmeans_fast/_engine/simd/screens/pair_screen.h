@@ -4,9 +4,8 @@
 #pragma once
 
 #include "common.h"
+#include "first_bounds.h"
 #include "pair_scores.h"
-
-constexpr float largest_bound = 65535;
 
 // Pads a list to whole tiles, and a run more, with the centroid after the last, which never wins.
 inline void pad_list(int32_t* list, ptrdiff_t count, const PairCentroids& centroids) {
@@ -22,8 +21,8 @@ inline float greatest_lane(Floats vector) {
     return -values[0];
 }
 
-// Finds the nearest centroid, or the candidates for it, for some tiles of a bundle.
-template <int bits, int tiles>
+// Finds the nearest centroid, or the candidates for it, for screen_tiles tiles of a bundle.
+template <int bits>
 class TileScreen {
   public:
     TileScreen(const Bundle& bundle, ptrdiff_t tile, const PairCentroids& centroids, PairWork& work)
@@ -50,22 +49,27 @@ class TileScreen {
 
     // Scores the first `count` of work.list, and lowers work.gaps if the bundle has bounds.
     void run(ptrdiff_t count, ptrdiff_t lines) {
-        if (bundle_.bounds != nullptr) find_references();
+        if (bundle_.bounds != nullptr) limit_by_uppers();
         for (ptrdiff_t first = 0; first < count; first += batch) {
             const ptrdiff_t size = least(batch, count - first);
             scores_.take(work_.list + first, size, work_.scores, work_.run_scores, work_.ahead,
                          lines);
-            for (int part = 0; part < vectors; ++part)
-                limits_[part] = scores_.limit(part, scores_.reach(part, scores_.upper(part)));
+            if (bundle_.bounds == nullptr) tighten_limits();
             admit(work_.list + first, size);
             if (bundle_.bounds != nullptr) lower_gaps(work_.gaps + first, size);
         }
+        if (bundle_.bounds != nullptr) tighten_limits();
         decide();
     }
 
   private:
-    static constexpr int vectors = Scores<bits, tiles>::vectors, points = tiles * tile_points;
+    static constexpr int vectors = Scores<bits>::vectors, points = Scores<bits>::points;
     static constexpr ptrdiff_t batch = scored_pairs / points;
+
+    ALWAYS_INLINE void tighten_limits() {
+        for (int part = 0; part < vectors; ++part)
+            limits_[part] = scores_.limit(part, scores_.reach(part, scores_.upper(part)));
+    }
 
     // Bit i tells whether lane i's score is within its limit.
     ALWAYS_INLINE uint32_t within_limits(const float* scores) const {
@@ -99,26 +103,26 @@ class TileScreen {
         finalist_count_ += last - places;
     }
 
-    void find_references() {
+    void limit_by_uppers() {
         Floats longest = splat(0.0f);
         for (int part = 0; part < vectors; ++part) {
             const Floats reach = scores_.reach(part, load(bundle_.uppers + first_ + part * lanes));
-            references_[part] = scores_.limit(part, reach);
+            limits_[part] = scores_.limit(part, reach);
             longest = maximum(longest, reach);
         }
         longest_reach_ = greatest_lane(longest);
     }
 
-    // Lane i is the least excess over the references, in any lane, of centroid i of `count`.
+    // Lane i is the least excess over the limits, in any lane, of centroid i of `count`.
     template <int count>
     ALWAYS_INLINE Floats least_excesses(const float* scores) const {
         if constexpr (count > 1) {
             return least_of_pairs(least_excesses<count / 2>(scores),
                                   least_excesses<count / 2>(scores + count / 2 * points));
         } else {
-            Floats excess = subtract(load(scores), references_[0]);
+            Floats excess = subtract(load(scores), limits_[0]);
             for (int part = 1; part < vectors; ++part)
-                excess = minimum(excess, subtract(load(scores + part * lanes), references_[part]));
+                excess = minimum(excess, subtract(load(scores + part * lanes), limits_[part]));
             return excess;
         }
     }
@@ -130,8 +134,11 @@ class TileScreen {
             store(work_.scores + at, splat(0.0f));  // Leftover bytes may be slow subnormals.
         const Floats reach = splat(longest_reach_), square = multiply(reach, reach);
         const Floats kept = splat(bits == 16 ? 1 - centroids_.loss : 1.0f);
+        float excesses[batch];  // Two loops, so that the first need not wait for the roots.
+        for (ptrdiff_t first = 0; first < count; first += lanes)
+            store(excesses + first, least_excesses<lanes>(work_.scores + first * points));
         for (ptrdiff_t first = 0; first < count; first += lanes) {
-            const Floats excess = least_excesses<lanes>(work_.scores + first * points);
+            const Floats excess = load(excesses + first);
             const Floats distance = root(maximum(add(excess, square), splat(0.0f)));
             const Floats gap = subtract(multiply(distance, splat(1 - 0x1p-20f)), reach);
             store(gaps + first, minimum(load(gaps + first), multiply(gap, kept)));
@@ -142,13 +149,12 @@ class TileScreen {
     NEVER_INLINE void decide() {
         Floats winners[vectors];
         for (int part = 0; part < vectors; ++part) winners[part] = splat(0.0f);
-        int32_t* const finalists = work_.finalists;
         uint32_t* const masks = work_.masks;
         uint32_t once = 0, twice = 0;
         ptrdiff_t count = 0;
         for (ptrdiff_t at = 0; at < finalist_count_; ++at) {
             const float* scores = work_.finalist_scores + at * points;
-            const int32_t centroid = finalists[at];
+            const int32_t centroid = work_.finalists[at];
             for (int part = 0; part < vectors; ++part)
                 winners[part] = pick_less(limits_[part], load(scores + part * lanes), winners[part],
                                           as_floats(splat(centroid)));
@@ -169,24 +175,34 @@ class TileScreen {
         }
         for (int lane = 0; lane < points; lane += tile_points)
             end = append_lanes(end, (twice | ~same) >> lane & all_lanes, lane);
+        int32_t rivals[points] = {};
+        if (twice != 0) list_rivals(count, twice, rivals);
         for (const int32_t* row = rows; row < end && first_ + *row < bundle_.row_count; ++row) {
-            ptrdiff_t rivals = 0;
-            for (ptrdiff_t at = 0; twice >> *row & 1 && at < count; ++at) {
-                finalists[rivals] = work_.candidates[at];
-                rivals += masks[at] >> *row & 1;
-            }
-            work_.report(work_.listener, first_ + *row, rivals ? finalists : found + *row,
-                         rivals ? rivals : 1);
+            const int32_t* list = rivals[*row] ? work_.rivals + *row * count : found + *row;
+            work_.report(work_.listener, first_ + *row, list, greatest(rivals[*row], int32_t(1)));
         }
     }
 
-    Scores<bits, tiles> scores_;
+    // Sorts the `count` candidates out to the contested lanes, into lists that are as far apart.
+    ALWAYS_INLINE void list_rivals(ptrdiff_t count, uint32_t contested, int32_t* sizes) const {
+        int32_t *const pairs = work_.pairs, *end = pairs;
+        for (ptrdiff_t at = 0; at < count; ++at)
+            for (int lane = 0; lane < points; lane += tile_points)
+                end = append_lanes(end, (work_.masks[at] & contested) >> lane & all_lanes,
+                                   int32_t(at * points + lane));
+        for (const int32_t* pair = pairs; pair < end; ++pair) {
+            const uint32_t lane = uint32_t(*pair) % points;
+            work_.rivals[lane * count + sizes[lane]++] = work_.candidates[uint32_t(*pair) / points];
+        }
+    }
+
+    Scores<bits> scores_;
     const Bundle& bundle_;
     const PairCentroids& centroids_;
     PairWork& work_;
     const ptrdiff_t first_;  // row of the bundle
     ptrdiff_t finalist_count_ = 0;
-    Floats limits_[vectors], references_[vectors];
+    Floats limits_[vectors];
     float longest_reach_ = 0;
 };
 
@@ -194,11 +210,8 @@ class TileScreen {
 template <int bits, class Visit>
 ALWAYS_INLINE void each_screen(const Bundle& bundle, const PairCentroids& centroids, PairWork& work,
                                Visit visit) {
-    const ptrdiff_t count = (bundle.row_count + tile_points - 1) / tile_points;
-    ptrdiff_t tile = 0;
-    for (; tile + screen_tiles <= count; tile += screen_tiles)
-        visit(TileScreen<bits, screen_tiles>(bundle, tile, centroids, work));
-    for (; tile < count; ++tile) visit(TileScreen<bits, 1>(bundle, tile, centroids, work));
+    for (ptrdiff_t tile = 0; tile * tile_points < bundle.row_count; tile += screen_tiles)
+        visit(TileScreen<bits>(bundle, tile, centroids, work));
 }
 
 // Lists the centroids that the bundle's rows belong to, each once.
@@ -225,10 +238,8 @@ template <int bits>
 ptrdiff_t open_centroids(const Bundle& bundle, const PairCentroids& centroids, PairWork& work) {
     const ptrdiff_t own_count = list_own(bundle, work);
     const bool own_moved = bundle.is_new || any_moved(work.list, own_count, centroids);
-    if (bundle.is_new) {
-        memset(bundle.bounds, 0, size_t(round_up(centroids.count, tile_points)) * sizeof(uint16_t));
-        memset(bundle.uppers, 0, size_t(round_up(bundle.row_count, tile_points)) * sizeof(float));
-    }
+    if (bundle.is_new)
+        memset(bundle.uppers, 0, size_t(round_up(bundle.row_count, most_screened)) * sizeof(float));
     float rise = 0;
     if (own_moved) {
         pad_list(work.list, own_count, centroids);
@@ -236,23 +247,35 @@ ptrdiff_t open_centroids(const Bundle& bundle, const PairCentroids& centroids, P
             rise = greatest(rise, screen.renew_uppers(own_count));
         });
     }
-    const uint16_t whole_rise = rise > 0 ? uint16_t(least(rise + 1, largest_bound)) : uint16_t(0);
-    int32_t* end = work.list;
-    for (ptrdiff_t first = 0; first < centroids.count; first += tile_points) {
-        const unsigned worn =
-            wear_bounds(bundle.bounds + first, centroids.drifts + first, whole_rise);
-        end = append_lanes(end, worn, int32_t(first));
+    if (bundle.is_new) {  // The uppers rose from 0, so the rise is the largest of them.
+        first_bounds(bundle, centroids, work, own_count, rise);
+        rise = 0;
     }
+    const uint16_t whole_rise = rise > 0 ? uint16_t(least(rise + 1, largest_bound)) : uint16_t(0);
+    // Most tiles of bounds hold, so those that do not are listed first.
+    uint16_t* const bounds = bundle.bounds;
+    const uint16_t* const drifts = centroids.drifts;
+    int32_t* const firsts = work.candidates;
+    uint32_t* const masks = work.masks;
+    ptrdiff_t count = 0;
+    for (int32_t first = 0, stop = int32_t(centroids.count); first < stop; first += tile_points) {
+        const unsigned worn = wear_bounds(bounds + first, drifts + first, whole_rise);
+        firsts[count] = first;
+        masks[count] = worn;
+        count += worn != 0;
+    }
+    int32_t* end = work.list;
+    for (ptrdiff_t at = 0; at < count; ++at) end = append_lanes(end, masks[at], firsts[at]);
     while (end > work.list && end[-1] >= centroids.count) --end;
     return own_moved || any_moved(work.list, end - work.list, centroids) ? end - work.list : 0;
 }
 
 template <int bits>
-bool screen_bundle(const Bundle& bundle, const PairCentroids& centroids, PairWork& work) {
+void screen_bundle(const Bundle& bundle, const PairCentroids& centroids, PairWork& work) {
     ptrdiff_t count = centroids.count;
     if (bundle.bounds != nullptr) {
         count = open_centroids<bits>(bundle, centroids, work);
-        if (count == 0) return false;
+        if (count == 0) return;
         for (ptrdiff_t at = 0; at < count; at += lanes) store(work.gaps + at, splat(largest_bound));
     } else {
         for (int32_t index = 0; index < count; ++index) work.list[index] = index;
@@ -266,12 +289,10 @@ bool screen_bundle(const Bundle& bundle, const PairCentroids& centroids, PairWor
     each_screen<bits>(bundle, centroids, work, [&](auto&& screen) { screen.run(count, lines); });
     for (ptrdiff_t at = 0; bundle.bounds != nullptr && at < count; ++at)
         bundle.bounds[work.list[at]] = uint16_t(greatest(work.gaps[at], 0.0f));
-    return true;
 }
 
 // Reports each row whose label may have to change, with candidates among which its nearest centroid
-// is. Returns false if the bounds spared the bundle.
-bool screen_pairs(const Bundle* bundle, const PairCentroids* centroids, PairWork* work) {
-    return centroids->bits == 8 ? screen_bundle<8>(*bundle, *centroids, *work)
-                                : screen_bundle<16>(*bundle, *centroids, *work);
+// is.
+void screen_pairs(const Bundle* bundle, const PairCentroids* centroids, PairWork* work) {
+    (centroids->bits == 8 ? screen_bundle<8> : screen_bundle<16>)(*bundle, *centroids, *work);
 }

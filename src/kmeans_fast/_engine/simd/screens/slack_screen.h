@@ -14,8 +14,8 @@ void pack_values(const double* values, const double* centre, double scale, ptrdi
     }
 }
 
-// Takes each label's step off the slack, and lists the rows that have none left.
-ptrdiff_t wear_slack(const SlackBlock* block, ptrdiff_t count, const float* steps, int32_t* open) {
+template <bool is_short>
+ptrdiff_t wear_rows(const SlackBlock* block, ptrdiff_t count, const float* steps, int32_t* open) {
     const Floats downward = splat(1.0f - 0x1p-22f);  // Undoes a subtraction that rounded up.
     const int32_t* labels = block->labels;
     float* slacks = block->slack;
@@ -24,8 +24,8 @@ ptrdiff_t wear_slack(const SlackBlock* block, ptrdiff_t count, const float* step
         unsigned bits = 0;
         for (int part = 0; part < tile_vectors; ++part) {
             const ptrdiff_t at = first + part * lanes;
-            const Floats slack =
-                multiply(subtract(load(slacks + at), gather(steps, labels + at)), downward);
+            const Floats step = is_short ? look_up(steps, labels + at) : gather(steps, labels + at);
+            const Floats slack = multiply(subtract(load(slacks + at), step), downward);
             store(slacks + at, slack);
             bits |= at_most_bits(slack, splat(0.0f)) << part * lanes;
         }
@@ -33,6 +33,13 @@ ptrdiff_t wear_slack(const SlackBlock* block, ptrdiff_t count, const float* step
     }
     while (end > open && end[-1] >= count) --end;
     return end - open;
+}
+
+// Takes each label's step off the slack, and lists the rows that have none left.
+ptrdiff_t wear_slack(const SlackBlock* block, ptrdiff_t count, const float* steps,
+                     ptrdiff_t step_count, int32_t* open) {
+    return step_count <= short_table ? wear_rows<true>(block, count, steps, open)
+                                     : wear_rows<false>(block, count, steps, open);
 }
 
 // Transposes rows into tile[word][lane].
@@ -55,60 +62,87 @@ ALWAYS_INLINE void fill_tile(const SlackBlock& block, const int32_t* rows, ptrdi
     }
 }
 
-struct Leaders {
-    Ints best[tile_vectors], second[tile_vectors];
-    Ints run[tile_vectors];  // the first centroid of the run that holds the best
+constexpr int32_t above_any_score = 1600000000;
 
-    Ints best_index(int part) const {
-        return add(run[part], bit_and(best[part], splat(int32_t(run_centroids - 1))));
+// The least score so far, where it was found, and the second least.
+struct Leaders {
+    Ints best, second, place;
+
+    ALWAYS_INLINE void start() {
+        best = second = splat(above_any_score);
+        place = splat(int32_t(0));
+    }
+
+    ALWAYS_INLINE void take(Ints score, int32_t at) {
+        place = pick_less(score, best, splat(at), place);
+        second = minimum(second, maximum(best, score));
+        best = minimum(best, score);
     }
 };
 
-// A score is ‖c‖²/2 - x·c with both terms floored to a multiple of 32, plus c's place in its run.
-ALWAYS_INLINE Leaders find_leaders(const int32_t* tile, const SlackCentroids& centroids,
-                                   ptrdiff_t words) {
-    constexpr int32_t above_any_score = 1600000000;
-    const Ints high_bits = splat(int32_t(-run_centroids));
-    const ptrdiff_t count = round_up(centroids.count, screen_centroids);
-    Leaders leaders;
-    for (int part = 0; part < tile_vectors; ++part) {
-        leaders.best[part] = leaders.second[part] = splat(above_any_score);
-        leaders.run[part] = splat(int32_t(0));
+template <int count>
+ALWAYS_INLINE Ints least_of(const Ints (*scores)[tile_vectors], int part) {
+    if constexpr (count == 1)
+        return scores[0][part];
+    else
+        return minimum(least_of<count / 2>(scores, part),
+                       least_of<count / 2>(scores + count / 2, part));
+}
+
+// A score is ‖c‖²/2, rounded down, less x·c.
+ALWAYS_INLINE void score_centroids(const int32_t* tile, const SlackCentroids& centroids,
+                                   ptrdiff_t first, ptrdiff_t words, Ints (*scores)[tile_vectors]) {
+    for (int index = 0; index < screen_centroids; ++index)
+        for (int part = 0; part < tile_vectors; ++part)
+            scores[index][part] = splat(centroids.biases[first + index]);
+    const int16_t* coordinates = centroids.coordinates + 2 * first * words;
+    for (ptrdiff_t word = 0; word < words; ++word) {
+        for (int index = 0; index < screen_centroids; ++index) {
+            int32_t two;
+            memcpy(&two, coordinates + 2 * (index * words + word), 4);
+            for (int part = 0; part < tile_vectors; ++part)
+                scores[index][part] = dot16(scores[index][part], splat(two),
+                                            load_ints(tile + word * tile_points + part * lanes));
+        }
     }
-    for (ptrdiff_t run = 0; run < count; run += run_centroids) {
-        const Leaders before = leaders;
-        const ptrdiff_t stop = least(run + run_centroids, count);
-        for (ptrdiff_t first = run; first < stop; first += screen_centroids) {
-            Ints dots[screen_centroids][tile_vectors];
-            for (int index = 0; index < screen_centroids; ++index)
-                for (int part = 0; part < tile_vectors; ++part)
-                    dots[index][part] = splat(int32_t(0));
-            const int16_t* coordinates = centroids.coordinates + 2 * first * words;
-            for (ptrdiff_t word = 0; word < words; ++word) {
-                for (int index = 0; index < screen_centroids; ++index) {
-                    int32_t two;
-                    memcpy(&two, coordinates + 2 * (index * words + word), 4);
-                    for (int part = 0; part < tile_vectors; ++part)
-                        dots[index][part] =
-                            dot16(dots[index][part], splat(two),
-                                  load_ints(tile + word * tile_points + part * lanes));
-                }
-            }
-            for (int index = 0; index < screen_centroids; ++index) {
-                const Ints bias = splat(centroids.biases[first + index]);
-                for (int part = 0; part < tile_vectors; ++part) {
-                    const Ints score = add(bit_and(dots[index][part], high_bits), bias);
-                    leaders.second[part] =
-                        minimum(leaders.second[part], maximum(leaders.best[part], score));
-                    leaders.best[part] = minimum(leaders.best[part], score);
-                }
+}
+
+// The centroids form a grid, a run to each row. The second best differs from the best in its run or
+// in its place there, so the least score of each run and of each place tell both: two comparisons
+// for a centroid, none of which waits for another.
+ALWAYS_INLINE void find_leaders(const int32_t* tile, const SlackCentroids& centroids,
+                                ptrdiff_t words, Leaders (&leaders)[tile_vectors]) {
+    Ints by_place[run_centroids][tile_vectors];
+    Leaders runs[tile_vectors];
+    for (int part = 0; part < tile_vectors; ++part) {
+        runs[part].start();
+        for (int place = 0; place < run_centroids; ++place)
+            by_place[place][part] = splat(above_any_score);
+    }
+    for (ptrdiff_t run = 0; run < centroids.count; run += run_centroids) {
+        Ints lowest[tile_vectors];
+        UNROLLED
+        for (int place = 0; place < run_centroids; place += screen_centroids) {
+            Ints scores[screen_centroids][tile_vectors];
+            score_centroids(tile, centroids, run + place, words, scores);
+            for (int part = 0; part < tile_vectors; ++part) {
+                for (int index = 0; index < screen_centroids; ++index)
+                    by_place[place + index][part] =
+                        minimum(by_place[place + index][part], scores[index][part]);
+                const Ints low = least_of<screen_centroids>(scores, part);
+                lowest[part] = place == 0 ? low : minimum(lowest[part], low);
             }
         }
-        for (int part = 0; part < tile_vectors; ++part)
-            leaders.run[part] = pick_less(leaders.best[part], before.best[part],
-                                          splat(int32_t(run)), leaders.run[part]);
+        for (int part = 0; part < tile_vectors; ++part) runs[part].take(lowest[part], int32_t(run));
     }
-    return leaders;
+    for (int part = 0; part < tile_vectors; ++part) {
+        leaders[part].start();
+        UNROLLED
+        for (int place = 0; place < run_centroids; ++place)
+            leaders[part].take(by_place[place][part], place);
+        leaders[part].second = minimum(leaders[part].second, runs[part].second);
+        leaders[part].place = add(leaders[part].place, runs[part].place);
+    }
 }
 
 // Positive only where the best centroid is proven to be the nearest.
@@ -120,9 +154,9 @@ ALWAYS_INLINE Floats proven_slack(const int32_t* tile, ptrdiff_t words, Ints bes
         const Ints two = load_ints(tile + word * tile_points);
         square = minimum(add(square, minimum(dot16(splat(int32_t(0)), two, two), limit)), limit);
     }
-    // Half the integer squared distance is at most 31 below, and 63 above, ‖x‖²/2 + score.
-    const Ints most = add(add(halve(square), best), splat(int32_t(2 * run_centroids)));
-    const Ints fewest = add(add(halve(square), second), splat(int32_t(-run_centroids)));
+    // Both halves were rounded down, so half the integer squared distance is up to 1 more.
+    const Ints most = add(add(halve(square), best), splat(int32_t(1)));
+    const Ints fewest = add(halve(square), second);
     const Floats zero = splat(0.0f), two = splat(2.0f);
     const Floats upper = root(multiply(two, maximum(to_floats(most), zero)));
     Floats lower = root(multiply(two, maximum(to_floats(fewest), zero)));
@@ -148,21 +182,21 @@ int32_t* screen_rows(const SlackBlock block, const SlackCentroids centroids, con
     const ptrdiff_t words = fixed_words ? fixed_words : (block.width + 1) / 2;
     for (ptrdiff_t first = 0; first < count; first += tile_points) {
         const int32_t* rows = open + first;
-        if (words > 2 && words <= 64 && first + ahead < count)
-            prefetch_tile(block, rows + ahead, words);
+        if (words > 2 && first + ahead < count) prefetch_tile(block, rows + ahead, words);
         int32_t labels[tile_points];
         for (int lane = 0; lane < tile_points; ++lane) labels[lane] = block.labels[rows[lane]];
         fill_tile(block, rows, words, tile);
-        const Leaders leaders = find_leaders(tile, centroids, words);
+        Leaders leaders[tile_vectors];
+        find_leaders(tile, centroids, words, leaders);
         float slacks[tile_points];
         unsigned same = 0;
         for (int part = 0; part < tile_vectors; ++part) {
             const int lane = part * lanes;
-            store(slacks + lane, proven_slack(tile + lane, words, leaders.best[part],
-                                              leaders.second[part], centroids));
+            store(slacks + lane, proven_slack(tile + lane, words, leaders[part].best,
+                                              leaders[part].second, centroids));
             // A float is positive exactly if its bits are, read as an integer.
             const Ints winner = pick_less(splat(int32_t(0)), load_ints(slacks + lane),
-                                          leaders.best_index(part), splat(untold));
+                                          leaders[part].place, splat(untold));
             store(winners + first + lane, winner);
             same |= equal_bits(winner, load_ints(labels + lane)) << lane;
         }

@@ -1,0 +1,48 @@
+# How hard a shard's rows are to label, judged by the exact distances of a few.
+# Uses: simd/kernels, base/rows, assign/gauge, assign/strategy
+
+# A larger probe judges better; one thread measures it.
+cdef Py_ssize_t PROBE_ROWS = 24
+cdef Py_ssize_t PROBE_CENTROIDS = 256
+# An 8-bit estimate of a squared distance is off by about this share of ‖x‖‖c‖.
+cdef double EIGHT_BIT_ERROR = 0.035
+# A row's slack outlasts most rounds if its second centroid is this many times as far as its first.
+cdef double CLEAR_RATIO = 1.25
+
+
+cdef struct Probe:
+    # For each row on average.
+    double close_rows  # Eight bits cannot tell its nearest centroid.
+    double close_pairs  # the candidates that are then measured
+    double clear_rows
+
+
+cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
+    cdef Py_ssize_t width = round.points.width, count = min(round.centroids.count, PROBE_CENTROIDS)
+    cdef Py_ssize_t number, index, nearest, close, near
+    cdef Buffer space = Buffer(8 * (count + width))
+    cdef double* squares = <double*>space.data
+    cdef const double* table = <const double*>round.centroids.data
+    cdef const double* point
+    cdef const double* centre
+    cdef Probe probe = Probe(0, 0, 0)
+    cdef double error, share = 1.0 / PROBE_ROWS
+    # The centroids that are left out bring more rivals, but also a nearer winner.
+    cdef double unprobed = sqrt(sqrt(<double>round.centroids.count / count))
+    for number in range(PROBE_ROWS):
+        point = read_rows(&round.points, probed_row(number, round.points.count), 1, squares + count)
+        nearest = close = near = 0
+        for index in range(count):
+            squares[index] = kernels.rough_distance(point, table + index * width, width)
+            if squares[index] < squares[nearest]:
+                nearest = index
+        centre = gauge.origin(gauge.nearest_origin(point, width), width)
+        error = EIGHT_BIT_ERROR * sqrt(kernels.rough_distance(point, centre, width))
+        error *= sqrt(kernels.rough_distance(table + nearest * width, centre, width))
+        for index in range(count):
+            close += squares[index] <= squares[nearest] + 2 * error
+            near += squares[index] <= squares[nearest] * CLEAR_RATIO * CLEAR_RATIO
+        probe.close_rows += share * (close > 1)
+        probe.close_pairs += share * (close > 1) * close * unprobed
+        probe.clear_rows += share * (near == 1)
+    return probe
