@@ -11,3 +11,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def all_thin(monkeypatch):
+    """Lets small sparse matrices take the way of large ones."""
+    monkeypatch.setattr("kmeans_fast._sources.sparse._is_thin", lambda *_: True)

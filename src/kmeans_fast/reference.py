@@ -5,7 +5,7 @@ The compiled functions return the same bits. These ones do not check their input
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from math import frexp, ldexp, nan, sqrt
+from math import frexp, fsum, ldexp, nan, sqrt
 from statistics import mean
 from typing import NamedTuple, SupportsFloat
 
@@ -26,6 +26,21 @@ def distance(point: Point, centroid: Point) -> float:
         gap = x - c
         total += gap * gap
     return total
+
+
+def sparse_distance(point: Point, centroid: Point) -> float:
+    """What a thin sparse matrix reports as `distance`, at the cost of the point's nonzeros.
+
+    It never decides a label.
+    """
+    origin = [0.0] * len(point)
+    squares = distance(point, origin) + distance(centroid, origin)
+    product = 0.0
+    for x, c in zip(point, centroid, strict=True):
+        product += x * c
+    if squares - 2 * product >= squares / 4 and squares > 1e-290:  # Little has cancelled.
+        return squares - 2 * product
+    return fsum((x - c) * (x - c) for x, c in zip(point, centroid, strict=True))
 
 
 def nearest(point: Point, centroids: list[Point]) -> int:
@@ -121,10 +136,11 @@ def fit(
     weights: Iterable[SupportsFloat] | None = None,
     metric: str = "euclidean",
     max_iterations: int = 300,
+    thin: bool = False,
 ) -> Fit:
     """Run `k_means` until a round changes no centroid, or for `max_iterations` rounds.
 
-    Absent rows take no part, and get the label NO_CLUSTER.
+    Absent rows take no part, and get the label NO_CLUSTER. `thin` changes only the inertia.
     """
     given = [list(row) if isinstance(row, Iterable) else row for row in points]
     exact = [
@@ -162,7 +178,8 @@ def fit(
         converged = current == previous
         labels, clusters = assign()  # The labels always belong to the current centroids.
 
-    distances = [distance(row, current[label]) for row, label in zip(rows, labels, strict=True)]
+    measure = sparse_distance if thin else distance
+    distances = [measure(row, current[label]) for row, label in zip(rows, labels, strict=True)]
     inertia = float(weighted_sum(distances, exact))
     sizes = [size(members) for members in clusters]
     label_of = dict(zip(present, labels, strict=True))
@@ -180,7 +197,7 @@ def unit_centroid(centroid: Point) -> Point:
 
 
 def nearest_few(
-    points: Rows, centroids: Rows, count: int = 1, *, metric: str = "euclidean"
+    points: Rows, centroids: Rows, count: int = 1, *, metric: str = "euclidean", thin: bool = False
 ) -> tuple[list[list[int]], list[list[float]]]:
     """What `Model(centroids, metric=metric).nearest(points, count)` returns."""
     cosine = metric == "cosine"
@@ -194,8 +211,9 @@ def nearest_few(
         point = normalise(row) if cosine else row
         ranked = sorted((distance(point, centroid), label) for label, centroid in enumerate(table))
         labels.append([label for _, label in ranked[:count]])
+        squares = [(sparse_distance if thin else distance)(point, table[at]) for at in labels[-1]]
         # Between unit rows, half the squared distance is 1 - cos, without its cancellation.
-        distances.append([square / 2 if cosine else sqrt(square) for square, _ in ranked[:count]])
+        distances.append([square / 2 if cosine else sqrt(square) for square in squares])
     return labels, distances
 
 

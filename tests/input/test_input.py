@@ -254,13 +254,6 @@ def test_widths_that_differ_are_both_given():
     assert_refused("centroids", [[1, 2, 3]], ValueError, message)
 
 
-@either_argument
-@pytest.mark.parametrize("kind", ["csr_matrix", "coo_array", "dok_array"])
-def test_a_sparse_matrix_is_refused(name, kind):
-    sparse = getattr(pytest.importorskip("scipy.sparse"), kind)(np.array(GOOD))
-    assert_refused(name, sparse, TypeError, "{} is a sparse matrix")
-
-
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 @pytest.mark.parametrize(
     ("column", "error", "message"),

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from .._engine import Team, measure
 from .._input import as_count, as_matrix, check_columns, check_metric, check_widths
 from .._input.names import centroid_columns
-from .._sources import Finder, Opened, SparseRows, checked_extent, checked_unit_rows
-from .._sources.kinds import is_sparse
+from .._sources import Finder, Opened, checked_extent, checked_unit_rows
 from .._types import Doubles
 from .model_file import read_model, write_model
 from .result import Result
@@ -94,8 +93,6 @@ class Model(Result):
     def _opened(self, points: Any, threads: int | None) -> Opened:
         if type(points) is not np.ndarray:
             check_columns(self.columns, points)
-            if is_sparse(points):
-                points = SparseRows(points.tocsr())
         return Opened(points, None, self.metric == "cosine", threads, self.centroids.shape[1] == 1)
 
     def __getstate__(self) -> dict[str, Any]:

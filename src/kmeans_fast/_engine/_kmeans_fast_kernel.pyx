@@ -4,6 +4,7 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, fabs, floor, frexp, ldexp, sqrt
 from libc.stdint cimport INT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
@@ -16,6 +17,7 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
+# Headers are named in angle brackets, or Cython would compile a second copy of each.
 # From the bottom up. Each file names those that it uses, and tools/check_layers.py checks them.
 include "simd/kernels.pxi"
 
@@ -61,3 +63,6 @@ include "start/moves.pxi"
 include "start/maximin.pxi"
 include "start/line_spans.pxi"
 include "start/line_cuts.pxi"
+
+include "sparse/rows.pxi"
+include "sparse/rounds.pxi"

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine import Team, hash_rows, measure
+from .._engine import SparseRows, Team, hash_rows, measure
 from .._input import refuse_too_few
 from .._runtime.progress import Progress
-from .._sources import Block, Source, checked_extent
+from .._sources import Block, Source, checked_extent, dense_form
 from .._types import Doubles, Hashes, Integers, Labels
 from .converge import Converge
 from .lloyd import Lloyd
 from .momentum import hasten
+from .sorting import sort, sorting
 
 # Two or three runs settle any ordinary data. Where rounding decides the assignment, as when squared
 # gaps all but vanish, sorting may undo every run; the result then says that it did not converge.
@@ -42,7 +43,7 @@ class Finish:
         self.converge, self.is_quick = converge, effort == "quick"
 
     def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
-        _sort(centroids)
+        sort(centroids)
         converge, hastened = self.converge, _HASTENED_RATIO * self.converge.limit
         if self.is_quick:
             is_cheap = has_cheap_rounds(*centroids.shape)
@@ -50,12 +51,13 @@ class Finish:
             hastened = min(hastened, _QUICK_HASTENED * is_cheap)
         progress.step("refining", 0, None)
         lloyd, runs = converge.begin(source, centroids), 1
-        if converge.is_exact:
+        # Momentum takes several copies of the centroids, and those of thin rows do not creep.
+        if converge.is_exact and not source.is_thin:
             hasten(lloyd, hastened, 0 if self.is_quick else _PLAIN_ROUNDS, progress)
         converge.run(lloyd, progress)
         # Without Lloyd, each refill puts one more row on a centroid, so this many are enough.
         for _ in range(_MOST_RUNS + len(centroids) + 1):
-            order = _sorting(centroids)
+            order = sorting(centroids)
             is_retied = order is not None and lloyd.reorder(order)
             if not (is_retied and lloyd.converged and not lloyd.is_fixed()):
                 empty = np.flatnonzero(np.array(lloyd.sums.sizes()) == 0)
@@ -64,7 +66,7 @@ class Finish:
                     return lloyd
                 if not _refill(lloyd, empty):
                     refuse_too_few(len(centroids) - len(empty), len(centroids))
-            _sort(centroids)
+            sort(centroids)
             if lloyd.converged and runs < _MOST_RUNS:
                 converge.run(lloyd, progress)
                 runs += 1
@@ -72,19 +74,6 @@ class Finish:
                 lloyd.converged = False
                 lloyd.relabel()
         raise ValueError("points or weights changed while they were being read")
-
-
-def _sorting(centroids: Doubles) -> Integers | None:
-    """The lexicographic order of the rows, or None if they are in it."""
-    order = np.argsort(centroids[:, 0], kind="stable")
-    if (centroids[order[1:], 0] == centroids[order[:-1], 0]).any():
-        order = np.lexsort(centroids.T[::-1])
-    return order if (order[1:] < order[:-1]).any() else None
-
-
-def _sort(centroids: Doubles) -> None:
-    if (order := _sorting(centroids)) is not None:
-        centroids[:] = centroids[order]
 
 
 class _Farthest(NamedTuple):
@@ -113,6 +102,8 @@ def _farthest(centroids: Doubles, block: Block, labels: Labels, team: Team) -> _
     rows = np.flatnonzero((distances == reach[labels]) & (distances > 0))
     points = block.points[rows]  # Copies of a row all tie, so this may be the whole block.
     found = _Farthest(labels[rows], distances[rows], hash_rows(points, 0, team), points).leaders()
+    if isinstance(found.points, SparseRows):  # They are all in one block, so none is merged.
+        return found
     return found._replace(points=found.points.astype(np.float64) + 0.0)
 
 
@@ -128,5 +119,5 @@ def _merge(one: _Farthest, other: _Farthest) -> _Farthest:
 def _refill(lloyd: Lloyd, empty: Integers) -> bool:
     """Move empty clusters to the rows farthest from their centroids, if any row is off its own."""
     points = lloyd.run.fold(partial(_farthest, lloyd.centroids.copy()), _merge).points[: len(empty)]
-    lloyd.centroids[empty[: len(points)]] = points
+    lloyd.centroids[empty[: len(points)]] = dense_form(points) + 0.0
     return len(points) > 0

@@ -7,10 +7,11 @@ from operator import add
 
 import numpy as np
 
-from .._engine import Sums, Team, exact_total, measure, update
+from .._engine import Team, exact_total, measure, update
 from .._sources import Block, Source
 from .._sources.summary import exact_fraction
 from .._types import Doubles, Integers, Labels
+from .sorting import permute
 
 
 class Lloyd:
@@ -23,7 +24,7 @@ class Lloyd:
         self.source = source
         self.centroids = centroids
         self.run = source.start(reused)
-        self.sums = Sums(source.summary.grid(), len(centroids), source.width)
+        self.sums = source.new_sums(len(centroids))
         self.converged = False
         self.moved: list[float] = []  # in each round of the last run to the end
 
@@ -48,7 +49,7 @@ class Lloyd:
         changed cluster, as one that is tied can.
         """
         is_renumbered = self.run.renumber(self.centroids, order)
-        self.centroids[:] = self.centroids[order]
+        permute(self.centroids, order)
         if is_renumbered:
             self.sums.renumber(order)
         else:
@@ -72,7 +73,8 @@ class Lloyd:
 
     def inertia(self, centres: Doubles | None = None) -> Fraction:
         """The exact inertia of the current labels, about the centroids or other centres."""
-        centres = self.centroids.copy() if centres is None else centres
+        if centres is None:  # A graph may outlive the call; sparse rows have none, and less room.
+            centres = self.centroids if self.source.is_sparse else self.centroids.copy()
         return exact_fraction(self.run.fold(partial(block_inertia, centres), add))
 
 

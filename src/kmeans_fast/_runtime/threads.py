@@ -64,7 +64,7 @@ if sys.platform != "win32":
     os.register_at_fork(after_in_child=_read_openmp_limit)
 
 
-def _read(path: Path) -> str:
+def read_setting(path: Path) -> str:
     """The file's text. A sandbox may hide these files, and a group may vanish: then no text."""
     try:
         with open(path, "rb", buffering=0) as file:
@@ -75,7 +75,7 @@ def _read(path: Path) -> str:
 
 def _quota(files: tuple[Path, ...]) -> int | None:
     """A group's quota in cores, rounded up. No limit reads "max" (cgroup v2) or -1 (v1)."""
-    match " ".join(map(_read, files)).split():
+    match " ".join(map(read_setting, files)).split():
         case [quota, period] if quota.isdecimal():
             return -(-int(quota) // int(period))
     return None
@@ -88,7 +88,7 @@ def _quota_files(process: Path) -> list[tuple[Path, ...]]:
     Finding them is slow and done once. Their contents are read anew, as a container can be resized.
     """
     groups = {}
-    for line in _read(process / "cgroup").splitlines():
+    for line in read_setting(process / "cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
         if not controllers:
             groups["cgroup2"] = PurePosixPath(path)
@@ -96,7 +96,7 @@ def _quota_files(process: Path) -> list[tuple[Path, ...]]:
             groups["cgroup"] = PurePosixPath(path)
 
     found = []
-    for line in _read(process / "mountinfo").splitlines():
+    for line in read_setting(process / "mountinfo").splitlines():
         mount, _, filesystem = line.partition(" - ")
         kind = filesystem.partition(" ")[0]
         if kind not in groups:

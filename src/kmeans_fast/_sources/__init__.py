@@ -6,6 +6,7 @@ import numpy as np
 
 from .._engine import Team
 from .._input import as_count
+from .._input.sparse import is_sparse
 from .._runtime.threads import usable_threads
 from .base import Run, Source
 from .block import (
@@ -14,15 +15,17 @@ from .block import (
     checked_extent,
     checked_labels,
     checked_unit_rows,
+    dense_form,
     label_block,
     load_block,
     nearest_centroids,
+    prepared,
 )
 from .files import FileSource
 from .kinds import RowReader, is_dask, is_stored
 from .memory import MemorySource
 from .nearest import Finder
-from .sparse import SparseRows
+from .sparse import dense_centroids, open_sparse
 from .stored import Storage
 
 __all__ = [
@@ -35,14 +38,16 @@ __all__ = [
     "RowReader",
     "Run",
     "Source",
-    "SparseRows",
     "Storage",
     "checked_extent",
     "checked_labels",
     "checked_unit_rows",
+    "dense_centroids",
+    "dense_form",
     "label_block",
     "load_block",
     "nearest_centroids",
+    "prepared",
 ]
 
 
@@ -78,6 +83,8 @@ class Opened:
 def _open(points: Any, weights: Any, spherical: bool, team: Team, flat: bool) -> Source:
     # The commonest types are spared the other tests, which the shortest calls would feel.
     if type(points) is not np.ndarray and type(points) is not list:
+        if is_sparse(points):
+            return open_sparse(points, weights, spherical, team)
         if is_stored(points):
             return FileSource(Storage(points, weights, spherical, team, flat))
         if is_dask(points):

@@ -51,6 +51,14 @@ class Source(ABC):
     spherical: bool
     team: Team
     _summary: Summary | None = None
+    is_sparse = False  # whether its blocks hold SparseRows
+    is_thin = False  # whether work on their dense form would be out of all proportion
+
+    def check_room(self, clusters: int) -> None:  # noqa: B027 (dense centroids are as small as rows)
+        """Refuse so many centroids if memory could not hold them."""
+
+    def new_sums(self, clusters: int) -> Sums:
+        return Sums(self.summary.grid(), clusters, self.width)
 
     @property
     def summary(self) -> Summary:
@@ -77,7 +85,7 @@ class Source(ABC):
         """Check the values, and return each row's label as users get them."""
 
     def in_memory(self) -> Any:
-        """All rows as one matrix, dense or CSR, if any can be read at no cost. Else None."""
+        """All rows as one matrix, dense or sparse, if any can be read at no cost. Else None."""
         return None
 
     def label(self, finder: Finder) -> Any:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._engine import Shard, Team, label_unchecked, survey, unit_rows
+from .._engine import Shard, SparseRows, Team, label_unchecked, survey, unit_rows
 from .._input import (
     LARGEST,
     as_matrix,
@@ -28,7 +28,7 @@ class Block(NamedTuple):
     hands labels to users needs to know of it.
     """
 
-    points: Matrix
+    points: Any  # a Matrix or SparseRows
     weights: Doubles | None
     first_row: int
     absent: Mask | None = None  # the rows of no cluster, if there are any
@@ -144,14 +144,27 @@ def _stand_in(matrix: Matrix, absent: Mask) -> None:
         matrix[rows][absent[rows]] = values
 
 
-def nearest_centroids(points: Matrix, centroids: Doubles, team: Team) -> Labels:
+def dense_form(points: Any) -> Matrix:
+    return points.dense() if isinstance(points, SparseRows) else points
+
+
+def prepared(points: Any, centroids: Any, team: Team) -> Any:
+    """The centroids for many calls on pieces of these points. Sparse ones would read them anew."""
+    return points.prepared(centroids, team) if isinstance(points, SparseRows) else centroids
+
+
+def nearest_centroids(points: Any, centroids: Doubles, team: Team) -> Labels:
+    if isinstance(points, SparseRows):
+        return points.nearest(centroids, 1, team).ravel()
     shard = Shard(False)
     shard.assign(points, None, centroids, None, team)
     return shard.labels
 
 
-def checked_labels(points: Matrix, centroids: Doubles, first_row: int, team: Team) -> Labels:
+def checked_labels(points: Any, centroids: Doubles, first_row: int, team: Team) -> Labels:
     """nearest_centroids, for points whose values are still to be checked."""
+    if isinstance(points, SparseRows):  # They were checked when they were copied.
+        return nearest_centroids(points, centroids, team)
     labels = label_unchecked(points, centroids, LARGEST, team)
     if labels is None:
         refuse_values(points, "points", first_row)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from .base import Result, Run, Source
 from .block import Block, label_block, nearest_centroids
 from .budget import PASSING_ROW_STATE, Budget
 from .nearest import Finder
-from .sparse import SparseRows
 from .stored import Storage, cut
 
 
@@ -36,10 +34,6 @@ class FileSource(Source):
     ) -> Result:
         blocks = cut(self.rows, self.budget.block_rows)
         return reduce(combine, (visit(self.block(rows), self.team) for rows in blocks))
-
-    def in_memory(self) -> Any:
-        points = self.storage.points
-        return points.matrix if isinstance(points, SparseRows) else None
 
     def start(self, reused: bool) -> Run:
         if self.storage.is_mapped:

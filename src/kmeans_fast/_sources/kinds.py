@@ -25,11 +25,6 @@ def is_stored(data: object) -> bool:
     )
 
 
-def is_sparse(data: object) -> bool:
-    kinds = (_loaded("scipy.sparse", "sparray"), _loaded("scipy.sparse", "spmatrix"))
-    return isinstance(data, kinds)
-
-
 def is_dask(data: object) -> bool:
     frames = (_loaded("dask.dataframe", "DataFrame"), _loaded("dask.dataframe", "Series"))
     return isinstance(unwrapped(data), (_loaded("dask.array", "Array"), frames))

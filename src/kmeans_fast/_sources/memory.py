@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from .._engine import Shard, Sums, Team, tally
-from .._types import Doubles, Integers, Labels, Matrix
+from .._types import Doubles, Integers, Labels
 from .base import Result, Run, Source
 from .block import Block, label_block, nearest_centroids
 from .nearest import Finder
@@ -37,7 +38,7 @@ class MemorySource(Source):
             return visit(self.block, self.team)
         return reduce(combine, (visit(piece, self.team) for piece, _ in _pieces(self.block)))
 
-    def in_memory(self) -> Matrix:
+    def in_memory(self) -> Any:
         return self.block.points
 
     def start(self, reused: bool) -> Run:

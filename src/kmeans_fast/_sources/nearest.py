@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import PackedCentroids, Team, measure, rank_centroids
+from .._engine import PackedCentroids, SparseRows, Team, measure, rank_centroids
 from .._types import Doubles, Labels
 from .block import NO_CLUSTER, Block, checked_extent, checked_labels, label_block
 
@@ -24,7 +24,7 @@ class Finder:
 
     def labels(self, block: Block, team: Team) -> Labels:
         """As label_block."""
-        if len(block.points) > _FEW_ROWS:
+        if len(block.points) > _FEW_ROWS or isinstance(block.points, SparseRows):
             return label_block(block, self.centroids, team)
         return block.for_users(self._ranked(block, 1, team)[0].ravel())
 
@@ -46,6 +46,10 @@ class Finder:
         return labels, distances
 
     def _ranked(self, block: Block, count: int, team: Team) -> tuple[Labels, Doubles]:
+        if isinstance(points := block.points, SparseRows):
+            centroids = points.prepared(self.centroids, team)
+            labels = points.nearest(centroids, count, team)
+            return labels, points.measure(labels, centroids, team)
         checked_extent(block.points, "points", block.first_row, team)
         if self._packed is None:
             self._packed = PackedCentroids(self.centroids, team)

@@ -1,16 +1,145 @@
-"""scipy's sparse matrices, made dense a few rows at a time. Only their users import scipy."""
+"""Sparse points: a copy of their nonzeros, as one block with one shard."""
 
+from collections.abc import Callable
 from typing import Any
 
-from .._types import Matrix
-from .kinds import RowReader
+import numpy as np
+
+from .._engine import SparseRows, SparseShard, SparseSums, Team, hash_rows
+from .._input import LARGEST, as_weights
+from .._input.arrays import gathered, is_plain, narrowest_exact
+from .._input.limits import is_allowed
+from .._input.sparse import as_sparse_rows, only_entries, refuse_sparse_values
+from .._runtime.memory import could_hold
+from .._types import Doubles, Integers, Labels, Mask, Matrix
+from .base import Result, Run, Source
+from .block import Block, load_block
+from .memory import MemorySource
+
+# With one nonzero in so many values, or with so few columns, the dense form is the faster, and
+# takes at most twice the memory.
+_DENSE_SHARE = 3
+_DENSE_WIDTH = 4
+# The dense form's search and inertia take time by rows × columns. That is affordable with one
+# nonzero in so many values, with so few columns, or with so few values in all.
+_THICK_SHARE = 16
+_THICK_WIDTH = 64
+_THICK_VALUES = 1 << 22
+# The centroids, and the sums or the tables that are made from them.
+_CENTROID_COPIES = 2
 
 
-class SparseRows(RowReader):
-    def __init__(self, matrix: Any) -> None:
-        """`matrix` is in CSR format, whose rows are cheap to pick."""
-        self.matrix, self.shape, self.dtype = matrix, matrix.shape, matrix.dtype
+def open_sparse(points: Any, weights: Any, spherical: bool, team: Team) -> Source:
+    rows = as_sparse_rows(points, "points", team)
+    count, width = rows.shape
+    if width <= _DENSE_WIDTH or count * width <= _DENSE_SHARE * len(rows.values):
+        dtype = narrowest_exact(points.dtype) if is_plain(points.dtype) else np.float64
+        matrix = gathered(rows.shape, dtype, lambda piece: rows[piece].dense())
+        del rows  # It would lie beside the unit rows.
+        return MemorySource(load_block(matrix, weights, 0, spherical, team), spherical, team)
+    return SparseSource(_load(rows, weights, spherical, team), spherical, team)
 
-    def __getitem__(self, rows: slice) -> Matrix:
-        dense: Matrix = self.matrix[rows].toarray()
-        return dense
+
+def dense_centroids(centroids: Any, name: str, team: Team) -> Matrix:
+    """Of a sparse matrix, such as some rows of the points."""
+    rows = as_sparse_rows(centroids, name, team)
+    _check_room(*rows.shape)
+    return rows.dense()
+
+
+def _load(rows: SparseRows, weights: Any, spherical: bool, team: Team) -> Block:
+    """As load_block, but it checks the values. An absent row has none."""
+    if weights is not None:  # The sums trust them, so they are checked again once they are ours.
+        weights = as_weights(as_weights(weights, len(rows)).copy(), len(rows))
+    absent: Mask | None = None
+    if weights is not None and rows.survey(team)[0] > LARGEST:
+        absent = np.zeros(len(rows), bool)
+        absent[
+            np.searchsorted(rows.starts, np.flatnonzero(~is_allowed(rows.values)), "right") - 1
+        ] = 1
+        absent &= weights == 0
+        rows = only_entries(rows, np.repeat(~absent, np.diff(rows.starts)))
+    if rows.survey(team)[0] > LARGEST:
+        refuse_sparse_values(rows, "points")
+    if spherical:
+        rows.normalise(team)
+        if (is_zero := np.diff(rows.starts) == 0).any():
+            present = np.where(is_zero, 0.0, 1.0 if weights is None else weights)
+            return Block(rows, present, 0, is_zero, weights is None)
+    return Block(rows, weights, 0, absent)
+
+
+def _is_thin(block: Block, team: Team) -> bool:
+    """Judged by the distinct rows that have weight, so that a weight is as good as copies."""
+    count, width = block.points.shape
+    if width <= _THICK_WIDTH or count * width <= _THICK_VALUES:
+        return False
+    enough = max(_THICK_VALUES, _THICK_SHARE * len(block.points.values)) // width + 1
+    if (
+        2 * enough < count
+        and len(_distinct_lengths(block.piece(slice(0, 2 * enough)), team)) >= enough
+    ):
+        return True  # The other rows could not change that.
+    lengths = _distinct_lengths(block, team)
+    return bool(len(lengths) * width > max(_THICK_VALUES, _THICK_SHARE * int(lengths.sum())))
+
+
+def _distinct_lengths(block: Block, team: Team) -> Integers:
+    """The count of nonzeros in each."""
+    rows = block.points
+    lengths: Integers = np.diff(rows.starts)
+    # Without a width, hashing takes no step for each column. There may be too many for any work.
+    hashes = hash_rows(SparseRows(rows.starts, rows.columns, rows.values, 0), 0, team)
+    if block.weights is not None:
+        lengths, hashes = lengths[block.weights > 0], hashes[block.weights > 0]
+    return lengths[np.unique(hashes, return_index=True)[1]]
+
+
+def _check_room(count: int, width: int) -> None:
+    if not could_hold(size := _CENTROID_COPIES * 8 * count * width):
+        raise MemoryError(
+            f"{count:,} centroids of {width:,} columns need {size / 1e9:,.1f} GB, which is more "
+            "memory than there is. Centroids are dense: use fewer clusters or fewer columns"
+        )
+
+
+class SparseSource(MemorySource):
+    is_sparse = True
+
+    def __init__(self, block: Block, spherical: bool, team: Team) -> None:
+        super().__init__(block, spherical, team)
+        self.is_thin = block.points.is_thin = _is_thin(block, team)
+
+    def check_room(self, clusters: int) -> None:
+        _check_room(clusters, self.width)
+
+    def fold(
+        self, visit: Callable[[Block, Team], Result], combine: Callable[[Result, Result], Result]
+    ) -> Result:
+        """In one piece, since each piece would read the centroids anew."""
+        return visit(self.block, self.team)
+
+    def new_sums(self, clusters: int) -> Any:
+        return SparseSums(self.summary.grid(), clusters, self.width)
+
+    def start(self, reused: bool) -> Run:
+        return SparseRun(self.block, self.summary.largest, self.team)
+
+
+class SparseRun(Run):
+    def __init__(self, block: Block, largest: float, team: Team) -> None:
+        self.block, self.team = block, team
+        self.shard = SparseShard(block.points, largest)
+
+    def assign(self, centroids: Doubles, sums: Any) -> None:
+        self.shard.assign(self.block.weights, centroids, sums, self.team)
+
+    def fold(
+        self,
+        visit: Callable[[Block, Labels, Team], Result],
+        combine: Callable[[Result, Result], Result],
+    ) -> Result:
+        return visit(self.block, self.shard.labels, self.team)
+
+    def labels(self) -> Labels:
+        return self.block.for_users(self.shard.labels)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._input import as_matrix, check_not_vanishing, check_widths
+from .._input.sparse import is_sparse
 from .._runtime.progress import Progress
-from .._sources import Source, checked_extent, checked_unit_rows
+from .._sources import Source, checked_extent, checked_unit_rows, dense_centroids
 from .._types import Doubles
 
 
@@ -19,10 +20,14 @@ class Given:
 
     def __call__(self, source: Source, progress: Progress | None = None) -> Doubles:
         """Check the points and the centroids together, and copy the centroids."""
-        matrix = as_matrix(self.centroids, self.name)
+        given = self.centroids
+        if is_own := type(given) is not np.ndarray and is_sparse(given):
+            given = dense_centroids(given, self.name, source.team)
+        matrix = as_matrix(given, self.name)
+        source.check_room(len(matrix))
         check_widths(source.width, matrix.shape[1], self.name)
         if source.spherical and not self.is_normalised:
             matrix = checked_unit_rows(matrix, self.name, 0, source.team)
         largest, _ = checked_extent(matrix, self.name, 0, source.team)
         check_not_vanishing(max(largest, source.summary.largest))
-        return matrix.astype(np.float64)
+        return matrix.astype(np.float64, copy=not (is_own or source.spherical))

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._engine import Searcher, Team, hash_rows, survey
-from .._input import as_matrix
-from .._sources import Block, Source, nearest_centroids
+from .._sources import Block, Source, dense_form, nearest_centroids
 from .._types import Doubles, Hashes, Integers, Matrix
 from .distinct import DistinctRows, Hasher, merge_rows
 from .importance import draw_rows
@@ -36,7 +35,7 @@ _SAFE_MAGNITUDE = 1e-140
 
 
 class Sample(NamedTuple):
-    points: Any  # a matrix, dense or CSR, that holds the rows among others
+    points: Any  # a matrix, dense or sparse, that holds the rows among others
     places: Integers
     weights: Doubles
     key: int  # for random choices
@@ -47,10 +46,11 @@ class Sample(NamedTuple):
         if not self.is_complete:
             return None
         rows = self.points[self.places]
-        rows = as_matrix(rows if isinstance(rows, np.ndarray) else rows.toarray(), "points")
         if survey(rows, source.team)[1] > _SAFE_MAGNITUDE:
             return len(np.unique(hash_rows(rows, self.key, source.team)))
-        return len(np.unique(nearest_centroids(rows, rows.astype(np.float64), source.team)))
+        return len(
+            np.unique(nearest_centroids(rows, dense_form(rows).astype(np.float64), source.team))
+        )
 
     def searcher(self, source: Source) -> Searcher:
         # Unlike sum, cumsum adds in the same order on every CPU.
@@ -59,10 +59,8 @@ class Sample(NamedTuple):
         shares = np.maximum(shares, _LEAST_SHARE)
         values, indices, places = self.points, None, self.places
         if not isinstance(values, np.ndarray):
-            own = values[places]
-            own.sum_duplicates()
-            indices = own.indptr.astype(np.int64), own.indices.astype(np.int64), source.width
-            values, places = own.data.astype(np.float64).reshape(-1, 1), np.arange(len(places))
+            indices = values.starts, values.columns.astype(np.int64), source.width
+            values = values.values.reshape(-1, 1)
         return Searcher(values, indices, places, shares, source.spherical, self.key, source.team)
 
 

@@ -21,6 +21,7 @@ class Search:
         self, source: Source, most: int, seed: int, progress: Progress, effort: str = "normal"
     ) -> None:
         check_not_vanishing(source.summary.largest)
+        source.check_room(min(most, source.summary.row_count))
         self.effort, self.column = effort, None
         if source.width == 1 and not source.spherical:
             self.column = Column(source, most, effort == "thorough", progress)

@@ -13,6 +13,7 @@ from .._input.arrays import as_array, contiguous, copied, is_from, is_plain
 from .._input.frames import is_frame, is_one_array, only_column
 from .._input.rows import first_row_in
 from .._input.series import holds_vectors, is_series, series_numbers
+from .._input.sparse import check_structure, is_sparse
 from .._types import Doubles
 
 # The engine reads these as they are. Any other type becomes the first.
@@ -24,6 +25,9 @@ _FRAME_VALUES = 1 << 24
 
 def readable(X: Any, sample_weight: Any = None) -> Any:
     """Convert what scikit-learn would refuse or misread, or copy with no regard for Ctrl-C."""
+    if is_sparse(X):  # scikit-learn would trust its indices, and add up repeats in another type.
+        check_structure(X, "X")
+        return X
     if _is_column_of_vectors(X):
         weights = checked_weights(sample_weight, len(X))
         return as_matrix(X, "X", weightless=None if weights is None else weights == 0)

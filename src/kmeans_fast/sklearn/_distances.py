@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._engine import Team, all_distances
 from .._refine import block_inertia
-from .._sources import Block, Source, checked_extent, checked_labels
+from .._sources import Block, Source, checked_extent, checked_labels, prepared
 from .._sources.summary import exact_fraction, rounded
 from .._types import Doubles
 
@@ -35,8 +35,9 @@ def fill_distances(source: Source, centroids: Doubles, table: NDArray[Any]) -> N
         points, first_row = block.points, block.first_row
         checked_extent(points, "points", first_row, team)
         rows = table[first_row : first_row + len(points)]
+        ready = prepared(points, centroids, team)
         for start in range(0, len(points), step):
             piece = slice(start, start + step)
-            np.sqrt(all_distances(points[piece], centroids, team), out=rows[piece])
+            np.sqrt(all_distances(points[piece], ready, team), out=rows[piece])
 
     source.fold(fill, lambda *_: None)

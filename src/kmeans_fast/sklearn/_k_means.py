@@ -24,7 +24,7 @@ from .._engine import Team
 from .._input import Names, TooFewPointsError, as_matrix, check_alike, check_widths, column_names
 from .._refine import DEFAULT_ITERATIONS
 from .._runtime.progress import Progress
-from .._sources import Opened, Source, SparseRows, checked_extent
+from .._sources import Opened, Source, checked_extent
 from .._types import Doubles, Labels
 from ._data import DTYPES, check_finite, checked_weights, readable, validated
 from ._distances import fill_distances, total_error
@@ -267,4 +267,4 @@ def _run(pipeline: Pipeline, source: Source) -> Clustering:
 
 
 def _opened(X: Any, weights: Doubles | None = None) -> Opened:
-    return Opened(X if isinstance(X, np.ndarray) else SparseRows(X), weights, False, None)
+    return Opened(X, weights, False, None)

@@ -1,7 +1,7 @@
 # Spreading a job over threads, by the amount of work. Costs are rough counts of CPU cycles.
 # Uses: base/buffers, base/scratch
 
-cdef extern from "base/team.h" namespace "kmeans_fast" nogil:
+cdef extern from "<base/team.h>" namespace "kmeans_fast" nogil:
     cppclass Threads:
         Threads(int limit) except +
         double shared_seconds()

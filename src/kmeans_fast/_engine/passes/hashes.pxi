@@ -25,6 +25,8 @@ cdef class Hash(Job):
 
 def hash_rows(matrix, uint64_t key, Team team):
     """Return a uint64 for each row, which depends on the key and the row's values as float64."""
+    if is_sparse(matrix):
+        return matrix.hash_rows(key, team)
     cdef Hash job = Hash.__new__(Hash)
     job.rows = rows_of(matrix)
     cdef Buffer keys = Buffer(8 * job.rows.width)

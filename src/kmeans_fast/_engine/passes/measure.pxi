@@ -36,6 +36,8 @@ cdef class Measure(Job):
 
 def measure(points, labels, centroids, Team team):
     """Return each point's distance to its centroid. `labels` are int32, and valid indices."""
+    if is_sparse(points):
+        return points.measure(labels, centroids, team)
     cdef Measure job = Measure.__new__(Measure)
     job.points, job.centroids = rows_of(points), doubles_of(centroids)
     job.labels = <const int32_t*>address_of(labels)
@@ -79,6 +81,8 @@ cdef class AllDistances(Job):
 
 def all_distances(points, centroids, Team team):
     """Return the contract's (squared) distance from each point to each centroid."""
+    if is_sparse(points):
+        return points.all_distances(centroids, team)
     cdef AllDistances job = AllDistances.__new__(AllDistances)
     job.points, job.centroids = rows_of(points), doubles_of(centroids)
     cdef Py_ssize_t width = job.points.width, count = job.centroids.count

@@ -25,6 +25,8 @@ cdef class Survey(Job):
 
 def survey(matrix, Team team):
     """Return the largest magnitude (infinity if there is a NaN) and the smallest nonzero one."""
+    if is_sparse(matrix):
+        return matrix.survey(team)
     cdef Survey job = Survey.__new__(Survey)
     job.rows = rows_of(matrix)
     if job.rows.item_size == 1:

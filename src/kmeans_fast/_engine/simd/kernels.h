@@ -7,6 +7,7 @@
 
 #include "simd/search_kernels.h"
 #include "simd/ranking_kernels.h"
+#include "simd/sparse_kernels.h"
 
 namespace kmeans_fast {
 
@@ -196,6 +197,7 @@ struct Kernels {
     void (*widen_bytes)(const uint8_t* values, ptrdiff_t count, double* doubles);
     void (*prefetch_bytes)(const char* first, ptrdiff_t count);
 
+    SparseKernels sparse;
     SearchKernels search;
 };
 

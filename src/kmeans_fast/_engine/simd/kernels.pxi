@@ -1,6 +1,6 @@
 # The instruction sets' routines, and which table of them is in use.
 
-cdef extern from "simd/ranking_kernels.h" namespace "kmeans_fast" nogil:
+cdef extern from "<simd/ranking_kernels.h>" namespace "kmeans_fast" nogil:
     enum:
         panel_centroids, band_rows, row_steps
 
@@ -25,7 +25,7 @@ cdef extern from "simd/ranking_kernels.h" namespace "kmeans_fast" nogil:
             const double*, const double*, ptrdiff_t, const int32_t*, ptrdiff_t, double*
         ) const
 
-cdef extern from "simd/kernels.h" namespace "kmeans_fast" nogil:
+cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
     enum:
         tile_points, screen_radius, run_centroids, untold, scored_pairs, most_screened
         factor_words

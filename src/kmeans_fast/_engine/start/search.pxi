@@ -2,7 +2,7 @@
 # many and too short to come back to Python in between.
 # Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/team, passes/survey
 
-cdef extern from "start/search/search.h" namespace "kmeans_fast::search" nogil:
+cdef extern from "<start/search/search.h>" namespace "kmeans_fast::search" nogil:
     struct Input:
         const char* values
         ptrdiff_t width, item_size

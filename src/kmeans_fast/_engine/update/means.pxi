@@ -186,12 +186,15 @@ cdef class Update(Job):
         return self.place(cluster, <double*>space.data)
 
 
-def update(Sums sums not None, centroids, bint spherical, Team team, bint afresh=False):
+def update(any_sums, centroids, bint spherical, Team team, bint afresh=False):
     """Move the centroids, in place, to their clusters' means. Return whether any changed.
 
     Only clusters that gained or lost a point are looked at, unless `afresh` says that the caller
     has moved centroids since the last update.
     """
+    if type(any_sums) is not Sums:  # Those of sparse rows do their own.
+        return any_sums.update(centroids, spherical, team, afresh)
+    cdef Sums sums = any_sums
     cdef Rows rows = doubles_of(centroids)
     if rows.count != sums.count or rows.width != sums.width:
         raise ValueError("the centroids and the sums differ in shape")

@@ -11,6 +11,7 @@
 #include "ranking.h"
 #include "roots.h"
 #include "slack_screen.h"
+#include "sparse_products.h"
 #include "survey.h"
 
 // constexpr, so that the table is filled by the compiler and no wide code runs at load time.
@@ -40,6 +41,10 @@ constexpr Kernels kernels_named(const char* name) {
     table.widen_floats = widen<float>;
     table.widen_bytes = widen<uint8_t>;
     table.prefetch_bytes = prefetch_bytes;
+    table.sparse.list_nonzeros = list_nonzeros;
+    table.sparse.products = sparse_products;
+    table.sparse.screen = sparse_screen;
+    table.sparse.cheapest_join = cheapest_join;
     table.search.square_between = square_between;
     table.search.project = project;
     table.search.add_gap = add_gap;

@@ -1,0 +1,124 @@
+// Vectors stored by column, so that a row meets all of them at the cost of its own nonzeros.
+#pragma once
+
+#include "centroids.h"
+
+namespace kmeans_fast::sparse {
+
+template <class Value>
+class Columns {
+  public:
+    // Holds each centroid times `scale`.
+    void fill(const Centroids& centroids, double scale, Crew& crew) {
+        const Index width = centroids.width;
+        // Calls visit(cluster, column, value) for the entries within a band.
+        const auto walk = [&](Index first, Index stop, auto visit) {
+            for (Index cluster = 0; cluster < centroids.count(); ++cluster) {
+                const Line line = centroids.lines[cluster];
+                Index at =
+                    std::lower_bound(line.columns, line.columns + line.count, first) - line.columns;
+                for (; at < line.count && line.columns[at] < stop; ++at)
+                    visit(std::int32_t(cluster), line.columns[at], line.values[at]);
+            }
+        };
+        const auto each_band = [&](auto visit) {
+            const double cost = 4 * double(centroids.entries + width);
+            crew.each((width + band_columns - 1) / band_columns, cost, [&](Index band, int) {
+                visit(band * band_columns, std::min(width, (band + 1) * band_columns));
+            });
+        };
+        if (begin(centroids.count(), width)) {
+            each_band([&](Index first, Index stop) {
+                std::fill(places() + first, places() + stop, Place{0, 0});
+                walk(first, stop,
+                     [&](std::int32_t, Index column, double) { ++places()[column].count; });
+            });
+            allot(width);
+        }
+        each_band([&](Index first, Index stop) {
+            clear(first, stop);
+            walk(first, stop, [&](std::int32_t cluster, Index column, double value) {
+                if (Value* values = strip(column)) {
+                    values[cluster] = Value(value * scale);
+                } else {
+                    Place& place = places()[column];
+                    entries()[place.first + std::uint32_t(place.count++)] = {cluster,
+                                                                             Value(value * scale)};
+                }
+            });
+        });
+    }
+
+    // Returns whether there may be lists. If so, set each place's count to the most entries that
+    // its column can get, and call `allot`.
+    bool begin(Index clusters, Index width) {
+        const Index stride = round_up(clusters, line_bytes / Index(sizeof(Value)));
+        table_ = {nullptr, nullptr, nullptr, stride};
+        if (stride <= most_plain_stride &&
+            width * stride * Index(sizeof(Value)) <= most_plain_bytes)
+            table_.strips = strips_.at_least(width * stride);
+        else
+            table_.places = places_.at_least(width);
+        return table_.places != nullptr;
+    }
+
+    // Returns the count of entries.
+    Index allot(Index width) {
+        const Index least =
+            std::max<Index>(table_.stride * Index(sizeof(Value)) / bytes_per_use, least_uses);
+        Index strips = 0, entries = 0;
+        for (Place* place = places(); place < places() + width; ++place) {
+            const bool is_strip = place->count >= least;
+            place->first = std::uint32_t(is_strip ? strips : entries);
+            strips += is_strip;
+            entries += is_strip ? 0 : place->count;
+            place->count = is_strip ? -1 : 0;
+        }
+        if (entries > Index(UINT32_MAX / 2)) throw std::bad_alloc();
+        // With some to spare, as the next round may need a few more.
+        table_.strips = strips_.at_least(round_up(strips + 1, 256) * table_.stride);
+        table_.entries = entries_.at_least(round_up(entries + 1, 1 << 14));
+        return entries;
+    }
+
+    void clear(Index first, Index stop) {
+        if (!table_.places) return void(std::fill(strip(first), strip(stop), Value(0)));
+        for (Index column = first; column < stop; ++column) {
+            if (Value* values = strip(column))
+                std::fill_n(values, table_.stride, Value(0));
+            else
+                places()[column].count = 0;
+        }
+    }
+
+    // Null if the column has a list.
+    Value* strip(Index column) const {
+        if (!table_.places) return strips_.data() + column * table_.stride;
+        const Place place = places()[column];
+        return place.count < 0 ? strips_.data() + place.first * table_.stride : nullptr;
+    }
+
+    Place* places() const { return places_.data(); }
+    Entry<Value>* entries() const { return entries_.data(); }
+    const ByColumn<Value>* table() const { return &table_; }
+    Index stride() const { return table_.stride; }
+
+    // The cycles that a nonzero of a row takes.
+    double value_cost() const { return 4 + double(table_.stride * Index(sizeof(Value))) / 32; }
+
+  private:
+    static constexpr Index line_bytes = 64;
+    // Up to these, every column gets a strip: that spares a look-up and a branch, in more memory.
+    static constexpr Index most_plain_stride = 64, most_plain_bytes = 1 << 24;
+    // Else it gets one if that takes no more than so many bytes for each cluster that uses it.
+    static constexpr Index bytes_per_use = 48, least_uses = 4;
+    // A thread fills so many columns at a time. Fewer stay in its cache; more take fewer searches.
+    static constexpr Index band_columns = 2048;
+
+    Space<Place> places_;
+    Space<Value> strips_;
+    Space<Entry<Value>> entries_;
+    ByColumn<Value> table_{};
+};
+
+}  // namespace kmeans_fast::sparse

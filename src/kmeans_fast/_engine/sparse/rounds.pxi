@@ -1,0 +1,146 @@
+# Assign and update for sparse rows.
+# Uses: base/buffers, base/rows, base/vectors, base/team, update/digits, update/sums, update/means,
+#   start/search, sparse/rows
+
+cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
+    cppclass LineShard "kmeans_fast::sparse::Shard":
+        LineShard(const Lines&, double) except +
+        void assign(const double*, ptrdiff_t, int32_t*, const Caller&) except +
+
+cdef extern from "<sparse/sums.h>" namespace "kmeans_fast::sparse" nogil:
+    struct Digits:
+        int bits, exponent, digits, weight_exponent, weight_digits
+
+    cppclass ClusterSum "kmeans_fast::sparse::Sums::Cluster":
+        vector[int32_t] columns
+        vector[int64_t] row
+        cpp_bool is_touched
+
+    enum:
+        no_mean "kmeans_fast::sparse::Sums::no_mean"
+        has_mean "kmeans_fast::sparse::Sums::has_mean"
+        undecided "kmeans_fast::sparse::Sums::undecided"
+
+    cppclass LineSums "kmeans_fast::sparse::Sums":
+        LineSums(const Digits&, ptrdiff_t, ptrdiff_t) except +
+        void record(
+            const Lines&, const double*, const int32_t*, const int32_t*, const Caller&
+        ) except +
+        bint update(
+            double*,
+            bint,
+            int (*)(void*, const int64_t*, ptrdiff_t, double*, uint64_t*, double*) noexcept nogil,
+            void*,
+            const Caller&,
+        ) except +
+        bint place(ptrdiff_t, const double*, double*)
+        vector[ClusterSum] clusters
+
+
+cdef int divide_line(
+    void* sums, const int64_t* row, ptrdiff_t width, double* mean, uint64_t* marks, double* units
+) noexcept nogil:
+    cdef Divider divider = Divider(marks, units, -1)
+    cdef int outcome = divide_row((<SparseSums>sums).grid, &divider, row, width, mean)
+    if outcome == UNDECIDED:
+        return undecided
+    if outcome == UNTOUCHED or ((<SparseSums>sums).spherical and not normalise(mean, mean, width)):
+        return no_mean
+    return has_mean
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class SparseSums:
+    """As Sums, with `tally` and `update`. The weights must be a copy that no user holds."""
+    cdef Grid grid
+    cdef LineSums* sums
+    cdef Sums totals  # of one column of zeros, for the weights
+    cdef Py_ssize_t width
+    cdef bint spherical
+
+    def __cinit__(self, Grid grid not None, Py_ssize_t count, Py_ssize_t width):
+        self.grid, self.width, self.totals = grid, width, Sums(grid, count, 1)
+        cdef Digits digits = Digits(
+            grid.bits, grid.exponent, grid.digits, grid.weight_exponent, grid.weight_digits
+        )
+        self.sums = new LineSums(digits, count, width)
+
+    def __dealloc__(self):
+        del self.sums
+
+    def tally(self, SparseRows points not None, weights, labels, Team team, earlier=None):
+        tally(self.totals, new_zeros((len(points), 1)), weights, labels, team, earlier)
+        cdef const double* factors = NULL
+        cdef const int32_t* before = NULL
+        if weights is not None:
+            factors = <const double*>address_of(weights)
+        if earlier is not None:
+            before = <const int32_t*>address_of(earlier)
+        cdef const int32_t* after = <const int32_t*>address_of(labels)
+        cdef Caller caller = caller_of(team)
+        with nogil:
+            self.sums.record(points.lines, factors, after, before, caller)
+
+    def update(self, centroids, bint spherical, Team team, bint afresh):
+        cdef Rows rows = doubles_of(centroids)
+        if rows.count != self.totals.count or rows.width != self.width:
+            raise ValueError("the centroids and the sums differ in shape")
+        cdef double* table = <double*>rows.data
+        cdef Caller caller = caller_of(team)
+        cdef Py_ssize_t cluster
+        cdef bint changed
+        self.spherical = spherical
+        with nogil:
+            changed = self.sums.update(table, afresh, divide_line, <void*>self, caller)
+        for cluster in range(rows.count):
+            if self.sums.clusters[cluster].is_touched:
+                changed |= self.decide(cluster, table)
+        return changed
+
+    cdef bint decide(self, Py_ssize_t cluster, double* centroids) except -1:
+        cdef Py_ssize_t width = self.sums.clusters[cluster].columns.size()
+        cdef Buffer space = Buffer(8 * width)
+        cdef double* mean = <double*>space.data
+        divide_integers(self.totals, self.sums.clusters[cluster].row.data(), width, mean)
+        if self.spherical and not normalise(mean, mean, width):
+            mean = NULL
+        return self.sums.place(cluster, mean, centroids)
+
+    def sizes(self):
+        return self.totals.sizes()
+
+    def take_moved(self):
+        return self.totals.take_moved()
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class SparseShard:
+    """Keeps the rows' labels and bounds. After an exception it is of no more use."""
+    cdef SparseRows points
+    cdef LineShard* shard
+    cdef Py_ssize_t centroid_count
+    cdef readonly object labels
+
+    def __cinit__(self, SparseRows points not None, double largest):
+        """No value of the points exceeds `largest` in magnitude."""
+        self.points, self.shard = points, new LineShard(points.lines, largest)
+
+    def __dealloc__(self):
+        del self.shard
+
+    def assign(self, weights, centroids, SparseSums sums not None, Team team):
+        """Label each point with its nearest centroid, and record the changes."""
+        cdef Rows rows = doubles_of(centroids)
+        earlier = self.labels
+        if earlier is None:
+            self.centroid_count = rows.count
+        if rows.count != self.centroid_count or rows.width != self.points.lines.width:
+            raise ValueError("a shard needs as many centroids, of its own width, in every round")
+        self.labels = new_array(len(self.points), np.int32) if earlier is None else earlier.copy()
+        cdef int32_t* labels = <int32_t*>address_of(self.labels)
+        cdef Caller caller = caller_of(team)
+        with nogil:
+            self.shard.assign(<const double*>rows.data, rows.count, labels, caller)
+        sums.tally(self.points, weights, self.labels, team, earlier)

@@ -1,0 +1,252 @@
+# Sparse rows and their centroids. The passes that take a matrix hand such rows their own job.
+# Uses: simd/kernels, base/buffers, base/rows, base/team, start/search
+
+cdef extern from "<sparse/intake.h>" namespace "kmeans_fast::sparse" nogil:
+    struct Lines "kmeans_fast::sparse::Rows":
+        const int64_t* starts
+        const int32_t* columns
+        const double* values
+        ptrdiff_t count, width
+
+    struct Foreign:
+        const char* indices
+        const char* values
+        ptrdiff_t index_size, value_size
+
+    enum:
+        stray_index, repeated_column, stored_zero
+
+    int take_rows(const Foreign&, const Lines&, int32_t*, double*, const Caller&) except +
+    void hash_lines(const Lines&, uint64_t, uint64_t*, const Caller&) except +
+
+cdef extern from "<sparse/distances.h>" namespace "kmeans_fast::sparse" nogil:
+    cppclass CentroidLines "kmeans_fast::sparse::Centroids":
+        void read(const double*, ptrdiff_t, ptrdiff_t, ptrdiff_t, const Caller&) except +
+        void read(const Lines&) except +
+
+    cppclass LineDistances "kmeans_fast::sparse::Distances":
+        LineDistances(const CentroidLines&, const Caller&) except +
+        void to_own(const Lines&, const int32_t*, ptrdiff_t, double*, const Caller&) except +
+        void to_all(const Lines&, double*, const Caller&) except +
+
+    void measure_lines(
+        const Lines&, const CentroidLines&, const int32_t*, ptrdiff_t, double*, const Caller&
+    ) except +
+
+cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
+    void rank_lines(
+        const Lines&, double, const CentroidLines&, ptrdiff_t, int32_t*, const Caller&
+    ) except +
+
+
+cdef Caller caller_of(Team team) except *:
+    """If Ctrl-C ends a job, `except +` passes on the exception that Python already holds."""
+    team.open_pool()
+    cdef Caller caller
+    caller.kernels, caller.threads, caller.thread_count = kernels, team.pool, team.limit
+    caller.poll = poll_signals
+    caller.report = NULL
+    caller.listener = NULL
+    return caller
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class NormaliseLines(Job):
+    cdef const int64_t* starts
+    cdef double* values
+
+    cdef void work(
+        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t row
+        cdef double* values
+        for row in range(first, stop):
+            values = self.values + self.starts[row]
+            normalise(values, values, self.starts[row + 1] - self.starts[row])
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class SparseRows:
+    """CSR rows in arrays that no user holds: int64 starts from 0, int32 columns, float64 values.
+
+    As with a matrix, a slice or an array of row numbers picks rows. `measure` gives the contract's
+    distance, or for rows that are marked as thin reference.sparse_distance.
+    """
+    cdef readonly object starts, columns, values
+    cdef public bint is_thin
+    cdef Lines lines
+
+    def __cinit__(self, starts, columns, values, Py_ssize_t width, bint is_thin=False):
+        self.is_thin = is_thin
+        self.starts, self.columns, self.values = starts, columns, values
+        self.lines = Lines(
+            <const int64_t*>address_of(starts),
+            <const int32_t*>address_of(columns),
+            <const double*>address_of(values),
+            len(starts) - 1,
+            width,
+        )
+
+    def take(self, indices, values, Team team):
+        """Fill the rows from int32 or int64 indices and float32 or float64 values, and sort them.
+
+        Return whether an index is out of range, a column is repeated, and a value is zero.
+        """
+        cdef Foreign source = Foreign(
+            address_of(indices), address_of(values), indices.itemsize, values.itemsize
+        )
+        cdef Caller caller = caller_of(team)
+        cdef int flaws
+        with nogil:
+            flaws = take_rows(
+                source, self.lines, <int32_t*>self.lines.columns, <double*>self.lines.values, caller
+            )
+        return flaws & stray_index != 0, flaws & repeated_column != 0, flaws & stored_zero != 0
+
+    def normalise(self, Team team):
+        """In place. A zero row stays."""
+        cdef NormaliseLines job = NormaliseLines.__new__(NormaliseLines)
+        job.starts, job.values = self.lines.starts, <double*>self.lines.values
+        team.spread(job, self.lines.count, 100 + 6.0 * len(self.values) / self.lines.count)
+
+    @property
+    def shape(self):
+        return self.lines.count, self.lines.width
+
+    @property
+    def itemsize(self):
+        return 8
+
+    def __len__(self):
+        return self.lines.count
+
+    def __getitem__(self, rows):
+        if type(rows) is slice:
+            first, stop, _ = rows.indices(self.lines.count)
+            here = slice(self.starts[first], self.starts[stop])
+            starts = self.starts[first:stop + 1] - here.start
+            return SparseRows(
+                starts, self.columns[here], self.values[here], self.lines.width, self.is_thin
+            )
+        firsts = self.starts[:self.lines.count][rows]
+        starts = np.append(np.int64(0), np.cumsum(self.starts[1:][rows] - firsts))
+        cdef Py_ssize_t row, start, count, total = starts[len(firsts)]
+        cdef SparseRows picked = SparseRows(
+            starts, new_array(total, np.int32), new_array(total), self.lines.width, self.is_thin
+        )
+        cdef const int64_t* sources = <const int64_t*>address_of(firsts)
+        cdef const Lines* own = &picked.lines
+        for row in range(own.count):
+            count = own.starts[row + 1] - own.starts[row]
+            start = own.starts[row]
+            memcpy(<int32_t*>own.columns + start, self.lines.columns + sources[row], 4 * count)
+            memcpy(<double*>own.values + start, self.lines.values + sources[row], 8 * count)
+        return picked
+
+    def dense(self):
+        matrix = new_zeros(self.shape)
+        cdef double* table = <double*>address_of(matrix)
+        cdef Py_ssize_t row, at
+        for row in range(self.lines.count):
+            for at in range(self.lines.starts[row], self.lines.starts[row + 1]):
+                table[row * self.lines.width + self.lines.columns[at]] = self.lines.values[at]
+        return matrix
+
+    def survey(self, Team team):
+        return survey(self.values.reshape(-1, 1), team)
+
+    def hash_rows(self, uint64_t key, Team team):
+        results = new_array(self.lines.count, np.uint64)
+        cdef uint64_t* hashes = <uint64_t*>address_of(results)
+        cdef Caller caller = caller_of(team)
+        with nogil:
+            hash_lines(self.lines, key, hashes, caller)
+        return results
+
+    def prepared(self, centroids, Team team):
+        """The centroids in a form that serves many calls, for these rows or some of them."""
+        if type(centroids) is not SparseCentroids:
+            centroids = SparseCentroids(centroids, len(self.values), team)
+        if centroids.shape[1] != self.lines.width:
+            raise ValueError("points and centroids differ in width")
+        return centroids
+
+    def nearest(self, centroids, Py_ssize_t count, Team team):
+        """Return the labels of each row's `count` nearest centroids, the nearest first."""
+        cdef SparseCentroids own = self.prepared(centroids, team)
+        if not 0 < count <= len(own):
+            raise ValueError("there must be as many centroids as are asked for")
+        results = new_array((self.lines.count, count), np.int32)
+        cdef int32_t* labels = <int32_t*>address_of(results)
+        cdef double largest = self.survey(team)[0]
+        cdef Caller caller = caller_of(team)
+        with nogil:
+            rank_lines(self.lines, largest, own.lines, count, labels, caller)
+        return results
+
+    def measure(self, labels, centroids, Team team):
+        """There may be a row of labels for each point."""
+        cdef SparseCentroids own = self.prepared(centroids, team)
+        cdef LineDistances* distances = NULL
+        if self.is_thin:
+            distances = own.measuring(team)
+        results = new_array(labels.shape)
+        cdef const int32_t* chosen = <const int32_t*>address_of(labels)
+        cdef double* table = <double*>address_of(results)
+        cdef Py_ssize_t count = labels.size // max(self.lines.count, 1)
+        cdef Caller caller = caller_of(team)
+        with nogil:
+            if distances == NULL:
+                measure_lines(self.lines, own.lines, chosen, count, table, caller)
+            else:
+                distances.to_own(self.lines, chosen, count, table, caller)
+        return results
+
+    def all_distances(self, centroids, Team team):
+        """The centroids may be sparse rows too."""
+        cdef SparseCentroids own = self.prepared(centroids, team)
+        cdef LineDistances* distances = own.measuring(team)
+        results = new_array((self.lines.count, len(own)))
+        cdef double* table = <double*>address_of(results)
+        cdef Caller caller = caller_of(team)
+        with nogil:
+            distances.to_all(self.lines, table, caller)
+        return results
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class SparseCentroids:
+    """Centroids that do not change, as sparse rows meet them. Only one thread may use them."""
+    cdef object matrix
+    cdef CentroidLines lines
+    cdef LineDistances* distances
+
+    def __cinit__(self, matrix, Py_ssize_t nonzeros, Team team):
+        self.matrix = matrix
+        if type(matrix) is SparseRows:
+            self.lines.read((<SparseRows>matrix).lines)
+            return
+        cdef Rows rows = doubles_of(matrix)
+        cdef Caller caller = caller_of(team)
+        with nogil:
+            self.lines.read(<const double*>rows.data, rows.count, rows.width, nonzeros, caller)
+
+    def __dealloc__(self):
+        del self.distances
+
+    def __len__(self):
+        return len(self.matrix)
+
+    @property
+    def shape(self):
+        return self.matrix.shape
+
+    cdef LineDistances* measuring(self, Team team) except NULL:
+        cdef Caller caller = caller_of(team)
+        if self.distances == NULL:
+            with nogil:
+                self.distances = new LineDistances(self.lines, caller)
+        return self.distances

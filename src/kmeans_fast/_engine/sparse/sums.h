@@ -1,0 +1,259 @@
+// Exact sums of sparse rows. A cluster has digits only for the columns that its rows use, and one
+// thread at a time works on it, so no thread needs a table of its own.
+#pragma once
+
+#include "rows.h"
+
+namespace kmeans_fast::sparse {
+
+// As the fields of Grid.
+struct Digits {
+    int bits, exponent, digits, weight_exponent, weight_digits;
+};
+
+// The rank of each column in a set.
+class ColumnSet {
+  public:
+    void clear(Index width) { words_.assign(width / 64 + 1, {}); }
+    void insert(std::int32_t column) {
+        words_[column >> 6].bits |= std::uint64_t(1) << (column & 63);
+    }
+
+    // Returns the size. Ranks are valid from here on.
+    Index close() {
+        Index total = 0;
+        for (Word& word : words_) {
+            word.before = total;
+            total += count_bits(word.bits);
+        }
+        return total;
+    }
+
+    Index rank(std::int32_t column) const {
+        const Word& word = words_[column >> 6];
+        return word.before + count_bits(word.bits & ((std::uint64_t(1) << (column & 63)) - 1));
+    }
+
+  private:
+    static Index count_bits(std::uint64_t bits) {
+        bits -= bits >> 1 & 0x5555555555555555ULL;
+        bits = (bits & 0x3333333333333333ULL) + (bits >> 2 & 0x3333333333333333ULL);
+        return Index(((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56);
+    }
+
+    struct Word {
+        std::uint64_t bits;
+        Index before;
+    };
+    std::vector<Word> words_;
+};
+
+class Sums {
+  public:
+    // Writes the mean of a row of digits, using `marks` and `units` as a Divider does.
+    using Divide = int (*)(void* context, const std::int64_t* row, Index width, double* mean,
+                           std::uint64_t* marks, double* units);
+    enum Outcome { no_mean, has_mean, undecided };
+
+    struct Cluster {
+        std::vector<std::int32_t> columns;
+        std::vector<std::int64_t> row;  // the digits of its weight, then [digit][column]
+        bool is_touched = false;        // since the last update
+        bool is_placed = false;         // Its centroid is zero outside its columns.
+    };
+
+    Sums(const Digits& grid, Index count, Index width)
+        : clusters(count),
+          grid_(grid),
+          width_(width),
+          sum_digits_(grid.digits + grid.weight_digits - 1) {
+        for (Cluster& cluster : clusters) cluster.row.resize(grid.weight_digits);
+        for (int digit = 0; digit < grid.digits; ++digit)
+            rounders_.push_back(std::ldexp(1.5, 52 + grid.exponent + digit * grid.bits));
+    }
+
+    // Moves each row from its `earlier` cluster, if those are given, to its label's. -1 is none.
+    void record(const Rows& rows, const double* weights, const std::int32_t* labels,
+                const std::int32_t* earlier, const Caller& caller) {
+        std::vector<std::vector<Index>> moves(clusters.size());  // A row that leaves is inverted.
+        double cost = 0;
+        for (Index row = 0; row < rows.count; ++row) {
+            const std::int32_t from = earlier ? earlier[row] : -1, to = labels[row];
+            if (from == to || (weights && weights[row] == 0)) continue;
+            if (std::size_t(from) < moves.size()) moves[from].push_back(~row);
+            if (std::size_t(to) < moves.size()) moves[to].push_back(row);
+            cost += 20 * double(rows.line(row).count);
+        }
+        for (std::size_t at = 0; at < moves.size(); ++at)
+            if (!moves[at].empty())
+                cost += 10 * double(clusters[at].columns.size()) + double(width_) / 16;
+        nonzeros_ = std::max(nonzeros_, rows.nonzeros());
+        Crew crew(limited(caller));
+        std::vector<ColumnSet> sets(crew.size());
+        crew.each(Index(moves.size()), cost, [&](Index at, int worker) {
+            if (moves[at].empty()) return;
+            widen(clusters[at], rows, moves[at], sets[worker]);
+            for (const Index move : moves[at]) {
+                const Index row = move < 0 ? ~move : move;
+                add(clusters[at], rows.line(row), weights ? weights[row] : 1, move < 0 ? -1 : 1,
+                    sets[worker]);
+            }
+        });
+    }
+
+    // Moves the touched clusters' centroids to their means, or with `afresh` all. Returns whether
+    // any changed. The undecided ones stay touched, for the caller to `place`.
+    bool update(double* centroids, bool afresh, Divide divide, void* context,
+                const Caller& caller) {
+        double cost = 0;
+        for (Cluster& cluster : clusters) {
+            if (afresh) cluster.is_touched = true, cluster.is_placed = false;
+            if (cluster.is_touched)
+                cost +=
+                    12 * double(cluster.columns.size()) + double(cluster.is_placed ? 0 : width_);
+        }
+        std::atomic<bool> is_changed{false};
+        Crew(limited(caller)).each(Index(clusters.size()), cost, [&](Index at, int) {
+            Cluster& cluster = clusters[at];
+            if (!cluster.is_touched) return;
+            const auto count = Index(cluster.columns.size());
+            Space<double> values;
+            Space<std::uint64_t> marks;
+            double* mean = values.at_least(count + grid_.weight_digits + sum_digits_);
+            const int outcome = divide(context, cluster.row.data(), count, mean,
+                                       marks.at_least(count), mean + count);
+            if (outcome != undecided && place(at, outcome == has_mean ? mean : nullptr, centroids))
+                is_changed = true;
+        });
+        return is_changed;
+    }
+
+    // Returns whether the centroid changed. Without a mean, it stays.
+    bool place(Index at, const double* mean, double* centroids) {
+        Cluster& cluster = clusters[at];
+        const bool was_placed = std::exchange(cluster.is_placed, mean != nullptr);
+        cluster.is_touched = false;
+        if (mean == nullptr) return false;
+        double* centroid = centroids + at * width_;
+        bool is_changed = false;
+        Index next = 0;
+        for (const std::int32_t column : cluster.columns) {
+            if (!was_placed) is_changed |= make_zero(centroid + next, centroid + column);
+            is_changed |= centroid[column] != *mean;
+            centroid[column] = *mean++;
+            next = column + 1;
+        }
+        if (!was_placed) is_changed |= make_zero(centroid + next, centroid + width_);
+        return is_changed;
+    }
+
+    std::vector<Cluster> clusters;
+
+  private:
+    // The columns of a weight's digits. At 14 bits a digit or more, its 53 bits reach no further.
+    static constexpr int most_factors = 8;
+
+    // A thread holds one cluster's digits a second time.
+    Caller limited(const Caller& caller) const {
+        const double room = 2 * double(clusters.size()) * double(width_) + 6 * double(nonzeros_);
+        return within_memory(
+            caller, room,
+            (4 + 8 * sum_digits_) * double(std::min(width_, nonzeros_)) + double(width_) / 4);
+    }
+
+    static std::uint64_t bits_of(double value) {
+        std::uint64_t bits;
+        std::memcpy(&bits, &value, 8);
+        return bits;
+    }
+
+    // Returns whether any value was not zero. Pages that were never written stay so.
+    static bool make_zero(double* first, double* stop) {
+        std::uint64_t any = 0;
+        for (const double* value = first; value < stop; ++value) any |= bits_of(*value);
+        if (any) std::fill(first, stop, 0.0);
+        return any << 1 != 0;
+    }
+
+    // Gives the cluster the columns of the moving rows. It loses those that an update found empty.
+    void widen(Cluster& cluster, const Rows& rows, const std::vector<Index>& moves,
+               ColumnSet& set) const {
+        const auto before = Index(cluster.columns.size());
+        const std::int64_t* old = cluster.row.data() + grid_.weight_digits;
+        const bool keeps_all = std::exchange(cluster.is_touched, true);
+        std::vector<std::int32_t> kept(before + 1);
+        Index kept_count = 0;
+        for (Index at = 0; at < before; ++at) {
+            std::int64_t any = keeps_all;
+            for (int digit = 0; digit < sum_digits_; ++digit) any |= old[digit * before + at];
+            kept[kept_count] = std::int32_t(at);
+            kept_count += any != 0;
+        }
+        set.clear(width_);
+        for (Index at = 0; at < kept_count; ++at) set.insert(cluster.columns[kept[at]]);
+        for (const Index move : moves) {
+            const Line line = rows.line(move < 0 ? ~move : move);
+            for (Index at = 0; at < line.count; ++at) set.insert(line.columns[at]);
+        }
+        const Index after = set.close();
+        std::vector<std::int32_t> columns(after);
+        std::vector<std::int64_t> row(grid_.weight_digits + sum_digits_ * after);
+        std::int64_t* sums = std::copy_n(cluster.row.data(), grid_.weight_digits, row.data());
+        for (Index at = 0; at < kept_count; ++at) {
+            const std::int32_t column = cluster.columns[kept[at]];
+            const Index rank = set.rank(column);
+            columns[rank] = column;
+            for (int digit = 0; digit < sum_digits_; ++digit)
+                sums[digit * after + rank] = old[digit * before + kept[at]];
+        }
+        cluster.columns = std::move(columns);
+        cluster.row = std::move(row);
+    }
+
+    // The long multiplication of the weight's digits by each value's.
+    void add(Cluster& cluster, const Line& line, double weight, int sign,
+             const ColumnSet& set) const {
+        std::int64_t factors[most_factors];
+        int lowest = 0, count = 1;
+        if (grid_.weight_digits == 1 && grid_.weight_exponent == 0) {
+            factors[0] = sign * std::int64_t(weight);
+        } else {
+            int top;
+            std::frexp(weight, &top);
+            lowest = std::max(top - 53 - grid_.weight_exponent, 0) / grid_.bits;
+            count = (top - 1 - grid_.weight_exponent) / grid_.bits + 1 - lowest;
+            weight = std::ldexp(weight, -grid_.weight_exponent - lowest * grid_.bits);
+            for (int at = count - 1; at >= 0; --at) {
+                const double digit = std::floor(std::ldexp(weight, -at * grid_.bits));
+                weight -= std::ldexp(digit, at * grid_.bits);
+                factors[at] = sign * std::int64_t(digit);
+            }
+        }
+        for (int at = 0; at < count; ++at) cluster.row[lowest + at] += factors[at];
+        const auto stride = Index(cluster.columns.size());
+        std::int64_t* sums = cluster.row.data() + grid_.weight_digits + lowest * stride;
+        const auto add_values = [&](auto factor_count) {
+            for (Index at = 0; at < line.count; ++at) {
+                const Index rank = set.rank(line.columns[at]);
+                cluster.columns[rank] = line.columns[at];
+                double rest = line.values[at];
+                for (int digit = grid_.digits - 1; digit >= 0; --digit) {
+                    const double rounder = rounders_[digit], lifted = rest + rounder;
+                    const auto piece = std::int64_t(bits_of(lifted) - bits_of(rounder));
+                    rest -= lifted - rounder;
+                    for (int factor = 0; factor < factor_count; ++factor)
+                        sums[(digit + factor) * stride + rank] += piece * factors[factor];
+                }
+            }
+        };
+        count == 1 ? add_values(std::integral_constant<int, 1>()) : add_values(count);
+    }
+
+    const Digits grid_;
+    const Index width_;
+    const int sum_digits_;
+    Index nonzeros_ = 0;
+    std::vector<double> rounders_;
+};
+
+}  // namespace kmeans_fast::sparse
