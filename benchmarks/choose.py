@@ -7,6 +7,7 @@ from statistics import geometric_mean
 
 import numpy as np
 
+from benchmarks import planted
 from benchmarks.harness import (
     Repeats,
     Worker,
@@ -32,7 +33,14 @@ ROUNDS = 10
 CANDIDATES = range(1, 61)
 # These have a few hundred rows at most, and get the default candidates.
 TINY_SETS = {"hepta": 7, "tetra": 4, "wine": 3, "mall": 5}
-TINY_CANDIDATES = range(1, 21)
+DEFAULT_CANDIDATES = range(1, 21)
+GENERATED = {
+    "topics": lambda: planted.topics(0),
+    "line": lambda: planted.around(
+        np.array([[0], [6], [15]]), [1000] * 3, np.random.default_rng(0)
+    ),
+    "large": lambda: planted.wide(16, 8, 2.0, 8000, 17_000, 0),
+}
 
 
 def time_maximin(points: np.ndarray) -> tuple[float, int]:
@@ -68,13 +76,16 @@ def time_choice(
 
 def load_case(folder: Path, name: str) -> tuple[np.ndarray, int, range]:
     """The points, the true k and the candidates. Wine's columns are standardised."""
+    if name in GENERATED:
+        points, classes = GENERATED[name]()
+        return points, int(classes.max()) + 1, DEFAULT_CANDIDATES
     if name not in TINY_SETS:
         points, means = load_set(folder, name)
         return points, len(means), CANDIDATES
     with np.load(folder / f"{name}.npz") as stored:
         points = stored["points"].astype(np.float64)
     scales = points.std(axis=0) if name == "wine" else 1
-    return points / scales, TINY_SETS[name], TINY_CANDIDATES
+    return points / scales, TINY_SETS[name], DEFAULT_CANDIDATES
 
 
 def compare_maximin(options: argparse.Namespace, ours: Worker, theirs: Worker) -> None:
@@ -94,7 +105,7 @@ def compare_maximin(options: argparse.Namespace, ours: Worker, theirs: Worker) -
 
 def compare_choices(options: argparse.Namespace, ours: Worker, theirs: Worker) -> None:
     print_head(
-        f"The k up to {CANDIDATES[-1]}, or up to {TINY_CANDIDATES[-1]} for {', '.join(TINY_SETS)}, "
+        f"The k up to {CANDIDATES[-1]}, or up to {DEFAULT_CANDIDATES[-1]} from hepta on, "
         "by choose_k and by a loop over scikit-learn's KMeans(n_init=10) with the "
         "Calinski–Harabasz score, its cheapest. One run each.",
         *("set", "true k", f"{OURS}, k", f"{SCIKIT_LEARN}, k"),
@@ -121,7 +132,7 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("folder", type=Path, help=FOLDER_HELP)
     add_selection(parser, "--maximin", MAXIMIN_DATA)
-    add_selection(parser, "--sets", [*SMALL_SETS, *TINY_SETS])
+    add_selection(parser, "--sets", [*SMALL_SETS, *TINY_SETS, *GENERATED])
     options = parser.parse_args()
 
     print_setup(options, [SCIKIT_LEARN])

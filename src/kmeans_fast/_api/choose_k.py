@@ -1,32 +1,26 @@
 """Choosing the number of clusters: cluster for each count, and judge the counts together."""
 
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._input import (
-    TooFewPointsError,
     as_count,
     as_integer,
     check_effort,
     check_metric,
     column_names,
 )
-from .._refine import Converge, Finish, Lloyd
 from .._runtime.progress import Callback, Progress
 from .._sources import Opened, Source
 from .._sources.summary import rounded
-from .._start import Growing, Search
-from .._types import Doubles
+from .._start import Search
 from .choice import Choice
-from .criterion import LEAST_BEND, STEPS_AHEAD, bends, scores, separation
-from .pipeline import Outcome, Pipeline
-
-# Beyond the candidates, counts go on in their step, but in no more than a count over this.
-_STEP_DIVISOR = 10
+from .criterion import LEAST_BEND, bends, scores, separation
+from .fits import Fit, beyond, fit_all
+from .pipeline import Outcome
 
 
 def choose_k(
@@ -56,11 +50,11 @@ def choose_k(
         Progress(progress) as reporter,
         Opened(points, weights, metric == "cosine", threads, flat=True) as source,
     ):
-        most = _beyond(wanted)[-1]
+        most = beyond(wanted)[-1]
         search = Search(source, most, seed, reporter, effort)
         distinct = min(search.distinct(most + 1), source.summary.row_count)
         wanted = _scorable(wanted, distinct)
-        fits, distinct = _fit_all(source, search, wanted, distinct, reporter)
+        fits, distinct = fit_all(source, search, wanted, distinct, reporter)
         wanted = _scorable(wanted, distinct)
 
         scored = _scored(source, fits, wanted, search.unequal)
@@ -79,43 +73,8 @@ def choose_k(
         )
 
 
-class _Fit(NamedTuple):
-    """A finished run without its labels and bounds, which take memory for each row."""
-
-    centroids: Doubles
-    inertia: Fraction
-    converged: bool
-    moved: list[float]
-
-    def resumed(self, source: Source) -> Lloyd:
-        lloyd = Lloyd(source, self.centroids, reused=False)
-        lloyd.relabel()
-        lloyd.converged, lloyd.moved = self.converged, self.moved
-        return lloyd
-
-
-def _fit_all(
-    source: Source, search: Search, wanted: Sequence[int], distinct: int, reporter: Progress
-) -> tuple[dict[int, _Fit], int]:
-    """The fits of the candidates and of the counts around them, and the count of distinct rows."""
-    fits: dict[int, _Fit] = {}
-    before = [wanted[0] - _step(wanted[:2], wanted[0])] if wanted[0] > 1 else []
-    after = {min(k, distinct) for k in _beyond(wanted)} - {wanted[-1]} if wanted[-1] > 1 else set()
-    growing, finish = Growing(search), Finish(Converge(), search.effort)
-    silent = Progress(False)  # One bar for all the candidates is enough.
-    for done, k in enumerate([*before, *wanted, *sorted(after)], -len(before)):
-        reporter.step("choosing", min(max(done, 0), len(wanted) - 1), len(wanted))
-        try:
-            lloyd, inertia = Pipeline(growing.to(k), finish).run(source, silent)
-        except TooFewPointsError as error:  # Some rows differ by rounding alone.
-            return fits, error.distinct
-        fits[k] = _Fit(lloyd.centroids, inertia, lloyd.converged, lloyd.moved)
-        del lloyd  # It would lie beside the next.
-    return fits, distinct
-
-
 def _scored(
-    source: Source, fits: dict[int, _Fit], wanted: list[int], unequal: int | None
+    source: Source, fits: dict[int, Fit], wanted: list[int], unequal: int | None
 ) -> list[float]:
     bend_at = dict(zip(fits, bends([*fits], [fit.inertia for fit in fits.values()]), strict=True))
     # Only a sharp bend is worth the passes that judge its clusters.
@@ -131,16 +90,6 @@ def _scored(
     if max(scored) <= 1 < wanted[-1] and separation(last.resumed(source), unequal).is_wide:
         scored[-1] += 1
     return scored
-
-
-def _step(neighbours: Sequence[int], count: int) -> int:
-    return max(1, min(neighbours[-1] - neighbours[0], count // _STEP_DIVISOR))
-
-
-def _beyond(wanted: Sequence[int]) -> range:
-    """The counts after the last candidate that its bend needs."""
-    step = _step(wanted[-2:], wanted[-1])
-    return range(wanted[-1] + step, wanted[-1] + STEPS_AHEAD * step + 1, step)
 
 
 def _scorable(wanted: Sequence[int], distinct: int) -> list[int]:
