@@ -56,7 +56,7 @@ def main():
         vectors = np.load(options.vectors) if options.vectors else generated()
         vectors = np.ascontiguousarray(vectors, np.float32)
         began = time.perf_counter()
-        clustering = fit(vectors, options.lists)
+        clustering = fit(vectors, options.lists, effort="quick")
     except (OSError, TypeError, ValueError) as error:
         parser.error(str(error))
 
