@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._engine import unit_rows
+from .._engine import hash_rows, unit_rows
 from .._runtime.progress import Progress
 from .lloyd import Lloyd
 
@@ -17,21 +17,27 @@ def hasten(lloyd: Lloyd, limit: int, plain: int, progress: Progress) -> None:
     """Up to `limit` rounds with Nesterov's momentum, which starts anew when a round turns back
     (O'Donoghue and Candès 2015). The first `plain` have none. Ends at the means of the last labels.
     """
-    centroids, streak = lloyd.centroids, -plain
-    aimed = previous = centroids.copy()
+    centroids, team, streak = lloyd.centroids, lloyd.source.team, 0
+    # Hashes tell which means have moved, so that a run that ends soon makes no copy of them.
+    marks = hash_rows(centroids, 0, team)
+    aimed = previous = centroids
     for number in range(1, limit + 1):
-        next(lloyd.rounds(1))
-        progress.step("refining", number, None)
-        lloyd.sums.take_moved()
-        step = centroids - previous
-        if number == limit or np.count_nonzero(step.any(axis=1)) <= _CREEPING_SHARE * len(step):
-            return
-        with np.errstate(under="ignore", over="ignore", invalid="ignore"):
-            # Unlike sum, cumsum adds in the same order on every CPU.
-            turned = streak > 0 and not ((centroids - aimed) * step).cumsum()[-1] >= 0
-            streak = 0 if turned else streak + 1
+        if number == plain + 1:
             aimed = previous = centroids.copy()
-            if streak > 0:
+        next(lloyd.rounds(1))
+        lloyd.sums.take_moved()
+        progress.step("refining", number, None)
+        before, marks = marks, hash_rows(centroids, 0, team)
+        if number == limit or np.count_nonzero(marks != before) <= _CREEPING_SHARE * len(marks):
+            return
+        if number <= plain:
+            continue
+        with np.errstate(under="ignore", over="ignore", invalid="ignore"):
+            step = centroids - previous
+            # Unlike sum, cumsum adds in the same order on every CPU.
+            is_onward = streak == 0 or ((centroids - aimed) * step).cumsum()[-1] >= 0
+            streak = streak + 1 if is_onward else 0
+            aimed = previous = centroids.copy()
+            if is_onward:
                 aimed = previous + min((streak + 2) / (streak + 5), _MOST_MOMENTUM) * step
-                spherical = lloyd.source.spherical
-                centroids[:] = unit_rows(aimed, lloyd.source.team)[0] if spherical else aimed
+                centroids[:] = unit_rows(aimed, team)[0] if lloyd.source.spherical else aimed

@@ -43,7 +43,8 @@ class Growth {
     static constexpr double patient_share = 0.1;
 
     void grow_on(Index rows, Index clusters) {
-        const Index fewer = clusters / stage_ratio;
+        // Each row that joins is measured against all clusters so far, so those must be few.
+        const Index fewer = std::min(clusters / stage_ratio, Index(4 * std::sqrt(double(clusters))));
         if (fewer > std::max<Index>(partition_.count(), 1)) {
             grow_on(std::min(rows, fewer * rows_per_early_cluster), fewer);
             sweeps_.descend(early_stop);

@@ -32,7 +32,7 @@ Index trial_rows(Index clusters, Index count) {
 double swap_work(Index clusters, double so_far) {
     const double least = least_work_per_cluster * double(std::min(clusters, most_counted_clusters));
     const double wanted = swap_ratio * (so_far - least / 8);
-    return std::max(least, std::min(wanted, std::max(most_work, so_far / 2)));
+    return std::max(least, std::min(wanted, std::max(most_work, so_far / 4)));
 }
 
 }  // namespace
