@@ -184,3 +184,18 @@ def test_a_shard_keeps_no_more_than_it_says(strategy, width, count, row_bytes):
             shard.assign(points, None, points[:count], None, team)
             size = len(pickle.dumps(shard))
             assert size <= row_bytes * len(points) + shard.fixed_bytes(count, width)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("rows", [3, 200])
+def test_a_shard_tells_whether_any_round_had_a_tie(strategy, rows):
+    rng = np.random.default_rng(0)
+    points, centroids = rng.normal(size=(rows, 9)), rng.normal(size=(5, 9))
+    shard, told = _engine.Shard(True, strategy=strategy), []
+    with _engine.Team(1) as team:
+        for number in range(4):
+            if number == 2:
+                centroids[1] = centroids[3] = points[0] + 0.01
+            shard.assign(points, None, centroids, None, team)
+            told.append(shard.has_tied)
+    assert told == [False, False, True, True]

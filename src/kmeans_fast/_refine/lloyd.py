@@ -48,7 +48,7 @@ class Lloyd:
         """Put the centroids in this order, with their labels. Return whether any point may have
         changed cluster, as one that is tied can.
         """
-        is_renumbered = self.run.renumber(self.centroids, order)
+        is_renumbered = self.run.renumber(order)
         permute(self.centroids, order)
         if is_renumbered:
             self.sums.renumber(order)

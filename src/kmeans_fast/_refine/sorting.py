@@ -3,6 +3,7 @@
 from functools import cmp_to_key, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._types import Doubles, Integers
 
@@ -15,7 +16,7 @@ def sorting(centroids: Doubles) -> Integers | None:
     order = np.argsort(centroids[:, 0], kind="stable")
     if (centroids[order[1:], 0] == centroids[order[:-1], 0]).any():
         if centroids.shape[1] < _WIDE:
-            order = np.lexsort(centroids.T[::-1])
+            order = np.argsort(_as_bytes(centroids), kind="stable")
         else:
             key = cmp_to_key(partial(_compare, centroids))
             order = np.array(sorted(range(len(centroids)), key=key))
@@ -40,6 +41,13 @@ def permute(centroids: Doubles, order: Integers) -> None:
                 centroids[row], sources[row] = centroids[source], row
                 row = source
             centroids[row], sources[row] = held, row
+
+
+def _as_bytes(centroids: Doubles) -> NDArray[np.void]:
+    """One key for each row, which sorts as its values do. lexsort would sort by every column."""
+    bits = (centroids + 0.0).view(np.int64)
+    keys = (bits ^ ((bits >> 63) | np.iinfo(np.int64).min)).astype(">i8")
+    return keys.view(f"V{keys[0].nbytes}")[:, 0]
 
 
 def _compare(centroids: Doubles, one: int, other: int) -> int:

@@ -31,11 +31,9 @@ class Run(ABC):
     ) -> Result:
         """As Source.fold, with each block's latest labels."""
 
-    def renumber(self, centroids: Doubles, order: Integers) -> bool:
-        """Take the labels over to `centroids[order]`, if they stay the same clusters' and that is
-        quicker to tell than to label anew. Return whether it did.
-
-        `centroids` are those of the latest round.
+    def renumber(self, order: Integers) -> bool:
+        """Take the labels over to the latest `centroids[order]`, if it is known that no tie would
+        go another way. Return whether it did.
         """
         return False
 

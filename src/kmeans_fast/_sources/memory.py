@@ -9,13 +9,11 @@ import numpy as np
 from .._engine import Shard, Sums, Team, tally
 from .._types import Doubles, Integers, Labels
 from .base import Result, Run, Source
-from .block import Block, label_block, nearest_centroids
+from .block import Block, label_block
 from .nearest import Finder
 
 # Rows that a pass visits at a time. Passes use numpy, which Ctrl-C cannot interrupt.
 _PIECE_ROWS = 1 << 20
-# With more rows in doubt, copying them costs more than labelling all anew.
-_DOUBTFUL_SHARE = 0.25
 
 
 def _pieces(block: Block) -> Iterator[tuple[Block, slice]]:
@@ -70,16 +68,10 @@ class MemoryRun(Run):
             tally(sums, points, weights, self.shard.labels, self.team, self.renumbered)
             self.renumbered = None
 
-    def renumber(self, centroids: Doubles, order: Integers) -> bool:
-        # Only a tie can go another way, and no bound closes a row that is tied.
-        doubtful = np.flatnonzero(self.shard.open_rows(centroids, self.team))
-        if len(doubtful) > _DOUBTFUL_SHARE * len(self.block.points):
+    def renumber(self, order: Integers) -> bool:
+        if self.shard.has_tied:
             return False
-        labels = np.argsort(order).astype(np.int32)[self.shard.labels]
-        if len(doubtful):
-            fresh = nearest_centroids(self.block.points[doubtful], centroids[order], self.team)
-            if (fresh != labels[doubtful]).any():
-                return False
+        labels = np.argsort(order).astype(np.int32)[self._labels()]
         self.renumbered, self.shard = labels, Shard(True)
         return True
 

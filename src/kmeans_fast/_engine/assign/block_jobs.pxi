@@ -9,6 +9,7 @@ cdef class Assign(Job):
     cdef Strategy strategy
     cdef Sums sums
     cdef const double* weights
+    cdef atomic[int] ties
     cdef Part changes
 
     cdef void lay_out(self, Layout* layout) noexcept:

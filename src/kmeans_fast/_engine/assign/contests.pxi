@@ -75,7 +75,9 @@ cdef void settle_contests(Contests* contests) noexcept nogil:
     while entry < contests.queue + contests.queued:
         place = contests.first + entry[0]
         point = read_rows(&round.points, row_in(contests.order, place), 1, contests.row)
-        winner = nearest_among(point, &round.centroids, entry + 2, entry[1], contests.roughs)
+        winner = nearest_among(
+            point, &round.centroids, entry + 2, entry[1], contests.roughs, round.ties
+        )
         award(contests, place, entry[2 + winner])
         entry += 2 + entry[1]
     contests.queued = 0

@@ -32,7 +32,8 @@ cdef class Plain(Strategy):
             while row < count:
                 used = min(<Py_ssize_t>tile_points, count - row)
                 nearest_of_rows(
-                    &round.points, first, changes + row, used, &round.centroids, tile, &nearest
+                    &round.points, first, changes + row, used, &round.centroids, tile, &nearest,
+                    round.ties,
                 )
                 for lane in range(used):
                     changes[row + lane].label = <int32_t>nearest.index[lane]
@@ -54,5 +55,5 @@ cdef class Plain(Strategy):
         for row in range(count):
             point = read_rows(&round.points, first + row, 1, <double*>(scratch + self.tile))
             changes[row].label = <int32_t>nearest_among(
-                point, &round.centroids, everyone, total, roughs
+                point, &round.centroids, everyone, total, roughs, round.ties
             )

@@ -23,6 +23,7 @@ cdef class Shard:
     "plain", "slack", "pairs8" or "pairs16". A shard pickles, and copy.deepcopy shares its
     packed rows. After an exception it is of no more use.
     """
+    cdef readonly bint has_tied  # whether a label, in any round, may have hung on the indices
     cdef bint reused, reads_are_dear
     cdef object budget, strategy_name
     cdef Strategy strategy
@@ -49,12 +50,14 @@ cdef class Shard:
 
     cdef int run(self, Assign job, Team team) except -1:
         cdef int workers = self.cut(&job.round, team)
-        job.strategy = self.strategy
+        job.strategy, job.round.ties = self.strategy, &job.ties
+        job.ties.store(0)
         if job.sums is not None:
             if job.sums.count != self.centroid_count or job.sums.width != self.width:
                 raise ValueError("the centroids and the sums differ in shape")
             workers = job.sums.reserve(workers)
         team.run(job, self.strategy.place_count(&job.round), job.round.block_rows, workers)
+        self.has_tied |= job.ties.load()
         return self.strategy.finish()
 
     def open_rows(self, centroids, Team team):

@@ -220,7 +220,8 @@ cdef class Slack(Screening):
                 used += 1
             if used == tile_points or (used and at == count - 1):
                 nearest_of_rows(
-                    &round.points, first, waiting, used, &round.centroids, tile, &nearest
+                    &round.points, first, waiting, used, &round.centroids, tile, &nearest,
+                    round.ties,
                 )
                 for lane in range(used):
                     slack[waiting[lane].row] = (

@@ -8,6 +8,7 @@ cdef int32_t NO_SCORE = 2147483647
 cdef struct Round:
     Rows points, centroids
     int32_t* labels  # -1 before the first round; padded to a whole tile
+    atomic[int]* ties  # set if a row is as near to two centroids
     bint is_first  # The strategy's arrays for these rows are still to be filled.
     bint has_labels  # False in the shard's first round.
     Py_ssize_t block_rows  # at most this many in one call; a multiple of the strategy's unit

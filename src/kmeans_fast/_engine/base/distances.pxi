@@ -17,6 +17,7 @@ cdef Py_ssize_t nearest_among(
     const int32_t* indices,
     Py_ssize_t count,
     double* roughs,
+    atomic[int]* ties,
 ) noexcept nogil:
     """Return the place in `indices` of the nearest centroid, and leave the rough distances.
 
@@ -38,6 +39,8 @@ cdef Py_ssize_t nearest_among(
     for at in range(count):
         if roughs[at] <= limit:
             exact = distance(point, table + indices[at] * width, width)
+            if exact == best and not ties.load():
+                ties.store(1)
             if exact < best or (exact == best and indices[at] < indices[winner]):
                 best, winner = exact, at
     return winner
@@ -77,6 +80,7 @@ cdef void nearest_of_rows(
     const Rows* centroids,
     double* tile,
     Nearest* nearest,
+    atomic[int]* ties,
 ) noexcept nogil:
     """Measure up to a tile of rows, counted from `first`, against all centroids. See tile_bytes."""
     cdef Py_ssize_t lane, width = points.width
@@ -90,6 +94,9 @@ cdef void nearest_of_rows(
     kernels.tile_nearest(
         tile, count, <const double*>centroids.data, centroids.count, width, nearest
     )
+    for lane in range(count):
+        if nearest.best[lane] == nearest.second[lane] and not ties.load():
+            ties.store(1)
 
 
 cdef inline void four_distances(
