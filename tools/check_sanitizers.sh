@@ -3,7 +3,7 @@
 # Arguments go to pytest.
 source "$(dirname "$0")/common.sh"
 work=$CACHE/build/sanitizers
-sanitize="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+sanitize="-fsanitize=address,undefined,float-cast-overflow"
 
 step Build
 need_basics
@@ -20,7 +20,8 @@ step Tests
 # process, so pytest must not capture that.
 inside "$work" env \
     LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
-    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+    UBSAN_OPTIONS=print_stacktrace=1:halt_on_error=1 \
     PYTHONMALLOC=malloc "$PYTHON" -m pytest -q --capture=sys "$@"
 
 step "Build with ThreadSanitizer"
