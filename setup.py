@@ -128,6 +128,7 @@ SOURCES = [
     "base/team.cpp",
     "simd/dispatch.cpp",
     "simd/isa/portable.cpp",
+    "sizes/transport.cpp",
     "start/search/search.cpp",
 ]
 KERNEL = Extension(

@@ -10,6 +10,7 @@ optima         fit on planted classes, and against the best known on small table
 indexes        fit on embeddings beside faiss, SuperKMeans and rabitqlib, with recall
 codebooks      product quantisation beside faiss
 one_column     fit on one column beside ckwrap
+sizes          fit with limits on sizes, beside k-means-constrained and fit without them
 hard_searches  fit with extreme weights, with k near n, and on shapeless data
 choose         maximin and choose_k
 counts         how often choose_k finds the true count on generated sets

@@ -15,7 +15,7 @@ def test_the_quickstart_finds_every_centre_and_matches_the_reference():
     assert printed.endswith("True")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/model.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/model.md", "docs/sizes.md"])
 def test_the_examples_on_a_page_run(page, tmp_path):
     text = (ROOT / page).read_text(encoding="utf-8")
     examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)

@@ -114,3 +114,13 @@ def test_a_users_table_without_segments_is_said_to_have_none(run):
     assert "no separate segments" in run("segmentation", "own.csv")
     with pytest.raises(SystemExit):
         run("segmentation", "own.csv", "--columns", "a", "c")
+
+
+def test_the_territories_keep_to_their_limits(run, tmp_path):
+    pytest.importorskip("matplotlib").use("agg")
+    spans = re.findall(r"(\d+) to (\d+) customers", run("territories"))
+    free, bounded, equal = [(int(fewest), int(most)) for fewest, most in spans]
+    assert free[0] < 400 <= bounded[0] <= bounded[1] <= 800 < free[1]
+    assert equal == (600, 600)
+    assert (tmp_path / "territories.png").stat().st_size > 10_000
+    pytest.importorskip("matplotlib.pyplot").close("all")

@@ -2,8 +2,16 @@
 
 from typing import Any
 
-from .._input import as_count, check_alike, check_columns, check_effort, check_metric, column_names
-from .._refine import DEFAULT_ITERATIONS, Converge
+from .._input import (
+    as_count,
+    as_sizes,
+    check_alike,
+    check_columns,
+    check_effort,
+    check_metric,
+    column_names,
+)
+from .._refine import DEFAULT_ITERATIONS, Converge, ConvergeWithin, checked_source
 from .._runtime.progress import Callback, Progress
 from .._sources import Opened
 from .._start import Given
@@ -24,6 +32,7 @@ def fit(
     clusters: Any,
     *,
     effort: str = "normal",
+    sizes: str | tuple[int | None, int | None] | None = None,
     weights: Any = None,
     metric: str = _USUAL_METRIC,
     seed: int = 0,
@@ -44,6 +53,9 @@ def fit(
             Or an earlier Clustering or Model, to go on from its centroids under their numbers.
         effort: of the search. "quick" suits indexes and codebooks: it is bounded, and need not
             end at a fixed point. "thorough" takes far longer, and never ends above "normal".
+        sizes: "equal" for sizes that differ by at most one, or (fewest, most), either of which
+            may be None. The labels are then the best assignment within these limits, so they can
+            differ from `predict`, which gives the nearest centroid. For points in memory only.
         weights: a number from 0 up for each point. A weight of 3 is three copies. A row of
             weight 0 may hold NaN or missing values, and then has the label -1.
         metric: "euclidean", or "cosine" for spherical k-means on the normalised rows. A zero row
@@ -59,23 +71,28 @@ def fit(
     check_effort(effort)
     seed = as_count(seed, "seed", 0)
     converge = Converge(as_count(max_iterations, "max_iterations", 0))
+    wanted = None if sizes is None else as_sizes(sizes, weights)
+    onward = converge if wanted is None else ConvergeWithin(converge, wanted)
     columns = column_names(points)
     is_start = hasattr(clusters, "__len__") and getattr(clusters, "ndim", None) != 0
     flat = not is_start
     if isinstance(earlier, Model):
         check_columns(earlier.columns, points)
         columns, flat = earlier.columns or columns, earlier.centroids.shape[1] == 1
-        pipeline = Pipeline(Given(earlier.centroids, "clusters", is_normalised=True), converge)
+        pipeline = Pipeline(Given(earlier.centroids, "clusters", is_normalised=True), onward)
     elif is_start:
         if columns is not None:
             check_alike(column_names(clusters), "clusters", columns, "points")
-        pipeline = Pipeline.from_centroids(clusters, "clusters", converge)
+        pipeline = Pipeline.from_centroids(clusters, "clusters", onward)
     else:
-        pipeline = Pipeline.from_count(as_count(clusters, "clusters", 1), seed, effort, converge)
+        clusters = as_count(clusters, "clusters", 1)
+        pipeline = Pipeline.from_count(clusters, seed, effort, converge, wanted)
     with (
         Progress(progress) as reporter,
         Opened(points, weights, metric == "cosine", threads, flat) as source,
     ):
+        if wanted is not None and isinstance(clusters, int):
+            checked_source(source, wanted, clusters)  # A refusal should not wait for the search.
         return pipeline.run(source, reporter).clustering(columns)
 
 

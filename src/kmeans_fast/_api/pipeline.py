@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._refine import Converge, Finish, Lloyd, Refine
+from .._input import Sizes
+from .._refine import Converge, Finish, FinishWithin, Lloyd, Refine
 from .._runtime.progress import Progress
 from .._sources import Source
 from .._sources.summary import rounded
@@ -39,22 +40,27 @@ class Outcome(NamedTuple):
 class Pipeline(NamedTuple):
     start: Start
     refine: Refine
-    rival: Start | None = None  # It is refined too, and the lower inertia wins.
+    rival: "Pipeline | None" = None  # It is run too, and the lower inertia wins.
 
     @staticmethod
-    def from_count(clusters: int, seed: int, effort: str, converge: Converge) -> "Pipeline":
-        # A better optimum of the sample need not be a better one of all the points.
-        rival = Searched(clusters, seed, "normal") if effort == "thorough" else None
-        return Pipeline(Searched(clusters, seed, effort), Finish(converge, effort), rival)
+    def from_count(
+        clusters: int, seed: int, effort: str, converge: Converge, sizes: Sizes | None = None
+    ) -> "Pipeline":
+        rival = None
+        if effort == "thorough":  # A better optimum of the sample need not be one of all points.
+            rival = Pipeline.from_count(clusters, seed, "normal", converge, sizes)
+        finish: Refine = Finish(converge, effort)
+        if sizes is not None:
+            finish = FinishWithin(converge, sizes, effort, seed)
+        return Pipeline(Searched(clusters, seed, effort), finish, rival)
 
     @staticmethod
-    def from_centroids(centroids: Any, name: str, converge: Converge) -> "Pipeline":
-        return Pipeline(Given(centroids, name), converge)
+    def from_centroids(centroids: Any, name: str, refine: Refine) -> "Pipeline":
+        return Pipeline(Given(centroids, name), refine)
 
     def run(self, source: Source, progress: Progress) -> Outcome:
         lloyd = self.refine(source, self.start(source, progress), progress)
         outcome = Outcome(lloyd, lloyd.inertia())
         if self.rival is None:
             return outcome
-        other = Pipeline(self.rival, self.refine).run(source, progress)
-        return min(outcome, other, key=attrgetter("inertia"))
+        return min(outcome, self.rival.run(source, progress), key=attrgetter("inertia"))

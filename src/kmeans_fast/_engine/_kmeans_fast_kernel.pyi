@@ -165,6 +165,21 @@ class Searcher:
     ) -> _Doubles: ...
 
 @final
+class Balancer:
+    def __new__(
+        cls,
+        points: _Matrix,
+        rows: NDArray[np.int64],
+        clusters: int,
+        fewest: int,
+        most: int,
+        team: Team,
+    ) -> Self: ...
+    def assign(self, centroids: _Doubles) -> None: ...
+    @property
+    def labels(self) -> _Labels: ...
+
+@final
 class Traversal:
     def __new__(cls, points: _Matrix, origin: _Doubles, team: Team) -> Self: ...
     def farthest(self) -> tuple[int, float]: ...

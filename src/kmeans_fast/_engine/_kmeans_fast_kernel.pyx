@@ -66,3 +66,5 @@ include "start/line_cuts.pxi"
 
 include "sparse/rows.pxi"
 include "sparse/rounds.pxi"
+
+include "sizes/transport.pxi"

@@ -12,16 +12,20 @@ from .limits import (
 )
 from .matrix import as_matrix
 from .names import Names, check_alike, check_columns, column_names
+from .sizes import Limits, Sizes, as_sizes, refuse_sizes_outside_memory
 from .weights import as_weights, check_weight_count, refuse_zero_weights
 
 __all__ = [
     "EFFORTS",
     "LARGEST",
+    "Limits",
     "Names",
+    "Sizes",
     "TooFewPointsError",
     "as_count",
     "as_integer",
     "as_matrix",
+    "as_sizes",
     "as_weights",
     "check_alike",
     "check_columns",
@@ -32,6 +36,7 @@ __all__ = [
     "check_widths",
     "column_names",
     "refuse_all_absent",
+    "refuse_sizes_outside_memory",
     "refuse_too_few",
     "refuse_values",
     "refuse_zero_row",

@@ -8,14 +8,18 @@ from .._types import Doubles
 from .converge import DEFAULT_ITERATIONS, Converge
 from .finishing import Finish, has_cheap_rounds
 from .lloyd import Lloyd, block_inertia, one_cluster
+from .within import ConvergeWithin, FinishWithin, checked_source
 
 __all__ = [
     "DEFAULT_ITERATIONS",
     "Converge",
+    "ConvergeWithin",
     "Finish",
+    "FinishWithin",
     "Lloyd",
     "Refine",
     "block_inertia",
+    "checked_source",
     "has_cheap_rounds",
     "one_cluster",
 ]

@@ -23,6 +23,7 @@ from .block import (
 )
 from .files import FileSource
 from .kinds import RowReader, is_dask, is_stored
+from .limited import LimitedSource
 from .memory import MemorySource
 from .nearest import Finder
 from .sparse import dense_centroids, open_sparse
@@ -33,6 +34,7 @@ __all__ = [
     "Block",
     "FileSource",
     "Finder",
+    "LimitedSource",
     "MemorySource",
     "Opened",
     "RowReader",

@@ -22,6 +22,16 @@ def _pieces(block: Block) -> Iterator[tuple[Block, slice]]:
         yield block.piece(rows), rows
 
 
+def fold_labelled(
+    block: Block,
+    labels: Labels,
+    team: Team,
+    visit: Callable[[Block, Labels, Team], Result],
+    combine: Callable[[Result, Result], Result],
+) -> Result:
+    return reduce(combine, (visit(piece, labels[rows], team) for piece, rows in _pieces(block)))
+
+
 class MemorySource(Source):
     def __init__(self, block: Block, spherical: bool, team: Team) -> None:
         self.block = block
@@ -83,8 +93,7 @@ class MemoryRun(Run):
         visit: Callable[[Block, Labels, Team], Result],
         combine: Callable[[Result, Result], Result],
     ) -> Result:
-        labels, pieces = self._labels(), _pieces(self.block)
-        return reduce(combine, (visit(piece, labels[rows], self.team) for piece, rows in pieces))
+        return fold_labelled(self.block, self._labels(), self.team, visit, combine)
 
     def labels(self) -> Labels:
         return self.block.for_users(self._labels())

@@ -48,6 +48,11 @@ struct Nearest {
     double best[tile_points], second[tile_points], index[tile_points];
 };
 
+// How far a row's bytes may be from the row, and at least the row's length.
+struct Doubt {
+    double rounding, length;
+};
+
 // The label of a row that the screen cannot tell. A row with no label yet has -1.
 constexpr int32_t untold = -2;
 
@@ -168,6 +173,11 @@ struct Kernels {
                          ptrdiff_t count, ptrdiff_t width, Nearest* nearest);
     void (*tile_distances)(const double* tile, const double* centroids, ptrdiff_t count,
                            ptrdiff_t width, double* distances);
+
+    void (*price_tile)(double* table, ptrdiff_t count, const double* prices, const Doubt* doubts,
+                       const double* roundings, const double* lengths, Nearest* nearest);
+    void (*byte_lane)(const ByteRows* points, ptrdiff_t row, const ByteRows* means, ptrdiff_t count,
+                      double* squares);
 
     void (*pack_values)(const double* values, const double* centre, double scale, ptrdiff_t count,
                         int16_t* packed);

@@ -6,6 +6,7 @@
 #include "exact_sums.h"
 #include "pack_tile.h"
 #include "pair_screen.h"
+#include "priced_tile.h"
 #include "search_rows.h"
 #include "search_tiles.h"
 #include "ranking.h"
@@ -25,6 +26,8 @@ constexpr Kernels kernels_named(const char* name) {
     table.rough_distance = rough_distance;
     table.tile_nearest = tile_nearest;
     table.tile_distances = tile_distances;
+    table.price_tile = price_tile;
+    table.byte_lane = byte_lane;
     table.pack_values = pack_values;
     table.wear_slack = wear_slack;
     table.screen_slack = screen_slack;

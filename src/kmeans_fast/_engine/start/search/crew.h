@@ -47,6 +47,11 @@ class Crew {
         if (out_of_memory) throw std::bad_alloc();
     }
 
+    // Answers Ctrl-C in the course of serial work.
+    void poll() {
+        each(1, 0, [](std::ptrdiff_t, int) {});
+    }
+
     // The search's own count of its work, in rough cycles. Its budgets follow this, never the time.
     void charge(double cycles) {
         spent_.fetch_add(std::int64_t(cycles), std::memory_order_relaxed);

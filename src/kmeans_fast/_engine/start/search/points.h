@@ -68,8 +68,8 @@ class Points {
           weights(input.weights),
           spherical(input.spherical),
           input_(input) {
-        std::vector<double> first(weights, weights + std::min(count, probed_rows));
-        usual_weight = median(first);
+        std::vector<double> first(weights, weights + (weights ? std::min(count, probed_rows) : 0));
+        usual_weight = weights ? median(first) : 1;
         if (is_cached() || width <= most_copied_width) copy(crew);
         if (least_packed_width <= width && width <= most_packed_width && count >= least_packed_rows)
             pack(crew);

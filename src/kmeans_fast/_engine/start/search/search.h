@@ -17,7 +17,7 @@ struct Input {
     // Null if the matrix is dense. Else its values are float64, and these are its CSR indices.
     const std::int64_t *starts, *columns;
     const std::int64_t* rows;
-    const double* weights;  // above zero, with a total of about 1
+    const double* weights;  // above zero, with a total of about 1; null for limits on sizes
     std::ptrdiff_t count;
     bool spherical;
     std::uint64_t seed;

@@ -1,0 +1,164 @@
+#include "transport.h"
+
+#include "bulk_steps.h"
+
+namespace kmeans_fast::sizes {
+namespace {
+
+// The problem for all rows or for a share of them, with what is kept of it from round to round.
+class Level {
+  public:
+    Level(const Costs& costs, Crew& crew, std::vector<Tile>& tiles, int stride_shift, Index fewest,
+          Index most)
+        : members(costs, crew, tiles, stride_shift),
+          costs_(costs),
+          crew_(crew),
+          tiles_(tiles),
+          stride_shift_(stride_shift),
+          fewest_(fewest),
+          most_(most),
+          prices_(costs.clusters + 1, 0.0),
+          paths_(costs, crew, tiles, members, prices_, fewest, most) {}
+
+    void solve() {
+        const bool is_first = !has_prices_;
+        has_prices_ = true;
+        // Paths carry one row each, so a sample finds the prices first if these are far off.
+        const double size = double(members.count) / double(costs_.clusters);
+        const bool has_sample = size >= least_sampled_size;
+        if (is_first && has_sample) take_sample_prices();
+        Index excess = choose();
+        if (!is_first && has_sample &&
+            double(excess) > sampling_noise * double(costs_.clusters) * std::sqrt(size)) {
+            take_sample_prices();
+            excess = choose();
+        }
+        mend(step_in_bulk(excess));
+        if (are_prices_inflated()) {
+            std::fill(prices_.begin(), prices_.end(), 0.0);
+            mend(choose());
+        }
+    }
+
+    Members members;
+
+  private:
+    // A sample has one row in 2 to this power, and its limits are rounded outwards.
+    static constexpr int sample_shift = 3;
+    // Its prices leave about 1.1 √size rows of each cluster in excess, so it is of use only for
+    // clusters this large, and only if so many times √size are in excess now.
+    static constexpr double least_sampled_size = 128, sampling_noise = 2.5;
+    // Rough cycles of a path with its surveys. More favours bulk steps.
+    static constexpr double path_cost = 5e5;
+    // The sum of all paths is at most the inertia, so no price needs to be many times that.
+    static constexpr double most_price_ratio = 16;
+
+    Index choose() {
+        members.choose(prices_);
+        return paths_.set_quotas();
+    }
+
+    // Returns the excess that is left.
+    Index step_in_bulk(Index excess) {
+        const double pass_cost = double(members.count) * costs_.row_cost();
+        for (Index earlier = members.count * 2; excess * 4 < earlier * 3;) {
+            earlier = excess;
+            // A fall opens the bounds of all rows, and a rise only those of the rows that leave.
+            if (double(excess) * path_cost < pass_cost / 8 || excess * 2 < costs_.clusters) break;
+            if (double(excess) * path_cost > pass_cost &&
+                lower_prices(members, paths_, crew_, prices_))
+                excess = choose();
+            raise_prices(members, paths_, crew_, prices_);
+            excess = choose();
+        }
+        return excess;
+    }
+
+    // Only differences of prices matter, and they are most precise near zero.
+    void mend(Index excess) {
+        paths_.mend(excess);
+        const auto [least, most] = std::minmax_element(prices_.begin(), prices_.end() - 1);
+        const double zero = *least;
+        prices_.back() = std::clamp(prices_.back(), zero, *most);
+        for (double& price : prices_) price -= zero;
+    }
+
+    void take_sample_prices() {
+        if (!sample_) {
+            const Index count = ((members.count - 1) >> sample_shift) + 1;
+            sample_ = std::make_unique<Level>(costs_, crew_, tiles_, stride_shift_ + sample_shift,
+                                              fewest_ * count / members.count,
+                                              (most_ * count - 1) / members.count + 1);
+        }
+        std::copy(prices_.begin(), prices_.end(), sample_->prices_.begin());
+        sample_->solve();
+        std::copy(sample_->prices_.begin(), sample_->prices_.end(), prices_.begin());
+    }
+
+    // Prices that a poor start once needed may be so high that they round the distances away.
+    bool are_prices_inflated() const {
+        double rest = *std::max_element(prices_.begin(), prices_.end()) / most_price_ratio;
+        double* space = tiles_[0].rows.at_least(costs_.points.width);
+        for (Index cluster = 0; cluster < costs_.clusters; ++cluster) {
+            for (const Member& member : members.of(cluster)) {
+                rest -= costs_.square(costs_.points.read(member.row, space), cluster);
+                if (rest <= 0) return false;
+            }
+        }
+        return true;
+    }
+
+    const Costs& costs_;
+    Crew& crew_;
+    std::vector<Tile>& tiles_;
+    const int stride_shift_;
+    const Index fewest_, most_;
+    std::vector<double> prices_;
+    bool has_prices_ = false;
+    Paths paths_;
+    std::unique_ptr<Level> sample_;
+};
+
+}  // namespace
+
+struct Transport::Work {
+    explicit Work(const Transport& transport)
+        : crew(transport.caller_),
+          points(transport.input_, *transport.caller_.kernels, crew),
+          costs(points, transport.clusters_),
+          tiles(crew.size()),
+          level(costs, crew, tiles, 0, transport.fewest_, transport.most_),
+          written(points.count, -1) {}
+
+    Crew crew;
+    const Points points;
+    Costs costs;
+    std::vector<Tile> tiles;
+    Level level;
+    std::vector<std::int32_t> written;  // The caller's labels lie in an order that is slow to read.
+};
+
+Transport::Transport(const search::Input& input, const search::Caller& caller,
+                     std::ptrdiff_t clusters, std::ptrdiff_t fewest, std::ptrdiff_t most)
+    : input_(input), caller_(caller), clusters_(clusters), fewest_(fewest), most_(most) {}
+
+Transport::~Transport() = default;
+
+Verdict Transport::solve(const double* centroids, std::int32_t* labels) {
+    try {
+        if (!work_) work_ = std::make_unique<Work>(*this);
+        work_->costs.use(centroids);
+        work_->level.solve();
+    } catch (const search::Interrupted&) {
+        return interrupted;
+    } catch (const PointsChanged&) {
+        return points_changed;
+    }
+    for (std::int32_t row = 0; row < input_.count; ++row) {
+        const std::int32_t label = work_->level.members.label(row);
+        if (work_->written[row] != label) labels[input_.rows[row]] = work_->written[row] = label;
+    }
+    return solved;
+}
+
+}  // namespace kmeans_fast::sizes

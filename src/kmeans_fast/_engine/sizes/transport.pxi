@@ -1,0 +1,63 @@
+# The bridge to the best assignment under limits on sizes, which runs in C++ without the GIL.
+# Uses: simd/kernels, base/buffers, base/rows, base/team, start/search
+
+cdef extern from "sizes/transport.h" namespace "kmeans_fast::sizes" nogil:
+    enum Verdict:
+        interrupted
+        points_changed
+
+    cppclass Transport:
+        Transport(const Input&, const Caller&, ptrdiff_t, ptrdiff_t, ptrdiff_t) except +
+        Verdict solve(const double* centroids, int32_t* labels) except +
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Balancer:
+    """Labels the int64 `rows` of a matrix so that each cluster has from `fewest` to `most` of them.
+
+    Ties follow the order of `rows`. It is of use only within the team's context, and not after an
+    exception.
+    """
+    cdef Transport* transport
+    cdef Py_ssize_t clusters, width
+    cdef object kept
+    cdef readonly object labels  # of all rows of the matrix: 0 for the others
+
+    def __cinit__(
+        self, points, rows, Py_ssize_t clusters, Py_ssize_t fewest, Py_ssize_t most, Team team
+    ):
+        cdef Rows matrix = rows_of(points)
+        cdef Py_ssize_t count = len(rows)
+        if not (0 <= fewest * clusters <= count <= most * clusters and most <= count):
+            raise ValueError("the limits cannot be met")
+        cdef Input input = Input(
+            matrix.data, matrix.width, matrix.item_size, NULL, NULL,
+            <const int64_t*>address_of(rows), NULL, count, False, 0,
+        )
+        self.kept, self.clusters, self.width = (points, rows, team), clusters, matrix.width
+        self.labels = np.zeros(matrix.count, np.int32)
+        team.open_pool()
+        cdef Caller caller
+        caller.kernels, caller.threads, caller.thread_count = kernels, team.pool, team.limit
+        caller.poll = poll_signals
+        caller.report = NULL
+        caller.listener = NULL
+        self.transport = new Transport(input, caller, clusters, fewest, most)
+
+    def __dealloc__(self):
+        del self.transport
+
+    def assign(self, centroids):
+        """Make `labels` optimal for these centroids. Each call goes on from the last."""
+        cdef Rows table = doubles_of(centroids)
+        if table.count != self.clusters or table.width != self.width:
+            raise ValueError("the centroids have changed in shape")
+        cdef int32_t* labels = <int32_t*>address_of(self.labels)
+        cdef Verdict verdict
+        with nogil:
+            verdict = self.transport.solve(<const double*>table.data, labels)
+        if verdict == interrupted:
+            raise_pending()
+        if verdict == points_changed:
+            raise ValueError("points changed while they were being read")

@@ -1,0 +1,61 @@
+"""Refining within limits on the sizes of the clusters."""
+
+from .._input import Limits, Sizes, refuse_sizes_outside_memory
+from .._runtime.progress import Progress
+from .._sources import LimitedSource, MemorySource, Source
+from .._types import Doubles
+from .converge import Converge
+from .finishing import Finish
+from .lloyd import Lloyd
+from .relocation import relocated
+
+# Of the quick effort's last run. It needs some, as the search knew nothing of the limits.
+_QUICK_ROUNDS = 2
+
+
+def checked_source(source: Source, sizes: Sizes, clusters: int) -> LimitedSource:
+    """Refuses what cannot be done, at the cost of no more than a first pass."""
+    if type(source) is not MemorySource:  # Its subclass for sparse rows will not do.
+        refuse_sizes_outside_memory()
+    summary = source.summary
+    return LimitedSource(source, sizes.limits(summary.row_count, summary.absent_count, clusters))
+
+
+def _obeys(lloyd: Lloyd, limits: Limits) -> bool:
+    sizes = lloyd.sums.sizes()
+    return limits.fewest <= min(sizes) and max(sizes) <= limits.most
+
+
+class ConvergeWithin:
+    """From given centroids: the run without limits if it ends within them, else one with them."""
+
+    def __init__(self, converge: Converge, sizes: Sizes) -> None:
+        self.converge, self.sizes = converge, sizes
+
+    def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
+        limited, start = checked_source(source, self.sizes, len(centroids)), centroids.copy()
+        if _obeys(free := self.converge(source, centroids, progress), limited.limits):
+            return free
+        del free
+        centroids[:] = start
+        return self.converge(limited, centroids, progress)
+
+
+class FinishWithin:
+    """From a search: the result without limits if it is within them, else the start for one."""
+
+    def __init__(self, converge: Converge, sizes: Sizes, effort: str, seed: int) -> None:
+        self.converge, self.sizes, self.effort, self.seed = converge, sizes, effort, seed
+
+    def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
+        limited, converge = checked_source(source, self.sizes, len(centroids)), self.converge
+        if _obeys(
+            free := Finish(converge, self.effort)(source, centroids, progress), limited.limits
+        ):
+            return free
+        del free
+        if self.effort == "quick":
+            converge = converge.at_most(_QUICK_ROUNDS)
+        else:
+            centroids[:] = relocated(limited, centroids, self.effort, self.seed, progress)
+        return Finish(converge)(limited, centroids, progress)
