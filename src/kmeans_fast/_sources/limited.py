@@ -52,7 +52,7 @@ class LimitedRun(Run):
         self.latest = labels.copy() if numbers is None else numbers[labels]
         tally(sums, points, self.block.weights, self.latest, self.team, earlier)
 
-    def renumber(self, centroids: Doubles, order: Integers) -> bool:
+    def renumber(self, order: Integers) -> bool:
         numbers = np.argsort(order).astype(np.int32)
         self.latest = numbers[self.latest]
         self.numbers = numbers if self.numbers is None else numbers[self.numbers]
