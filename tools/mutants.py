@@ -105,7 +105,7 @@ MUTANTS = [
     Mutant("means: long digits take the short division", "simd/screens/exact_sums.h",
            "«((lower + half) | (upper + half)) >> 52»", "0", "fill_their_digits"),
     Mutant("means: low digits take the short division", "simd/screens/exact_sums.h",
-           "digit < «others»", "0", "speck"),
+           "digit < «others»", "0", "tiny_column"),
     Mutant("means: no doubt about the quotient", "update/means.pxi",
            "TWOFOLD_ERROR = «ldexp(1, -95)»", "0", "fractional_weights"),
     Mutant("means: digits left out count for nothing", "update/means.pxi",

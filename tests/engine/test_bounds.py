@@ -32,6 +32,12 @@ def in_gauge(rows):
     return points
 
 
+def assert_bundles_follow(points, path):
+    """In one column. The anchors get centroids of their own, or they would blunt every bundle."""
+    anchors = np.array([[-1], [1]]) * gauge_plan(ROWS)[1]
+    assert_labels_follow(points, [np.vstack([each, anchors]) for each in path], ESTIMATING)
+
+
 def sweep(middle, arm, span, *, steps=12, shares=(1, 1), aside=0, copies=1):
     """Points on a short line, and two centroids whose border crosses them and comes back.
 
@@ -116,6 +122,7 @@ def test_rows_and_centroids_beyond_float32_get_exact_labels(width):
 def test_bounds_give_way_by_the_whole_drift_of_both_centroids(shares, span):
     points, path = sweep([0], [8000], span, shares=shares)
     assert_labels_follow(points, path, BOUNDED, budgets=(None, 0))
+    assert_bundles_follow(points, path)
 
 
 def test_a_point_can_return_to_the_centroid_that_it_left():
@@ -135,7 +142,7 @@ def test_drifts_too_small_for_a_float32_sum_still_wear_the_slack():
 @pytest.mark.parametrize("shares", [(1, 0), (0, 1)], ids=["own", "other"])
 def test_drifts_of_less_than_a_unit_still_wear_a_bundles_bounds(shares):
     creep = [np.array([[-200], [240]]) - 0.4 * step * np.c_[list(shares)] for step in range(110)]
-    assert_labels_follow(in_gauge([[0]]), creep, ESTIMATING)
+    assert_bundles_follow(in_gauge([[0]]), creep)
 
 
 def test_a_bundles_bound_holds_for_the_row_that_is_farthest_from_its_centroid():
@@ -143,12 +150,12 @@ def test_a_bundles_bound_holds_for_the_row_that_is_farthest_from_its_centroid():
     rows = np.full((8, 1), -9000.0)
     rows[0] = 0
     path = [[[-10_000], [second]] for second in (11_000, 11_000, 11_000, 9900)]
-    assert_labels_follow(in_gauge(rows), path, ESTIMATING)
+    assert_bundles_follow(in_gauge(rows), path)
 
 
 def test_first_bounds_hold_for_a_row_halfway_between_two_centroids():
     path = [[[-5000], [5000 + lead]] for lead in (20, 20, -20)]
-    assert_labels_follow(in_gauge([[0]]), path, ["pairs16"])
+    assert_bundles_follow(in_gauge([[0]]), path)
 
 
 @pytest.mark.parametrize("shares", [(1, 0), (0, 1)], ids=["own", "other"])

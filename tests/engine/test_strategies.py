@@ -139,8 +139,8 @@ def remote(rng, rows, columns):
 
 
 def patches(rng, rows, columns):
-    """Rows that vary mostly along three axes."""
-    flat = rng.normal(size=(rows, 3)) @ rng.normal(size=(3, columns))
+    """Rows that vary mostly along one axis."""
+    flat = rng.normal(size=(rows, 1)) @ rng.normal(size=(1, columns))
     return flat + 0.1 * rng.normal(size=(rows, columns))
 
 
@@ -149,7 +149,7 @@ def patches(rng, rows, columns):
     [
         ("plain", embeddings, (31, 50, 4000)),
         ("slack", embeddings, (20_001, 6, 40)),
-        ("pairs16", embeddings, (3001, 3, 500)),
+        ("pairs16", embeddings, (3001, 3, 800)),
         ("pairs8", embeddings, (1301, 256, 70)),
         ("pairs16", remote, (9001, 24, 100)),
         ("pairs16", patches, (2301, 90, 100)),

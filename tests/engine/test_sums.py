@@ -45,6 +45,15 @@ def test_a_speck_decides_a_mean_at_a_midpoint(scale):
             assert_exact_mean(np.c_[column] * scale, [1, 1, 1, 1, 1, 1, 3, 3])
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_tiny_column_beside_ordinary_ones_keeps_all_its_digits(dtype):
+    points = (np.random.default_rng(0).normal(size=(50, 19)) * 1e-30 ** np.eye(19)[11]).astype(
+        dtype
+    )
+    expected = [float(sum(map(Fraction, column)) / 50) for column in points.T.tolist()]
+    assert_same_bits(mean_of(points, None), expected)
+
+
 def test_the_last_bit_of_a_sum_of_two_doubles_decides_a_mean_at_a_midpoint():
     rng = np.random.default_rng(0)
     for _ in range(400):

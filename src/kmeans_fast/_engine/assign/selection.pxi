@@ -1,13 +1,15 @@
 # Which strategy suits a shard: by its shape and by a probe of a few of its rows.
-# Uses: base/team, assign/gauge, assign/origins, assign/strategy, assign/plain, assign/slack,
-#   assign/pairs, assign/probe
+# Uses: simd/kernels, base/team, assign/gauge, assign/origins, assign/strategy, assign/plain,
+#   assign/slack, assign/pairs, assign/probe
 
 # With fewer rows, packing the centroids costs more than measuring every distance.
 cdef Py_ssize_t LEAST_SCREENED_ROWS = 32
 # A bundle's bounds pay from this product of the count of centroids and the width, to which the
 # cost of a score adds so many columns.
-cdef Py_ssize_t LEAST_BOUNDED_VALUES = 5000
+cdef Py_ssize_t LEAST_BOUNDED_VALUES = 8000
 cdef Py_ssize_t SCORE_COLUMNS = 8
+# From this width on they pay for any count: the slack's one scale gets coarse, and its rows slow.
+cdef Py_ssize_t LEAST_BOUNDED_WIDTH = 128
 # Without them the pair screen is the quicker from this width on, and may pay in eight bits.
 cdef Py_ssize_t LEAST_PAIR_WIDTH = 32
 # Below this product, remote groups are measured in float64 sooner than they are told apart.
@@ -45,6 +47,7 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     if gauge is None:
         gauge = gauge_around(&round.points)
     cdef bint is_large = count * (width + SCORE_COLUMNS) >= LEAST_BOUNDED_VALUES
+    is_large |= width >= LEAST_BOUNDED_WIDTH
     if name is None and terms.is_reused and not (is_large or gauge.origin_count > 1):
         name = "slack"
     # Bundles need labels to be sorted by, and the first means are a fairer probe than a start.
@@ -89,7 +92,7 @@ cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, bint prob
     if not probes:
         return "pairs16" if keeps_16 or not terms.is_reused else "slack"
     cdef Probe probe = probe_rows(round, gauge)
-    cdef double products = count * width / 128.0, reading = width / 5.0
+    cdef double products = <double>count * width / kernels.byte_products, reading = width / 5.0
     cdef double fetching = reading * round.points.item_size, packing = fetching + width / 2.0
     cdef double eight = products + count / 8.0, sixteen = 2 * products
     cdef double slack = (SLACK_COST * sixteen + packing) * (1 - probe.clear_rows)

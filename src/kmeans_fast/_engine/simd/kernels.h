@@ -162,6 +162,7 @@ struct Moves {
 
 struct Kernels {
     const char* name;
+    int byte_products;  // About so many take a cycle.
     int centroid_offset;  // Centroids that were packed with another must be packed again.
     RankingKernels ranking;
 

@@ -133,7 +133,7 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
     cppclass Kernels:
         SearchKernels search
         const char* name
-        int centroid_offset
+        int byte_products, centroid_offset
         RankingKernels ranking
         void survey_doubles(const double*, ptrdiff_t, Extent*) const
         void survey_floats(const float*, ptrdiff_t, Extent*) const

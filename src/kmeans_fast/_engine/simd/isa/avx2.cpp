@@ -91,10 +91,22 @@ inline unsigned at_most_bits(Floats a, Floats b) {
     return unsigned(_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ)));
 }
 
+#if defined(__GNUC__) && !defined(__clang__)
+// Given the intrinsics, GCC copies each total for each product.
+inline Ints dot16(Ints total, Ints a, Ints b) {
+    __asm__("vpaddd {%1, %0, %0|%0, %0, %1}" : "+x"(total) : "x"(_mm256_madd_epi16(a, b)));
+    return total;
+}
+inline Ints dot8(Ints total, Ints a, Ints b) {
+    __asm__("vpaddw {%1, %0, %0|%0, %0, %1}" : "+x"(total) : "x"(_mm256_maddubs_epi16(a, b)));
+    return total;
+}
+#else
 inline Ints dot16(Ints total, Ints a, Ints b) { return add(total, _mm256_madd_epi16(a, b)); }
 inline Ints dot8(Ints total, Ints a, Ints b) {
     return _mm256_add_epi16(total, _mm256_maddubs_epi16(a, b));
 }
+#endif
 inline Ints negate8(Ints total) { return _mm256_sub_epi16(_mm256_setzero_si256(), total); }
 inline Ints widen8(Ints total) { return _mm256_madd_epi16(total, _mm256_set1_epi16(1)); }
 

@@ -19,6 +19,7 @@
 constexpr Kernels kernels_named(const char* name) {
     Kernels table{};
     table.name = name;
+    table.byte_products = 2 * vector_bytes;
     table.centroid_offset = centroid_offset;
     table.ranking = ranking::kernels;
     table.survey_doubles = survey_doubles;
