@@ -1,6 +1,6 @@
 """How often choose_k finds the true count on generated sets, over many seeds.
 
-The criterion's constants were set on none of these.
+The criterion's thresholds were set on none of these.
 """
 
 from collections import Counter
