@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from .._engine import Team, all_distances, exact_total
 from .._input.arrays import row_pieces
 from .._refine import Lloyd
-from .._sources import Block
+from .._sources import Block, prepared, row_size
 from .._sources.summary import exact_fraction
 from .._types import Doubles, Labels
 from .logarithm import logarithm
@@ -190,10 +190,11 @@ def _margin_totals(
         centres = means[[cluster, *sides[places, 1]]]
         gaps = all_distances(centres[1:], centres[:1], team)
         stretch = stretches[cluster]
-        for piece in row_pieces((len(members), max(centres.shape))):
+        ready = prepared(block.points, centres, team)
+        for piece in row_pieces((len(members), max(len(centres), row_size(block.points)))):
             rows = members[piece]
             weights = np.ones(len(rows)) if block.weights is None else block.weights[rows]
-            distances = np.ascontiguousarray(all_distances(block.points[rows], centres, team).T)
+            distances = np.ascontiguousarray(all_distances(block.points[rows], ready, team).T)
             with np.errstate(over="ignore", under="ignore"):
                 margins = (distances[1:] - stretch * stretch * distances[0]) / gaps
             totals[places, 0] += exact_total(weights)

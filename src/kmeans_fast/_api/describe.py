@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import partial
 from math import fsum, nan, sqrt
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .._input import column_names
 from .._input.values import is_sequence
 from .._sources import Block
 from .._sources.members import END_ROWS
+from .._sources.sparse_columns import within_columns
 from .._sources.summary import exact_fraction
 from .._types import Doubles, Labels
 from .description import Description
@@ -50,8 +52,11 @@ def describe(
         spreads = members.spreads(means)
         total = members.source.summary.total_weight
         shares = sizes / float(total)
-        squares = members.fold(partial(_column_squares, means), _add_lists)
-        within = np.array([float(exact_fraction(square) / total) for square in squares])
+        if members.source.is_sparse:
+            within = members.fold(partial(within_columns, shares, means), add)
+        else:
+            squares = members.fold(partial(_column_squares, means), _add_lists)
+            within = np.array([float(exact_fraction(square) / total) for square in squares])
 
         # Taken from the largest cluster's mean, the gaps stay accurate far from the origin.
         gaps = np.where(sizes[:, None] > 0, means - means[sizes.argmax()], 0)

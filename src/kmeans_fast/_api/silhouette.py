@@ -9,10 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._engine import PairLengths, Team, all_distances, hash_rows, probe_lengths
+from .._engine import (
+    PairLengths,
+    SparseRows,
+    Team,
+    all_distances,
+    hash_rows,
+    probe_lengths,
+    sparse_lengths,
+)
 from .._input import as_count
 from .._runtime.progress import Callback, Progress
-from .._sources import Block
+from .._sources import Block, prepared, row_size
 from .._sources.members import Members
 from .._types import Doubles, Hashes, Integers, Labels, Matrix
 from .labelled import EUCLIDEAN, Labelled
@@ -103,7 +111,7 @@ def silhouette(
         rows = order if sample is None or sample >= len(order) else _drawn(order, sample, seed)
         if members.source.spherical:
             values = _by_means(members, rows, reporter)
-        elif len(rows) == len(order):
+        elif len(rows) == len(order) and not members.source.is_sparse:
             values = _by_pairs(members, rows, sizes, reporter)
         else:
             values = _by_probes(members, rows, reporter)
@@ -184,7 +192,8 @@ def _fetched(members: Members, rows: Integers) -> Matrix:
 
 
 def _rows_of(block: Block, groups: Labels, team: Team) -> Matrix:
-    return block.points if groups.min() >= 0 else block.points[groups >= 0]
+    rows: Matrix = block.points if groups.min() >= 0 else block.points[groups >= 0]
+    return rows
 
 
 def _by_pairs(members: Members, rows: Integers, sizes: Integers, reporter: Progress) -> Doubles:
@@ -203,14 +212,15 @@ def _by_probes(members: Members, rows: Integers, reporter: Progress) -> Doubles:
     sizes, means = members.sizes_and_means()
     reaches = np.sqrt([spread.distances.max(initial=0) for spread in members.spreads(means)])
     probes, values = _fetched(members, rows), np.empty(len(rows))
-    batch = max(_LEAST_BATCH, _BATCH_COST // (len(members.groups) * (source.width + 16)))
+    batch = max(_LEAST_BATCH, _BATCH_COST // (len(members.groups) * (row_size(probes) + 16)))
     batch = min(batch, max(1, _TABLE_VALUES // len(means)))
+    ready = prepared(probes, means, source.team)
     for start in range(0, len(rows), batch):
         reporter.step(_PHASE, start, len(rows))
         here = slice(start, start + batch)
         # No distance to a cluster exceeds that to its mean plus its reach, and their sum is at
         # least half as large. The margin covers rounding, and the floor squares that underflow.
-        bounds = 1.01 * (np.sqrt(all_distances(probes[here], means, source.team)) + reaches)
+        bounds = 1.01 * (np.sqrt(all_distances(probes[here], ready, source.team)) + reaches)
         powers = np.ldexp(1.0, np.frexp(bounds + 1e-158)[1])
         low, high = members.fold(partial(_probe, probes[here], powers), add)
         sums = (low * 2.0**-52 + high * 2.0**-26) * powers
@@ -220,9 +230,10 @@ def _by_probes(members: Members, rows: Integers, reporter: Progress) -> Doubles:
 
 
 def _probe(
-    probes: Matrix, powers: Doubles, block: Block, groups: Labels, team: Team
+    probes: Any, powers: Doubles, block: Block, groups: Labels, team: Team
 ) -> NDArray[np.uint64]:
-    return probe_lengths(probes, powers, block.points, groups, team)
+    measure = sparse_lengths if isinstance(probes, SparseRows) else probe_lengths
+    return measure(probes, powers, block.points, groups, team)
 
 
 def _by_means(members: Members, rows: Integers, reporter: Progress) -> Doubles:
@@ -244,9 +255,10 @@ def _cosine_values(
     sizes: Doubles, means: Doubles, scatters: Doubles, block: Block, groups: Labels, team: Team
 ) -> Doubles:
     rows = np.flatnonzero(groups >= 0)
-    values, step = np.empty(len(rows)), max(1, _TABLE_VALUES // max(means.shape))
+    values, ready = np.empty(len(rows)), prepared(block.points, means, team)
+    step = max(1, _TABLE_VALUES // max(len(means), row_size(block.points)))
     for start in range(0, len(rows), step):
         here = rows[start : start + step]
-        sums = all_distances(block.points[here], means, team) * sizes + scatters
+        sums = all_distances(block.points[here], ready, team) * sizes + scatters
         values[start : start + step] = _from_table(sums, groups[here], sizes)
     return values

@@ -66,5 +66,6 @@ include "start/line_cuts.pxi"
 
 include "sparse/rows.pxi"
 include "sparse/rounds.pxi"
+include "sparse/lengths.pxi"
 
 include "sizes/transport.pxi"

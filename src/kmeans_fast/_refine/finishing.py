@@ -118,6 +118,6 @@ def _merge(one: _Farthest, other: _Farthest) -> _Farthest:
 
 def _refill(lloyd: Lloyd, empty: Integers) -> bool:
     """Move empty clusters to the rows farthest from their centroids, if any row is off its own."""
-    points = lloyd.run.fold(partial(_farthest, lloyd.centroids.copy()), _merge).points[: len(empty)]
+    points = lloyd.run.fold(partial(_farthest, lloyd.snapshot()), _merge).points[: len(empty)]
     lloyd.centroids[empty[: len(points)]] = dense_form(points) + 0.0
     return len(points) > 0

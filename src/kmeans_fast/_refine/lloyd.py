@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 from operator import add
+from typing import Any
 
 import numpy as np
 
-from .._engine import Team, exact_total, measure, update
+from .._engine import SparseSums, Team, exact_total, measure, update
 from .._sources import Block, Source
 from .._sources.summary import exact_fraction
 from .._types import Doubles, Integers, Labels
@@ -24,7 +25,7 @@ class Lloyd:
         self.source = source
         self.centroids = centroids
         self.run = source.start(reused)
-        self.sums = source.new_sums(len(centroids))
+        self.sums: Any = source.new_sums(len(centroids))
         self.converged = False
         self.moved: list[float] = []  # in each round of the last run to the end
 
@@ -62,8 +63,10 @@ class Lloyd:
 
     def stands(self) -> bool:
         """As is_fixed, but moves nothing."""
-        copy, source = self.centroids.copy(), self.source
-        return not update(self.sums, copy, source.spherical, source.team, True)
+        sums, source = self.sums, self.source
+        if isinstance(sums, SparseSums):
+            return not sums.update(self.centroids, source.spherical, source.team, True, True)
+        return not update(sums, self.centroids.copy(), source.spherical, source.team, True)
 
     def means(self) -> Doubles:
         """The plain means of the current labels' clusters."""
@@ -71,10 +74,13 @@ class Lloyd:
         update(self.sums, means, False, self.source.team, True)
         return means
 
+    def snapshot(self) -> Doubles:
+        """The centroids for a pass. A graph may outlive it; sparse rows have none, and no room."""
+        return self.centroids if self.source.is_sparse else self.centroids.copy()
+
     def inertia(self, centres: Doubles | None = None) -> Fraction:
         """The exact inertia of the current labels, about the centroids or other centres."""
-        if centres is None:  # A graph may outlive the call; sparse rows have none, and less room.
-            centres = self.centroids if self.source.is_sparse else self.centroids.copy()
+        centres = self.snapshot() if centres is None else centres
         return exact_fraction(self.run.fold(partial(block_inertia, centres), add))
 
 

@@ -20,6 +20,7 @@ from .block import (
     load_block,
     nearest_centroids,
     prepared,
+    row_size,
 )
 from .files import FileSource
 from .kinds import RowReader, is_dask, is_stored
@@ -50,6 +51,7 @@ __all__ = [
     "load_block",
     "nearest_centroids",
     "prepared",
+    "row_size",
 ]
 
 

@@ -148,6 +148,12 @@ def dense_form(points: Any) -> Matrix:
     return points.dense() if isinstance(points, SparseRows) else points
 
 
+def row_size(points: Any) -> int:
+    """The values that a row holds, on average."""
+    is_sparse = isinstance(points, SparseRows)
+    return int(len(points.values) // len(points) + 1 if is_sparse else points.shape[1])
+
+
 def prepared(points: Any, centroids: Any, team: Team) -> Any:
     """The centroids for many calls on pieces of these points. Sparse ones would read them anew."""
     return points.prepared(centroids, team) if isinstance(points, SparseRows) else centroids

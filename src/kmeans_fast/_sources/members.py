@@ -4,7 +4,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,7 +47,11 @@ class Members(NamedTuple):
         """The mean of an empty cluster is zero."""
         source = self.source
         shape = (source.summary.grid(), self.cluster_count, source.width)
-        sums = self.fold(partial(_sums, shape), partial(_add_sums, shape))
+        if source.is_sparse:  # It has one block.
+            sums: Any = source.new_sums(self.cluster_count)
+            self.fold(lambda block, *rest: sums.tally(block.points, block.weights, *rest), add)
+        else:
+            sums = self.fold(partial(_sums, shape), partial(_add_sums, shape))
         means = np.zeros(shape[1:])
         update(sums, means, False, source.team, True)
         return np.array(sums.sizes()), means

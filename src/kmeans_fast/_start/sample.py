@@ -23,6 +23,8 @@ _LEAST_ROWS_PER_CLUSTER = 128
 _MOST_ROWS_PER_CLUSTER = 8192
 _CHEAP_ROWS = 1 << 17
 _CHEAP_VALUES = 1 << 26
+# On thin rows, the search's sweeps cost about as much as Lloyd's rounds, and gain far more.
+_THIN_ROWS = 1 << 20
 _BRIEF_ROWS_PER_CLUSTER = 32
 _LEAST_BRIEF_ROWS = 8192
 # The pilot only has to tell ordinary rows from remote ones.
@@ -57,11 +59,7 @@ class Sample(NamedTuple):
         with np.errstate(under="ignore"):
             shares = np.ldexp(self.weights, -frexp(self.weights.cumsum()[-1])[1])
         shares = np.maximum(shares, _LEAST_SHARE)
-        values, indices, places = self.points, None, self.places
-        if not isinstance(values, np.ndarray):
-            indices = values.starts, values.columns.astype(np.int64), source.width
-            values = values.values.reshape(-1, 1)
-        return Searcher(values, indices, places, shares, source.spherical, self.key, source.team)
+        return Searcher(self.points, self.places, shares, source.spherical, self.key, source.team)
 
 
 def sample_size(clusters: int, width: int) -> int:
@@ -76,6 +74,8 @@ def draw_sample(
     key = int.from_bytes(blake2b(hex(seed).encode(), digest_size=8).digest())
     hasher = Hasher(key, source.summary.whole_weights)
     size = sample_size(clusters, source.width)
+    if source.is_thin:
+        size = max(size, _THIN_ROWS)
     if is_brief:
         size = max(_BRIEF_ROWS_PER_CLUSTER * clusters, _LEAST_BRIEF_ROWS)
     limit = min(size, source.summary.row_count) + 1

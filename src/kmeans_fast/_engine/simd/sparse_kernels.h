@@ -44,8 +44,8 @@ struct TwoLeast {
 struct Standings {
     const double* weights;
     const double* squares;  // of the sums' lengths
-    const double* terms;    // square / weight or, under the cosine metric, the length
-    ptrdiff_t count, stride;
+    const double* terms;  // square / weight or, under the cosine metric, the length; else infinity
+    ptrdiff_t stride;
     bool spherical;
 };
 
@@ -57,9 +57,9 @@ struct SparseKernels {
     // scores = shrink × squares + factor × products.
     TwoLeast (*screen)(const ByColumn<float>* table, const Line* row, double factor,
                        const float* squares, float shrink, float* scores);
-    // The first cluster, other than its own, that it costs a row least to join. Uses up `products`.
+    // The first cluster, other than its own, that it costs a row least to join.
     int32_t (*cheapest_join)(const Standings* clusters, double weight, double square, int32_t own,
-                             double* products);
+                             const double* products);
 };
 
 }  // namespace kmeans_fast

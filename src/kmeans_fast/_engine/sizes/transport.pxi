@@ -32,7 +32,7 @@ cdef class Balancer:
         if not (0 <= fewest * clusters <= count <= most * clusters and most <= count):
             raise ValueError("the limits cannot be met")
         cdef Input input = Input(
-            matrix.data, matrix.width, matrix.item_size, NULL, NULL,
+            matrix.data, matrix.width, matrix.item_size, NULL, NULL, False,
             <const int64_t*>address_of(rows), NULL, count, False, 0,
         )
         self.kept, self.clusters, self.width = (points, rows, team), clusters, matrix.width

@@ -54,6 +54,7 @@ class Columns {
     bool begin(Index clusters, Index width) {
         const Index stride = round_up(clusters, line_bytes / Index(sizeof(Value)));
         table_ = {nullptr, nullptr, nullptr, stride};
+        strip_count_ = width;
         if (stride <= most_plain_stride &&
             width * stride * Index(sizeof(Value)) <= most_plain_bytes)
             table_.strips = strips_.at_least(width * stride);
@@ -75,6 +76,7 @@ class Columns {
             place->count = is_strip ? -1 : 0;
         }
         if (entries > Index(UINT32_MAX / 2)) throw std::bad_alloc();
+        strip_count_ = strips;
         // With some to spare, as the next round may need a few more.
         table_.strips = strips_.at_least(round_up(strips + 1, 256) * table_.stride);
         table_.entries = entries_.at_least(round_up(entries + 1, 1 << 14));
@@ -89,6 +91,11 @@ class Columns {
             else
                 places()[column].count = 0;
         }
+    }
+
+    void clear_strips(Index cluster) {
+        for (Index strip = 0; strip < strip_count_; ++strip)
+            strips_.data()[strip * table_.stride + cluster] = 0;
     }
 
     // Null if the column has a list.
@@ -119,6 +126,7 @@ class Columns {
     Space<Value> strips_;
     Space<Entry<Value>> entries_;
     ByColumn<Value> table_{};
+    Index strip_count_ = 0;
 };
 
 }  // namespace kmeans_fast::sparse

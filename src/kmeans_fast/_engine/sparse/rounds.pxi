@@ -35,6 +35,7 @@ cdef extern from "<sparse/sums.h>" namespace "kmeans_fast::sparse" nogil:
         ) except +
         bint place(ptrdiff_t, const double*, double*)
         vector[ClusterSum] clusters
+        cpp_bool is_trial
 
 
 cdef int divide_line(
@@ -82,7 +83,8 @@ cdef class SparseSums:
         with nogil:
             self.sums.record(points.lines, factors, after, before, caller)
 
-    def update(self, centroids, bint spherical, Team team, bint afresh):
+    def update(self, centroids, bint spherical, Team team, bint afresh, bint is_trial=False):
+        """A trial only tells whether any centroid would change."""
         cdef Rows rows = doubles_of(centroids)
         if rows.count != self.totals.count or rows.width != self.width:
             raise ValueError("the centroids and the sums differ in shape")
@@ -90,7 +92,7 @@ cdef class SparseSums:
         cdef Caller caller = caller_of(team)
         cdef Py_ssize_t cluster
         cdef bint changed
-        self.spherical = spherical
+        self.spherical, self.sums.is_trial = spherical, is_trial
         with nogil:
             changed = self.sums.update(table, afresh, divide_line, <void*>self, caller)
         for cluster in range(rows.count):

@@ -131,7 +131,7 @@ class Sums {
     // Returns whether the centroid changed. Without a mean, it stays.
     bool place(Index at, const double* mean, double* centroids) {
         Cluster& cluster = clusters[at];
-        const bool was_placed = std::exchange(cluster.is_placed, mean != nullptr);
+        const bool was_placed = std::exchange(cluster.is_placed, mean != nullptr && !is_trial);
         cluster.is_touched = false;
         if (mean == nullptr) return false;
         double* centroid = centroids + at * width_;
@@ -140,7 +140,8 @@ class Sums {
         for (const std::int32_t column : cluster.columns) {
             if (!was_placed) is_changed |= make_zero(centroid + next, centroid + column);
             is_changed |= centroid[column] != *mean;
-            centroid[column] = *mean++;
+            if (!is_trial) centroid[column] = *mean;
+            ++mean;
             next = column + 1;
         }
         if (!was_placed) is_changed |= make_zero(centroid + next, centroid + width_);
@@ -148,9 +149,10 @@ class Sums {
     }
 
     std::vector<Cluster> clusters;
+    bool is_trial = false;  // Centroids are only compared with the means, and stay as they are.
 
   private:
-    // The columns of a weight's digits. At 14 bits a digit or more, its 53 bits reach no further.
+    // The most digits that the 53 bits of a weight can reach into.
     static constexpr int most_factors = 8;
 
     // A thread holds one cluster's digits a second time.
@@ -168,10 +170,10 @@ class Sums {
     }
 
     // Returns whether any value was not zero. Pages that were never written stay so.
-    static bool make_zero(double* first, double* stop) {
+    bool make_zero(double* first, double* stop) const {
         std::uint64_t any = 0;
         for (const double* value = first; value < stop; ++value) any |= bits_of(*value);
-        if (any) std::fill(first, stop, 0.0);
+        if (any && !is_trial) std::fill(first, stop, 0.0);
         return any << 1 != 0;
     }
 

@@ -7,7 +7,8 @@ cdef extern from "<start/search/search.h>" namespace "kmeans_fast::search" nogil
         const char* values
         ptrdiff_t width, item_size
         const int64_t* starts
-        const int64_t* columns
+        const int32_t* columns
+        cpp_bool is_thin
         const int64_t* rows
         const double* weights
         ptrdiff_t count
@@ -46,7 +47,7 @@ cdef int report_step(
 @cython.final
 @cython.auto_pickle(False)
 cdef class Searcher:
-    """Searches the int64 `rows` of a matrix or, if `indices` are given, of a CSR matrix.
+    """Searches the int64 `rows` of a matrix, or of SparseRows.
 
     It is of use only within the team's context, and not after an exception.
     """
@@ -56,18 +57,18 @@ cdef class Searcher:
     cdef Team team
     cdef object kept, report, error
 
-    def __cinit__(self, values, indices, rows, weights, bint spherical, uint64_t seed, Team team):
-        cdef Rows matrix = rows_of(values)
+    def __cinit__(self, points, rows, weights, bint spherical, uint64_t seed, Team team):
+        cdef Rows matrix = rows_of(points.values.reshape(-1, 1) if is_sparse(points) else points)
         cdef Input input = Input(
-            matrix.data, matrix.width, matrix.item_size, NULL, NULL,
+            matrix.data, matrix.width, matrix.item_size, NULL, NULL, False,
             <const int64_t*>address_of(rows), <const double*>address_of(weights), len(rows),
             spherical, seed,
         )
-        if indices is not None:
-            starts, columns, input.width = indices
-            input.starts = <const int64_t*>address_of(starts)
-            input.columns = <const int64_t*>address_of(columns)
-        self.kept, self.width = (values, indices, rows, weights), input.width
+        if is_sparse(points):
+            input.width, input.is_thin = points.shape[1], points.is_thin
+            input.starts = <const int64_t*>address_of(points.starts)
+            input.columns = <const int32_t*>address_of(points.columns)
+        self.kept, self.width = (points, rows, weights), input.width
         self.spherical, self.team = spherical, team
         team.open_pool()
         cdef Caller caller
@@ -85,7 +86,7 @@ cdef class Searcher:
 
         Each call goes on from the last. `effort` is 0, 1 or 2; `report` gets (phase, done, total).
         """
-        means = new_array((clusters, self.width))
+        means = new_zeros((clusters, self.width))
         cdef double* table = <double*>address_of(means)
         cdef Py_ssize_t row
         self.report = report

@@ -129,34 +129,32 @@ TwoLeast sparse_screen(const ByColumn<float>* table, const Line* row, double fac
     return {lowest, winners & (winners - 1) ? lowest : next, firsts[lane] + lane};
 }
 
-// The costs are those of Tally::joining in sparse/search/, per unit of the row's weight, and under
-// the cosine metric halved and less 1.
+// The costs are those of Metric::joining per unit of the row's weight, less 1 under the cosine
+// metric.
 int32_t cheapest_join(const Standings* clusters, double weight, double square, int32_t own,
-                      double* products) {
-    const Doubles own_weight = splat(weight);
-    const ptrdiff_t stride = clusters->stride;
-    for (ptrdiff_t at = 0; at < stride; at += double_lanes) {
+                      const double* products) {
+    static constexpr double numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    const Doubles own_weight = splat(weight), never = splat(infinity);
+    Doubles best = never, vectors = splat(0.0);
+    for (ptrdiff_t at = 0; at < clusters->stride; at += double_lanes) {
         const Doubles product = load(products + at), twice = add(product, product);
         const Doubles term = load(clusters->terms + at);
+        Doubles costs;
         if (clusters->spherical) {
             const Doubles rise = add(twice, own_weight);
             const Doubles after = add(load(clusters->squares + at), multiply(own_weight, rise));
-            const Doubles both = add(root(maximum(after, splat(1e-300))), term);
-            store(products + at, divide(subtract(splat(0.0), rise), both));
+            costs =
+                divide(subtract(splat(0.0), rise), add(root(maximum(after, splat(1e-300))), term));
+            costs = pick_less(term, never, costs, never);
         } else {
             const Doubles total = load(clusters->weights + at);
             const Doubles gap = add(subtract(multiply(total, splat(square)), twice), term);
-            store(products + at, divide(gap, add(total, own_weight)));
+            costs = divide(gap, add(total, own_weight));
         }
-    }
-    for (ptrdiff_t at = clusters->count; at < stride; ++at) products[at] = infinity;
-    if (own >= 0) products[own] = infinity;
-
-    Doubles best = splat(infinity), vectors = splat(0.0);
-    for (ptrdiff_t at = 0; at < stride; at += double_lanes) {
-        const Doubles some = load(products + at);
-        vectors = pick_less(some, best, splat(double(at)), vectors);
-        best = pick_less(some, best, some, best);
+        const Doubles apart = subtract(load(numbers), splat(double(own - at)));
+        costs = pick_less(splat(0.0), multiply(apart, apart), costs, never);
+        vectors = pick_less(costs, best, splat(double(at)), vectors);
+        best = pick_less(costs, best, costs, best);
     }
     double costs[double_lanes], firsts[double_lanes], lowest = infinity, winner = infinity;
     store(costs, best);

@@ -35,9 +35,7 @@ double swap_work(Index clusters, double so_far) {
     return std::max(least, std::min(wanted, std::max(most_work, so_far / 4)));
 }
 
-}  // namespace
-
-class Search::Work {
+class Work final : public Method {
   public:
     Work(const Input& input, const Caller& caller)
         : crew_(caller),
@@ -49,7 +47,7 @@ class Search::Work {
           growth_(partition_, cuts_, sweeps_),
           swaps_(partition_, cuts_, sweeps_, random_) {}
 
-    Index find(Index clusters, Effort effort, double* means) {
+    Index find(Index clusters, Effort effort, double* means) override {
         const double before = crew_.spent();
         // The clusters of an earlier call have had their swaps, so only the new ones earn work.
         const double new_share = double(clusters - partition_.count()) / double(clusters);
@@ -98,13 +96,17 @@ class Search::Work {
     Swaps swaps_;
 };
 
+}  // namespace
+
 Search::Search(const Input& input, const Caller& caller) : input_(input), caller_(caller) {}
 Search::~Search() = default;
 
 Index Search::find(Index clusters, Effort effort, double* means) {
     try {
-        if (!work_) work_ = std::make_unique<Work>(input_, caller_);
-        return work_->find(clusters, effort, means);
+        if (!method_)
+            method_ = input_.is_thin ? sparse::thin_method(input_, caller_)
+                                     : std::make_unique<Work>(input_, caller_);
+        return method_->find(clusters, effort, means);
     } catch (const Interrupted&) {
         return -1;
     }

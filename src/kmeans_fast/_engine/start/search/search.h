@@ -15,7 +15,9 @@ struct Input {
     const char* values;
     std::ptrdiff_t width, item_size;  // float64, float32 or uint8
     // Null if the matrix is dense. Else its values are float64, and these are its CSR indices.
-    const std::int64_t *starts, *columns;
+    const std::int64_t* starts;
+    const std::int32_t* columns;
+    bool is_thin;  // Such CSR rows are never made dense.
     const std::int64_t* rows;
     const double* weights;  // above zero, with a total of about 1; null for limits on sizes
     std::ptrdiff_t count;
@@ -35,20 +37,33 @@ struct Caller {
     void* listener;
 };
 
+// A way to search. `find` is that of Search, but throws if it is interrupted.
+class Method {
+  public:
+    virtual ~Method() = default;
+    virtual std::ptrdiff_t find(std::ptrdiff_t clusters, Effort effort, double* means) = 0;
+};
+
 class Search {
   public:
     Search(const Input& input, const Caller& caller);
     ~Search();
 
     // Goes on from the clusters of the last call, which were no more. Returns how many means it
-    // wrote, which is fewer if no distance is left, or -1 if it was interrupted.
+    // wrote over the zeros, which is fewer if no distance is left, or -1 if it was interrupted.
     std::ptrdiff_t find(std::ptrdiff_t clusters, Effort effort, double* means);
 
   private:
-    class Work;
     const Input input_;
     const Caller caller_;
-    std::unique_ptr<Work> work_;
+    std::unique_ptr<Method> method_;
 };
 
 }  // namespace kmeans_fast::search
+
+namespace kmeans_fast::sparse {
+
+std::unique_ptr<search::Method> thin_method(const search::Input& input,
+                                            const search::Caller& caller);
+
+}  // namespace kmeans_fast::sparse

@@ -1,0 +1,131 @@
+// The search on thin rows, whose time follows their nonzeros. docs/sparse.md describes the method.
+#include "swaps.h"
+#include "sweeps.h"
+
+namespace kmeans_fast::sparse {
+namespace {
+
+using search::Effort;
+using search::Phase;
+
+// When sweeps end: once they gain less than a share of the stake, or after so many over all rows.
+struct Stop {
+    double tolerance;
+    int most;
+};
+
+// Slow gains are left until the swaps have put the clusters where they belong.
+constexpr Stop quick_stop{1e-2, 2}, first_stop{1e-2, 10}, last_stop{1e-3, 10};
+// The swaps may take as long as so many sweeps, or so many cycles if that is more.
+constexpr double swap_sweeps = 25, least_swap_work = 2e8;
+// They end after so many failures in a row. A thorough search goes on with a multiple of both.
+constexpr double usual_patience = 4, thorough_ratio = 10;
+// As shares of the stake of the clusters that it splits: a swap that gains less than the first has
+// failed, and one that gains more than the second has mended a fault, and costs no budget.
+constexpr double worthwhile_share = 0.01, mending_share = 0.3;
+// Sweeps between splitting and merging show which clusters are then of least use.
+constexpr int middle_sweeps = 3, closing_sweeps = 6;
+
+// How many clusters the first swap splits. Many clusters have many faults to mend.
+Index first_depth(Index count) { return std::min(count, std::max<Index>(3, count / 8)); }
+
+class Work final : public search::Method {
+  public:
+    Work(const search::Input& input, const Caller& caller)
+        : sample_(input),
+          crew_(caller),
+          cutting_(
+              within_memory(caller, 8 * double(sample_.rows.nonzeros()), 16 * double(input.width))),
+          clusters_(sample_, *caller.kernels),
+          sweeps_(clusters_, crew_),
+          swaps_(clusters_, crew_, cutting_, input.seed) {
+        std::vector<double> sum(input.width);
+        Tally whole;
+        for (Index row = 0; row < input.count; ++row) {
+            const Line line = sample_.rows.line(row);
+            const double weight = sample_.weights[row];
+            whole = whole.with(sample_.tally(row), weight * product_with(line, sum.data()));
+            for (Index at = 0; at < line.count; ++at)
+                sum[line.columns[at]] += weight * line.values[at];
+            most_merit_ += weight * sample_.squares[row];
+        }
+        least_merit_ = sample_.metric.term(whole);
+    }
+
+    Index find(Index wanted, Effort effort, double* means) override {
+        const Index count = std::min(wanted, sample_.rows.count), before = clusters_.count();
+        const bool is_quick = effort == search::quick;
+        crew_.begin(Phase::seeding, wanted);
+        clusters_.rebuild(std::max(clusters_.slots(), count + (is_quick ? 0 : first_depth(count))));
+        if (before == 0) {
+            for (std::int32_t row = 0; row < count; ++row) clusters_.move(row, row);
+            sweeps_.admit(count);
+        }
+        while (clusters_.count() < count && swaps_.split(count - clusters_.count(), false))
+            crew_.report(clusters_.count(), wanted);
+        crew_.begin(Phase::searching, 0);
+        if (count > 1) descend(is_quick ? quick_stop : first_stop);
+        if (count > 1 && !is_quick) {
+            // The clusters of an earlier call have had their swaps, so only the new ones earn work.
+            const double new_share = double(count - before) / double(count);
+            const double work =
+                new_share * std::max(swap_sweeps * clusters_.pass_cost(), least_swap_work);
+            swap(work, usual_patience);
+            if (effort == search::thorough)
+                swap(thorough_ratio * work, thorough_ratio * usual_patience);
+            descend(last_stop);
+        }
+        clusters_.write_means(means);
+        return clusters_.count();
+    }
+
+  private:
+    // What is at stake: the error that the clusters have removed or, if that is less, left.
+    double stake() const {
+        const double merit = clusters_.merit();
+        return std::max(std::min(merit - least_merit_, most_merit_ - merit), 1e-12 * most_merit_);
+    }
+
+    void descend(Stop stop) { sweeps_.descend(stop.tolerance * stake(), stop.most); }
+
+    // A swap that does not lower the error is taken back.
+    void swap(double work, double patience) {
+        const Index count = clusters_.count();
+        Index depth = first_depth(count);
+        for (double failures = 0; failures < patience && work > 0;) {
+            const std::vector<std::int32_t> saved = clusters_.labels;
+            const double best = clusters_.merit(), spent = crew_.spent();
+            const double at_stake = stake() * double(depth) / double(count),
+                         worthwhile = worthwhile_share * at_stake;
+            const Index added = swaps_.split(depth, failures > 0);
+            if (added == 0) return;
+            sweeps_.sweep();
+            sweeps_.settle(worthwhile, middle_sweeps);
+            const bool is_whole = swaps_.merge(added, failures > 0) == added;
+            if (is_whole) sweeps_.settle(worthwhile / closing_sweeps, closing_sweeps);
+            const double found = is_whole ? clusters_.merit() : -HUGE_VAL;
+            if (!(found > best + mending_share * at_stake)) work -= crew_.spent() - spent;
+            failures = found > best + worthwhile ? 0 : failures + 1;
+            if (failures > 0) depth = std::max<Index>(1, depth / 2);
+            if (found > best) continue;
+            for (Index row = 0; row < sample_.rows.count; ++row)
+                if (clusters_.labels[row] != saved[row]) clusters_.move(row, saved[row]);
+            clusters_.refresh();
+        }
+    }
+
+    const Sample sample_;
+    Crew crew_, cutting_;
+    Clusters clusters_;
+    Sweeps sweeps_;
+    Swaps swaps_;
+    double least_merit_ = 0, most_merit_ = 0;  // of one cluster, and of one for each row
+};
+
+}  // namespace
+
+std::unique_ptr<search::Method> thin_method(const search::Input& input, const Caller& caller) {
+    return std::make_unique<Work>(input, caller);
+}
+
+}  // namespace kmeans_fast::sparse

@@ -1,0 +1,39 @@
+"""Each column's variance within clusters, at the cost of the nonzeros."""
+
+from math import frexp
+
+import numpy as np
+
+from .._engine import SparseRows, SparseSums, Team, survey
+from .._types import Doubles, Labels
+from .block import Block
+from .summary import summarise_block
+
+
+def within_columns(
+    shares: Doubles, means: Doubles, block: Block, groups: Labels, team: Team
+) -> Doubles:
+    """The mean of the squared gaps to the clusters' means. A row of no cluster has no weight."""
+    rows = block.points
+    gaps = rows.values - means[np.repeat(groups, np.diff(rows.starts)), rows.columns]
+    exponent = frexp(survey(gaps.reshape(-1, 1), team)[0])[1]  # Squares would be out of range.
+    squares = np.square(np.ldexp(gaps, -exponent, out=gaps), out=gaps)
+    within: Doubles = np.ldexp(
+        _means(block, squares, np.minimum(groups, 0), 1, team)[0], 2 * exponent
+    )
+    # Each of a cluster's zeros in a column lies as far from the mean as the mean from zero.
+    present = _means(block, np.ones(len(gaps)), groups, len(means), team)
+    for share, mean, used in zip(shares, means, present, strict=True):
+        within += share * (1 - used) * mean * mean
+    return within
+
+
+def _means(block: Block, values: Doubles, groups: Labels, count: int, team: Team) -> Doubles:
+    """Exact ones, with these values in the places of the block's own."""
+    width = block.points.shape[1]
+    rows = SparseRows(block.points.starts, block.points.columns, values, width)
+    sums = SparseSums(summarise_block(block._replace(points=rows), team).grid(), count, width)
+    sums.tally(rows, block.weights, groups, team)
+    means = np.zeros((count, width))
+    sums.update(means, False, team, True)
+    return means
