@@ -74,7 +74,7 @@ def test_linear_programming_finds_no_better_labels(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
-    ("rows", "width", "clusters"), [(9000, 2, 6), (1500, 3, 70), (3400, 80, 26), (700, 40, 120)]
+    ("rows", "width", "clusters"), [(9000, 2, 6), (1500, 3, 70), (3400, 80, 26), (600, 24, 260)]
 )
 def test_no_exchange_pays_where_bounds_samples_and_bytes_are_at_work(kind, rows, width, clusters):
     rng = np.random.default_rng([list(KINDS).index(kind), rows])

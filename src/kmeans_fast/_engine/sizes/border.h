@@ -80,7 +80,7 @@ class Border {
     void begin(Index cluster, double price, Index imbalance) {
         cluster_ = cluster;
         first_price_ = price;
-        wanted_rows_ = std::max({least_rows, rows_per_move * imbalance, wanted_rows_ * 3 / 4});
+        wanted_rows_ = std::max({least_rows, rows_per_move * imbalance, wanted_rows_ * 2 / 3});
         wanted_exits_ = std::max(least_exits, wanted_exits_ * 3 / 4);
         is_surveyed_ = false;
     }
@@ -140,7 +140,7 @@ class Border {
 
   private:
     // More rows, exits and moves for each make a survey dearer, and the next one less likely.
-    static constexpr Index least_rows = 32, rows_per_move = 4, row_growth = 4, least_exits = 12;
+    static constexpr Index least_rows = 12, rows_per_move = 4, row_growth = 4, least_exits = 12;
     static constexpr Index least_depth = 4, rows_per_listed_move = 128;
     static constexpr Index depth_growth = 3, rows_per_deep_move = 16;
     // Threads share batches of up to so many tiles. In a longer one, the bounds are more out of
@@ -178,7 +178,7 @@ class Border {
             wanted_rows_ = std::max(size, least_rows);
             return infinity;
         }
-        const Index stride = wanted_rows_ / probed_rows;
+        const Index stride = std::max<Index>(wanted_rows_ / probed_rows, 1);
         margins.clear();
         for (Index at = 0; at < size; at += stride)
             margins.push_back(std::max(0.0, survey.members.margin(members[at], cluster_)));

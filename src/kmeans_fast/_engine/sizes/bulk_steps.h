@@ -49,7 +49,8 @@ inline bool lower_prices(const Members& members, const Paths& paths, Crew& crew,
     const double sink = prices.back();
     crew.each(clusters, 10 * double(members.count), [&](Index cluster, int) {
         double& price = prices[cluster];
-        const double lowered = price - step_past(margins[cluster], -2 * paths.excess(cluster) + 2);
+        // Too far is better than too short, since paths mend an excess locally.
+        const double lowered = price - step_past(margins[cluster], 2 - 2 * paths.excess(cluster));
         price = price > sink ? std::max(lowered, sink) : lowered;
     });
     return is_any;

@@ -36,6 +36,15 @@ struct alignas(64) Tile {
     Space<std::int32_t> words, pairs;
 };
 
+// A few of the clusters, with what a table needs of them.
+struct Shortlist {
+    std::vector<std::int32_t> clusters;  // padded as the kernels need
+    std::vector<double> prices;
+    std::vector<Doubt> doubts;
+
+    Index size() const { return Index(prices.size()); }
+};
+
 class Costs {
   public:
     Costs(const Points& all_points, Index cluster_count)
@@ -92,17 +101,14 @@ class Costs {
         const Index width = points.width;
         fetch(rows + std::min<Index>(count, tile_points), count - tile_points);
         tile.count = int(std::min<Index>(count, tile_points));
-        if (!tile.table) {  // Unused lanes must hold no subnormals, which are slow.
-            const Index size = Index(list_.size()) * tile_points;
-            std::fill_n(tile.table = tile.squares.at_least(size), size, 0.0);
-        }
+        make_room(tile);
         double* space = tile.rows.at_least(tile_points * width);
         for (int lane = 0; lane < tile.count; ++lane)
             tile.points[lane] = points.read(rows[lane], space + lane * width);
 
         double roundings[tile_points], lengths[tile_points];
         if (in_bytes)
-            estimate(tile, rows, roundings, lengths);
+            estimate(tile, rows, list_.data(), clusters, roundings, lengths);
         else
             measure_exactly(tile);
         double* own_entries = tile.table + own * tile_points;
@@ -110,6 +116,32 @@ class Costs {
             tile.own[lane] = in_bytes ? square(tile.points[lane], own) : own_entries[lane];
         std::fill_n(own_entries, tile_points, infinity);
         points.kernels.price_tile(tile.table, clusters, prices, in_bytes ? doubts_.data() : nullptr,
+                                  roundings, lengths, &tile.nearest);
+    }
+
+    Shortlist shortlist(const std::vector<std::int32_t>& few, const double* prices) const {
+        Shortlist list{few, {}, {}};
+        for (const std::int32_t cluster : few) {
+            list.prices.push_back(prices[cluster]);
+            list.doubts.push_back(doubts_[cluster]);
+        }
+        list.clusters.resize(search::round_up(list.size(), 8));
+        return list;
+    }
+
+    // From bytes alone, fills only the tile's `nearest`, with places in the list.
+    void glance(Tile& tile, Index own, const std::int32_t* rows, Index count,
+                const Shortlist& list) const {
+        for (Index at = tile_points; at < std::min<Index>(count, 2 * tile_points); ++at)
+            points.fetch(rows[at], true);
+        tile.count = int(std::min<Index>(count, tile_points));
+        make_room(tile);
+        double roundings[tile_points], lengths[tile_points];
+        estimate(tile, rows, list.clusters.data(), list.size(), roundings, lengths);
+        for (Index at = 0; at < list.size(); ++at)
+            if (list.clusters[at] == own)
+                std::fill_n(tile.table + at * tile_points, tile_points, infinity);
+        points.kernels.price_tile(tile.table, list.size(), list.prices.data(), list.doubts.data(),
                                   roundings, lengths, &tile.nearest);
     }
 
@@ -159,6 +191,13 @@ class Costs {
     // With fewer rows than this, most of a tile's work would be for nothing.
     static constexpr int least_tiled_rows = 4;
 
+    void make_room(Tile& tile) const {
+        if (tile.table) return;
+        const Index size = Index(list_.size()) * tile_points;
+        tile.table = tile.squares.at_least(size);
+        std::fill_n(tile.table, size, 0.0);  // Subnormals in unused lanes would be slow.
+    }
+
     // Each byte is within half a step. The rest covers the rounding of doubles, and underflow.
     Doubt doubt_of(const Digest& digest) const {
         const double rounding = 0.501 * digest.step * std::sqrt(double(points.width));
@@ -166,7 +205,8 @@ class Costs {
     }
 
     // With x and c rounded to y and b, |x·c - y·b| <= |x - y| |b| + |x| |c - b|.
-    void estimate(Tile& tile, const std::int32_t* rows, double* roundings, double* lengths) const {
+    void estimate(Tile& tile, const std::int32_t* rows, const std::int32_t* list, Index count,
+                  double* roundings, double* lengths) const {
         const ByteRows& bytes = points.bytes.rows();
         std::int32_t padded[tile_points];
         for (int lane = 0; lane < tile_points; ++lane) {
@@ -175,15 +215,15 @@ class Costs {
             roundings[lane] = doubt.rounding;
             lengths[lane] = doubt.length;
         }
-        if (tile.count < least_tiled_rows) {
+        if (tile.count < least_tiled_rows && list == list_.data()) {
             for (int lane = 0; lane < tile.count; ++lane)
                 points.kernels.byte_lane(&bytes, rows[lane], &bytes_.rows(), clusters,
                                          tile.table + lane);
             return;
         }
         std::int32_t* words = tile.words.at_least(bytes.stride / 4 * tile_points);
-        points.kernels.search.byte_squares(&bytes, padded, &bytes_.rows(), list_.data(), clusters,
-                                           words, tile.table);
+        points.kernels.search.byte_squares(&bytes, padded, &bytes_.rows(), list, count, words,
+                                           tile.table);
     }
 
     void measure_exactly(Tile& tile) const {

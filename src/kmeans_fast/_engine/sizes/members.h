@@ -66,11 +66,20 @@ class Members {
         }
     }
 
+    // So many clusters can drift far, and so many get much cheaper, without wearing the bounds.
+    Index most_movers() const {
+        const bool pays = costs_.in_bytes && costs_.clusters >= least_clusters_for_movers;
+        return pays ? costs_.clusters / clusters_per_mover : 0;
+    }
+
     const Index count;
 
   private:
     // A task's rows. More fill their tiles better; fewer share a few clusters among more threads.
     static constexpr Index piece_rows = 2048, polled_pieces = 64;
+    // Of so many clusters, the one that drifts most and the one that gets cheapest are measured
+    // against all rows, so as not to wear every bound. That pays only beside a long table.
+    static constexpr Index clusters_per_mover = 32, least_clusters_for_movers = 256;
     // Costs that are closer than this share of their terms are tied. Prices make many so.
     static constexpr double tie_share = 0x1p-48;
 
@@ -85,6 +94,7 @@ class Members {
     struct Wear {
         std::vector<double> drifts;
         double most_drift = 0, least_price = infinity, least_rise = infinity;
+        Shortlist movers;  // They count in neither most_drift nor least_rise, and are measured.
     };
 
     static Member unmeasured(std::int32_t row) { return {infinity, 0, -infinity, row, 0}; }
@@ -105,17 +115,32 @@ class Members {
         return member;
     }
 
+    static double greatest_but(Index few, std::vector<double> values) {
+        for (double& value : values)  // The caller may have changed a row since it was checked.
+            if (std::isnan(value)) value = infinity;
+        std::nth_element(values.begin(), values.begin() + few, values.end(), std::greater<>());
+        return values[few];
+    }
+
     Wear wear_since_last(const std::vector<double>& prices) {
         const Index width = costs_.points.width;
         const double *first = costs_.centroid(0), *stop = costs_.centroid(costs_.clusters);
         if (centroids_.empty()) centroids_.assign(first, stop), prices_ = prices;
         Wear wear;
+        std::vector<double> falls;
         for (Index cluster = 0; cluster < costs_.clusters; ++cluster) {
             wear.drifts.push_back(std::sqrt(costs_.square(&centroids_[cluster * width], cluster)));
-            wear.most_drift = std::max(wear.most_drift, wear.drifts.back());
+            falls.push_back(prices_[cluster] - prices[cluster]);
             wear.least_price = std::min(wear.least_price, prices_[cluster]);
-            wear.least_rise = std::min(wear.least_rise, prices[cluster] - prices_[cluster]);
         }
+        const Index few = most_movers();
+        wear.most_drift = greatest_but(few, wear.drifts);
+        wear.least_rise = -greatest_but(few, falls);
+        std::vector<std::int32_t> movers;
+        for (std::int32_t cluster = 0; few > 0 && cluster < costs_.clusters; ++cluster)
+            if (wear.drifts[cluster] > wear.most_drift || falls[cluster] > -wear.least_rise)
+                movers.push_back(cluster);
+        wear.movers = costs_.shortlist(movers, prices.data());
         centroids_.assign(first, stop);
         prices_ = prices;
         return wear;
@@ -132,11 +157,8 @@ class Members {
         }
     };
 
-    void choose_in(Piece& piece, Tile& tile, const Wear& wear) {
-        const Index own = piece.cluster, width = costs_.points.width;
-        Member* members = lists_[own].data() + piece.first;
-        const Index size = std::min(piece_rows, Index(lists_[own].size()) - piece.first);
-        Open to_rival, to_all;
+    void wear_bounds(Member* members, Index size, Index own, Tile& tile, const Wear& wear) const {
+        std::int32_t rows[piece_rows];
         for (Index at = 0; at < size; ++at) {
             // A centroid at distance s that drifts by t is then at a square of s² - 2st or more.
             Member& member = members[at];
@@ -145,6 +167,29 @@ class Members {
             member.distance += wear.drifts[own];
             member.rival_distance =
                 std::max(member.rival_distance - wear.drifts[member.rival], 0.0);
+            rows[at] = member.row;
+        }
+        for (Index first = 0; wear.movers.size() > 0 && first < size; first += tile_points) {
+            costs_.glance(tile, own, rows + first, size - first, wear.movers);
+            const Nearest& nearest = tile.nearest;
+            for (int lane = 0; lane < tile.count; ++lane) {
+                Member& member = members[first + lane];
+                const bool is_rival =
+                    wear.movers.clusters[Index(nearest.index[lane])] == member.rival;
+                member.rest =
+                    std::min(member.rest, (is_rival ? nearest.second : nearest.best)[lane]);
+            }
+        }
+    }
+
+    void choose_in(Piece& piece, Tile& tile, const Wear& wear) {
+        const Index own = piece.cluster, width = costs_.points.width;
+        Member* members = lists_[own].data() + piece.first;
+        const Index size = std::min(piece_rows, Index(lists_[own].size()) - piece.first);
+        wear_bounds(members, size, own, tile, wear);
+        Open to_rival, to_all;
+        for (Index at = 0; at < size; ++at) {
+            const Member& member = members[at];
             if (margin(member, own) > 0) continue;
             const bool is_duel = member.rest > member.distance * member.distance + prices_[own];
             (is_duel ? to_rival : to_all).add(member.row, at);

@@ -50,6 +50,8 @@ class Level {
     static constexpr double least_sampled_size = 128, sampling_noise = 2.5;
     // Rough cycles of a path with its surveys. More favours bulk steps.
     static constexpr double path_cost = 5e5;
+    // Clusters whose prices fall together take rows from each other, so one fall may not do.
+    static constexpr int most_falls = 2;
     // The sum of all paths is at most the inertia, so no price needs to be many times that.
     static constexpr double most_price_ratio = 16;
 
@@ -61,16 +63,21 @@ class Level {
     // Returns the excess that is left.
     Index step_in_bulk(Index excess) {
         const double pass_cost = double(members.count) * costs_.row_cost();
+        // A rise opens the bounds of the rows that leave. A fall opens all, unless it is of movers.
+        const auto fall = [&] {
+            for (int number = 0; number < most_falls; ++number) {
+                if (!lower_prices(members, paths_, crew_, prices_)) break;
+                excess = choose();
+            }
+        };
         for (Index earlier = members.count * 2; excess * 4 < earlier * 3;) {
             earlier = excess;
-            // A fall opens the bounds of all rows, and a rise only those of the rows that leave.
             if (double(excess) * path_cost < pass_cost / 8 || excess * 2 < costs_.clusters) break;
-            if (double(excess) * path_cost > pass_cost &&
-                lower_prices(members, paths_, crew_, prices_))
-                excess = choose();
+            if (double(excess) * path_cost > pass_cost) fall();
             raise_prices(members, paths_, crew_, prices_);
             excess = choose();
         }
+        if (members.most_movers() > 0 && excess > 0) fall();
         return excess;
     }
 
