@@ -109,24 +109,25 @@ class Peer(NamedTuple):
     distribution: str
     is_exact: bool  # It runs Lloyd's algorithm from the given start, to its own precision.
     is_quantised: bool = False
-    least_width: int = 1
+    is_for_embeddings: bool = False
 
+    def takes(self, width: int) -> bool:
+        """The modes that quantise or prune refuse other widths, or are not made for them."""
+        return not self.is_for_embeddings or (width >= 64 and width % 8 == 0)
 
-# The modes that quantise or prune are made for embeddings; some refuse narrower rows.
-_WIDE = 64
 
 PEERS = {
     SCIKIT_LEARN: Peer(scikit_learn, SCIKIT_LEARN, True),
     "faiss": Peer(faiss, "faiss-cpu", True),
     "intelex": Peer(intelex, "scikit-learn-intelex", True),
     "superkmeans": Peer(partial(super_k_means, "f32"), "superkmeans", False),
-    "faiss-super": Peer(faiss_super, "faiss-cpu", False, False, _WIDE),
+    "faiss-super": Peer(faiss_super, "faiss-cpu", False, False, True),
     **{
-        f"superkmeans-{name}": Peer(partial(super_k_means, name), "superkmeans", False, True, _WIDE)
+        f"superkmeans-{name}": Peer(partial(super_k_means, name), "superkmeans", False, True, True)
         for name in ("sq8", "lvq4", "rabitq")
     },
-    "rabitqlib-flat": Peer(partial(rabitq, "RaBitQKMeans"), "rabitqlib", False, True, _WIDE),
-    "rabitqlib-graph": Peer(partial(rabitq, "QGKMeans"), "rabitqlib", False, True, _WIDE),
+    "rabitqlib-flat": Peer(partial(rabitq, "RaBitQKMeans"), "rabitqlib", False, True, True),
+    "rabitqlib-graph": Peer(partial(rabitq, "QGKMeans"), "rabitqlib", False, True, True),
 }
 
 

@@ -57,7 +57,7 @@ def measure(options: argparse.Namespace, results: Results) -> None:
         }
         for _, workload, name in product(range(options.passes), workloads, calls):
             points, row = workloads[workload][0], results.setdefault(workload, {})
-            if name in PEERS and points.shape[1] < PEERS[name].least_width:
+            if name in PEERS and not PEERS[name].takes(points.shape[1]):
                 continue
             seconds, found = workers[name].run(
                 time_centroids, calls[name], *workloads[workload], PASS
@@ -131,6 +131,8 @@ def main() -> None:
     parser = make_parser(__doc__)
     add_selection(parser, "--workloads", WORKLOADS)
     add_selection(parser, "--libraries", PEERS)
+    # These two take minutes on each of the larger embeddings.
+    parser.set_defaults(libraries=[name for name in PEERS if not name.endswith(("sq8", "lvq4"))])
     add_selection(parser, "--extras", ["threads", "lists"])
     parser.add_argument("--passes", type=int, default=4, help="over all workloads and libraries")
     parser.add_argument("--chart", type=Path, help="draw the comparison into this PNG file")
@@ -142,7 +144,7 @@ def main() -> None:
     results = json.loads(options.record.read_text()) if is_resumed else {}
     measure(options, results)
     compare_peers(results, list(WORKLOADS), quantised=False)
-    compare_peers(results, ["patches", *EMBEDDINGS], quantised=True)
+    compare_peers(results, EMBEDDINGS, quantised=True)
     if options.avx2 and "intelex" in options.libraries:
         say("\nintelex is held to AVX2 in MKL only; its own loops may use AVX-512.")
     if any(ALONE in row for row in results.values()):
