@@ -18,7 +18,7 @@ from checks import (
 )
 from hard_data import KINDS, STARTS, case
 
-from kmeans_fast import Model, fit, reference
+from kmeans_fast import Model, choose_k, fit, reference
 
 # (rows, columns, centroids), off the edges of bands and panels.
 NARROW, WIDE = (73, 3, 150), (41, 131, 67)
@@ -127,6 +127,17 @@ def test_a_clustering_gives_a_model_of_its_very_centroids(metric):
         assert_same_bits(model.predict(points), result.labels)
         assert_same_answer(model.nearest(points, 3), result.nearest(points, 3))
     assert len(pickle.dumps(result)) == size
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_choice_has_a_model_for_each_candidate(metric):
+    points = case("blobs", (300, 4, 1))[0]
+    choice = choose_k(points, [2, 3, 6], metric=metric)
+    for k, inertia in zip(choice.candidates, choice.inertias, strict=True):
+        again = fit(points, choice.model_for(k), max_iterations=0)
+        assert (len(again.centroids), again.metric, again.inertia) == (k, metric, inertia)
+    with pytest.raises(ValueError, match=re.escape("one of the candidates [2, 3, 6]")):
+        choice.model_for(4)
 
 
 def test_cosine_centroids_are_normalised_once():

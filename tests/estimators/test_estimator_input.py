@@ -82,7 +82,7 @@ def outcome(kind, weights=None, **parameters):
     return None
 
 
-@pytest.mark.parametrize("name", KMeans().get_params())
+@pytest.mark.parametrize("name", cluster.KMeans().get_params())
 def test_a_parameter_is_allowed_or_refused_as_in_scikit_learn(name):
     values = [None, -1, 0, 2, np.int8(2), np.True_, 0.5, np.inf, np.nan, "auto", "random", "elkan"]
     for value in [*values, *([1 << 32] if name == "random_state" else [])]:

@@ -65,8 +65,9 @@ def test_the_further_checks_of_scikit_learns_own_estimators_pass(check):
     getattr(estimator_checks, check)("KMeans", KMeans(3))
 
 
-def test_the_parameters_and_methods_are_scikit_learns_but_for_tol():
-    assert KMeans().get_params() == cluster.KMeans(tol=0).get_params()
+def test_the_parameters_and_methods_are_scikit_learns_but_for_tol_and_two_more():
+    more = {"metric": "euclidean", "effort": "normal"}
+    assert KMeans().get_params() == cluster.KMeans(tol=0).get_params() | more
     public = {name for name in dir(cluster.KMeans(2).fit(X)) if not name.startswith("_")}
     assert public <= set(dir(KMeans(2).fit(X)))
 
@@ -83,6 +84,29 @@ def test_the_parameters_and_methods_are_scikit_learns_but_for_tol():
 def test_a_named_init_gives_the_result_of_fit(options, seed, weights):
     model = KMeans(7, **options).fit(X, sample_weight=weights)
     assert_holds(model, fit(X, 7, seed=seed, weights=weights))
+
+
+@pytest.mark.parametrize("effort", ["quick", "thorough"])
+def test_effort_is_that_of_fit(effort):
+    assert_holds(KMeans(7, effort=effort).fit(X), fit(X, 7, effort=effort))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_cosine_metric_is_that_of_fit_in_every_method(form):
+    points = np.vstack([X, [0, 0, 0, 0]])
+    model, expected = KMeans(7, metric="cosine").fit(form(points)), fit(points, 7, metric="cosine")
+    assert_holds(model, expected)
+    assert_same_bits(model.predict(form(points)), expected.labels)
+    assert model.score(form(points)) == -expected.inertia
+    assert_same_bits(np.sort(model.transform(form(points))), expected.nearest(points, 7)[1])
+    model.cluster_centers_ *= np.arange(1, 8)[:, None]
+    assert_same_bits(model.predict(form(points)), expected.labels)
+
+
+@pytest.mark.parametrize("name", ["metric", "effort"])
+def test_an_unknown_metric_or_effort_is_refused(name):
+    with pytest.raises(ValueError, match=f"{name} must be"):
+        KMeans(2, **{name: "other"}).fit(X)
 
 
 @pytest.mark.parametrize("init", [START, START.tolist(), lambda X, k, random_state: X[:k]])

@@ -58,6 +58,13 @@ def test_a_clustering_of_a_frame_still_checks_the_columns():
         clustering.predict(frame[["y", "x"]])
 
 
+def test_a_choice_has_the_model_of_its_winner_alone():
+    choice = load("choice")
+    assert_same_bits(choice.model_for(choice.k).predict(POINTS), choice.clustering.labels)
+    with pytest.raises(ValueError, match="run choose_k again"):
+        choice.model_for(next(k for k in choice.candidates if k != choice.k))
+
+
 def test_a_maximin_replays_its_labels():
     result = load("maximin")
     assert result.k > 3

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .._input import as_integer
 from .._types import Doubles, Integers
 from .clustering import Clustering
+from .model import Model
 from .result import Result
 
 
@@ -41,6 +43,21 @@ class Choice(Result):
     def levels(self) -> Integers:
         """The candidates that stand out, in rising order. Where groups nest, there are several."""
         return self.candidates[self.scores > 1] if self.clear else np.zeros(0, np.int64)
+
+    def model_for(self, k: int) -> Model:
+        """Return the model that was found for one of the candidates, without fitting again."""
+        k, candidates = as_integer(k, "k"), self.candidates.tolist()
+        if k not in candidates:
+            raise ValueError(f"k is {k}, but must be one of the candidates {candidates}")
+        if k == self.k:
+            return self.clustering.model
+        if self._centroids is None:
+            raise ValueError(
+                f"k is {k}, but this choice comes from version 0.1.0, which kept only the "
+                f"centroids for k = {self.k}; run choose_k again"
+            )
+        centroids = self._centroids[sum(candidates[: candidates.index(k)]) :][:k]
+        return Model(centroids, metric=self.clustering.metric, columns=self.clustering.columns)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({"clear": None, "_centroids": None} | state)

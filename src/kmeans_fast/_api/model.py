@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._engine import Team, measure
+from .._engine import Team
 from .._input import as_count, as_matrix, check_columns, check_metric, check_widths
 from .._input.names import centroid_columns
-from .._sources import Finder, Opened, checked_extent, checked_unit_rows
+from .._sources import Finder, Opened, checked_extent, unit_centroids
 from .._types import Doubles
 from .model_file import read_model, write_model
 from .result import Result
@@ -40,7 +40,7 @@ class Model(Result):
             table = as_matrix(centroids, "centroids").astype(np.float64)
             checked_extent(table, "centroids", 0, team)
             if metric == "cosine":
-                _make_unit(table, team)
+                table = unit_centroids(table, "centroids", team)
         names = centroid_columns(columns, centroids, table.shape[1])
         vars(self).update(centroids=table, metric=str(metric), columns=names)
         self.__post_init__()
@@ -102,11 +102,3 @@ class Model(Result):
         clusters, width = self.centroids.shape
         cosine = ", metric='cosine'" if self.metric == "cosine" else ""
         return f"Model(clusters={clusters}, dimensions={width}{cosine})"
-
-
-def _make_unit(centroids: Doubles, team: Team) -> None:
-    """As reference.unit_centroid, in place."""
-    count, width = centroids.shape
-    squares = measure(centroids, np.zeros(count, np.int32), np.zeros((1, width)), team)
-    if (is_off := np.abs(squares - 1) > (width + 4) * 2.0**-51).any():
-        centroids[is_off] = checked_unit_rows(centroids, "centroids", 0, team)[is_off]

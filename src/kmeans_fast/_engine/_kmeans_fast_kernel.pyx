@@ -59,6 +59,7 @@ include "serve/packed.pxi"
 include "serve/ranking.pxi"
 
 include "start/search.pxi"
+include "start/cells.pxi"
 include "start/moves.pxi"
 include "start/maximin.pxi"
 include "start/line_spans.pxi"

@@ -26,7 +26,7 @@ from .files import FileSource
 from .kinds import RowReader, is_dask, is_stored
 from .limited import LimitedSource
 from .memory import MemorySource
-from .nearest import Finder
+from .nearest import Finder, unit_centroids
 from .sparse import dense_centroids, open_sparse
 from .stored import Storage
 
@@ -52,6 +52,7 @@ __all__ = [
     "nearest_centroids",
     "prepared",
     "row_size",
+    "unit_centroids",
 ]
 
 

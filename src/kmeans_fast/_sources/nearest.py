@@ -5,11 +5,21 @@ from typing import Any
 import numpy as np
 
 from .._engine import PackedCentroids, SparseRows, Team, measure, rank_centroids
-from .._types import Doubles, Labels
-from .block import NO_CLUSTER, Block, checked_extent, checked_labels, label_block
+from .._types import Doubles, Labels, Matrix
+from .block import NO_CLUSTER, Block, checked_extent, checked_labels, checked_unit_rows, label_block
 
 # A shard packs the centroids anew, but then labels rows faster. That pays beyond this many rows.
 _FEW_ROWS = 256
+
+
+def unit_centroids(centroids: Matrix, name: str, team: Team) -> Doubles:
+    """As reference.unit_centroid, for centroids whose values are checked."""
+    count, width = centroids.shape
+    squares = measure(centroids, np.zeros(count, np.int32), np.zeros((1, width)), team)
+    is_unit = np.abs(squares - 1) <= (width + 4) * 2.0**-51
+    if is_unit.all():
+        return centroids.astype(np.float64, copy=False)
+    return np.where(is_unit[:, None], centroids, checked_unit_rows(centroids, name, 0, team))
 
 
 class Finder:

@@ -8,5 +8,6 @@ except ModuleNotFoundError as error:
     ) from error
 
 from ._k_means import KMeans
+from ._mini_batch import MiniBatchKMeans
 
-__all__ = ["KMeans"]
+__all__ = ["KMeans", "MiniBatchKMeans"]

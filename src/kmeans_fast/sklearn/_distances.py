@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from .._engine import Team, all_distances
 from .._refine import block_inertia
-from .._sources import Block, Source, checked_extent, checked_labels, prepared
+from .._sources import Block, Source, checked_extent, checked_labels, nearest_centroids, prepared
 from .._sources.summary import exact_fraction, rounded
-from .._types import Doubles
+from .._types import Doubles, Labels
 
 # Squared distances held at a time. Fewer stay in the cache; more take fewer calls.
 _PIECE_VALUES = 1 << 19
@@ -27,8 +27,20 @@ def _error(centroids: Doubles, block: Block, team: Team) -> int:
     return block_inertia(centroids, block, labels, team)
 
 
+def labels_and_error(source: Source, centroids: Doubles) -> tuple[Labels, float]:
+    """The labels and total_error, in one pass over checked points that are in this process."""
+    labels = np.empty(source.summary.row_count, np.int32)
+
+    def visit(block: Block, team: Team) -> int:
+        own = nearest_centroids(block.points, centroids, team)
+        labels[block.first_row :][: len(own)] = block.for_users(own)
+        return block_inertia(centroids, block, own, team)
+
+    return labels, rounded(exact_fraction(source.fold(visit, add)), "the inertia")
+
+
 def fill_distances(source: Source, centroids: Doubles, table: NDArray[Any]) -> None:
-    """Write each point's Euclidean distances into its row. The source is in this process."""
+    """Write each point's distances into its row. The source is in this process."""
     step = max(_PIECE_VALUES // len(centroids), 256)
 
     def fill(block: Block, team: Team) -> None:
@@ -38,6 +50,12 @@ def fill_distances(source: Source, centroids: Doubles, table: NDArray[Any]) -> N
         ready = prepared(points, centroids, team)
         for start in range(0, len(points), step):
             piece = slice(start, start + step)
-            np.sqrt(all_distances(points[piece], ready, team), out=rows[piece])
+            squares = all_distances(points[piece], ready, team)
+            if source.spherical:
+                np.multiply(squares, 0.5, out=rows[piece])
+            else:
+                np.sqrt(squares, out=rows[piece])
+        if block.absent is not None:
+            rows[block.absent] = np.nan
 
     source.fold(fill, lambda *_: None)

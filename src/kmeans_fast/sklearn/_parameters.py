@@ -1,4 +1,4 @@
-"""The values that scikit-learn's class allows for the parameters, and its errors for any other."""
+"""The values that scikit-learn allows for the parameters, and its errors for any other."""
 
 from collections.abc import Callable
 from math import inf
@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 from sklearn import cluster
+
+from .._input import check_effort, check_metric
 
 
 def _is_count(value: Any) -> bool:
@@ -28,23 +30,38 @@ def _is_state(value: Any) -> bool:
     return value is None or isinstance(value, np.random.RandomState)
 
 
+def _is_from_zero(value: Any, kind: type) -> bool:
+    return isinstance(value, kind) and 0 <= value < inf  # type: ignore[operator]
+
+
 # In alphabetical order, in which scikit-learn looks for a fault.
 _RULES: dict[str, Callable[[Any], bool]] = {
     "algorithm": lambda x: _is_among(x, "lloyd", "elkan"),
+    "batch_size": _is_count,
+    "compute_labels": lambda x: isinstance(x, bool | np.bool_),
     "copy_x": lambda x: isinstance(x, bool | np.bool_),
     "init": lambda x: _is_among(x, "k-means++", "random") or callable(x) or _is_array(x),
+    "init_size": lambda x: x is None or _is_count(x),
     "max_iter": _is_count,
+    "max_no_improvement": lambda x: x is None or _is_from_zero(x, Integral),
     "n_clusters": _is_count,
     "n_init": lambda x: _is_among(x, "auto") or _is_count(x),
     "random_state": _is_state,
-    "tol": lambda x: isinstance(x, Real) and 0 <= float(x) < inf,
-    "verbose": lambda x: isinstance(x, np.bool_) or (isinstance(x, Integral) and int(x) >= 0),
+    "reassignment_ratio": lambda x: _is_from_zero(x, Real),
+    "tol": lambda x: _is_from_zero(x, Real),
+    "verbose": lambda x: isinstance(x, np.bool_) or _is_from_zero(x, Integral),
 }
 
 
 def check_parameters(estimator: Any) -> None:
+    own = vars(estimator)
     for name, is_allowed in _RULES.items():
-        if not is_allowed(value := getattr(estimator, name)):
+        if name in own and not is_allowed(own[name]):
             # The class of scikit-learn's error is private, so its own estimator has to raise it.
-            cluster.KMeans(**{"n_clusters": 1, name: value}).fit([[0.0]])
-            raise ValueError(f"The {name!r} parameter of KMeans cannot be {value!r}.")
+            original = cluster.MiniBatchKMeans if "batch_size" in own else cluster.KMeans
+            original(**{"n_clusters": 1, name: own[name]}).fit([[0.0]])
+            raise ValueError(
+                f"The {name!r} parameter of {original.__name__} cannot be {own[name]!r}."
+            )
+    check_effort(estimator.effort)
+    check_metric(estimator.metric)

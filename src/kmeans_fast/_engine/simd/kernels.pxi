@@ -128,6 +128,8 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
     uint64_t scramble(uint64_t word)
 
     cppclass SearchKernels:
+        double square_between(const double*, const double*, ptrdiff_t) const
+        void pull(const double*, double, ptrdiff_t, double*) const
         uint64_t hash_values(const double*, const uint64_t*, ptrdiff_t) const
 
     cppclass Kernels:

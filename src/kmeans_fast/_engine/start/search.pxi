@@ -29,6 +29,7 @@ cdef extern from "<start/search/search.h>" namespace "kmeans_fast::search" nogil
     cppclass Search:
         Search(const Input& input, const Caller& caller) except +
         ptrdiff_t find(ptrdiff_t clusters, Effort effort, double* means) except +
+        ptrdiff_t mend(ptrdiff_t clusters, double work, int32_t* labels, double* means) except +
 
 
 cdef int report_step(
@@ -37,7 +38,8 @@ cdef int report_step(
     with gil:
         try:
             phase = "seeding" if is_seeding else "searching"
-            (<Searcher>listener).report(phase, done, total if total else None)
+            if (<Searcher>listener).report is not None:
+                (<Searcher>listener).report(phase, done, total if total else None)
         except BaseException as error:
             (<Searcher>listener).error = error
             return 1
@@ -80,6 +82,24 @@ cdef class Searcher:
 
     def __dealloc__(self):
         del self.search
+
+    def mend(self, labels, Py_ssize_t clusters, double work):
+        """In place of find: improve the clusters of these labels, with so many cycles for swaps.
+
+        Return the means, which are fewer if no distance is left, and the new labels.
+        """
+        means, labels = new_array((clusters, self.width)), labels.astype(np.int32)
+        if len(labels) != len(self.kept[1]) or labels.min() < 0 or labels.max() >= clusters:
+            raise ValueError("each row needs the label of a cluster")
+        cdef double* table = <double*>address_of(means)
+        cdef int32_t* own = <int32_t*>address_of(labels)
+        with nogil:
+            clusters = self.search.mend(clusters, work, own, table)
+        if self.error is not None:
+            raise self.error
+        if clusters < 0:
+            raise_pending()
+        return means[:clusters], labels
 
     def find(self, Py_ssize_t clusters, int effort, report):
         """Return the means of so many clusters, or of fewer if no distance is left.

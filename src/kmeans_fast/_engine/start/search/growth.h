@@ -16,6 +16,14 @@ class Growth {
           cuts_(cuts),
           sweeps_(sweeps) {}
 
+    // Starts from a label for each row, and fills the clusters that have none.
+    void resume(const std::int32_t* labels, Index wanted) {
+        wanted_ = wanted;
+        enrol(labels, points_.count);
+        while (partition_.count() < wanted && split_best(wanted)) continue;
+        sweeps_.catch_up();
+    }
+
     // Ends with fewer clusters only if no distance is left.
     void grow(Index wanted, Index rows) {
         wanted_ = wanted;
@@ -76,6 +84,10 @@ class Growth {
         if (rows <= admitted_) return;
         std::vector<std::int32_t> labels(rows - admitted_, 0);
         if (partition_.count() > 1) label(labels);
+        enrol(labels.data(), rows);
+    }
+
+    void enrol(const std::int32_t* labels, Index rows) {
         for (Index row = admitted_; row < rows; ++row)
             partition_.clusters[labels[row - admitted_]].members.push_back(
                 {points_.weights[row], std::int32_t(row)});

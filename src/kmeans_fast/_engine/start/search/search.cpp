@@ -85,6 +85,26 @@ class Work final : public Method {
         return found;
     }
 
+    Index mend(Index clusters, double work, std::int32_t* labels, double* means) {
+        partition_.reserve(clusters + Swaps::first_depth(clusters));
+        sweeps_.set_neighbour_count(neighbour_count(points_.width, quick));
+        growth_.resume(labels, clusters);
+        if (partition_.count() == clusters && clusters > 1) {
+            sweeps_.descend(first_stop);
+            const double limit = crew_.spent() + work;
+            swaps_.mend_plain_faults();
+            swaps_.run({limit, 1, 0}, [] {});
+        }
+        partition_.write_means(means);
+        std::int32_t place = 0;
+        for (const std::int32_t cluster : partition_.live()) {
+            for (const Member& member : partition_.clusters[cluster].members)
+                labels[member.row] = place;
+            ++place;
+        }
+        return place;
+    }
+
   private:
     Crew crew_;
     Random random_;
@@ -107,6 +127,14 @@ Index Search::find(Index clusters, Effort effort, double* means) {
             method_ = input_.is_thin ? sparse::thin_method(input_, caller_)
                                      : std::make_unique<Work>(input_, caller_);
         return method_->find(clusters, effort, means);
+    } catch (const Interrupted&) {
+        return -1;
+    }
+}
+
+Index Search::mend(Index clusters, double work, std::int32_t* labels, double* means) {
+    try {
+        return Work(input_, caller_).mend(clusters, work, labels, means);
     } catch (const Interrupted&) {
         return -1;
     }

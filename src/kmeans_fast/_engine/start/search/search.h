@@ -53,6 +53,10 @@ class Search {
     // wrote over the zeros, which is fewer if no distance is left, or -1 if it was interrupted.
     std::ptrdiff_t find(std::ptrdiff_t clusters, Effort effort, double* means);
 
+    // In place of find: starts from each row's label, spends `work` cycles on swaps, and replaces
+    // the labels by places among the means.
+    std::ptrdiff_t mend(std::ptrdiff_t clusters, double work, std::int32_t* labels, double* means);
+
   private:
     const Input input_;
     const Caller caller_;

@@ -61,6 +61,27 @@ class Swaps {
         }
     }
 
+    // Swaps for as long as a cut gains more than a merge costs, whatever work that takes.
+    void mend_plain_faults() {
+        const std::vector<std::int32_t> no_twins(partition_.clusters.size(), -1);
+        const Index clusters = partition_.count();
+        for (Index most = first_depth(clusters); most > 0;) {
+            cuts_.renew(stale_share, care);
+            const Ranking gains = cuts_.by_gain([] { return 1.0; });
+            const auto merges = by_cost(no_twins, 0);  // A pair is usually listed twice.
+            const Index bound = std::min({most, Index(gains.size()), Index(merges.size()) / 2});
+            Index depth = 0;
+            while (depth < bound && -gains[depth].first > merges[2 * depth].cost) ++depth;
+            if (depth == 0) return;
+            const double share = worthwhile_share * double(depth) / double(clusters);
+            const double goal = partition_.total_error() * (1 - share);
+            partition_.save();
+            if (swap(depth, false, goal, crew_.spent()) < goal) continue;
+            partition_.restore();
+            most = depth / 2;
+        }
+    }
+
   private:
     // Enough to find an axis that barely stands out, as that to a small class beside a large one.
     static constexpr Care care{8, 16, 256};
