@@ -11,6 +11,7 @@ struct Line {
     const int32_t* columns;
     const double* values;
     ptrdiff_t count;
+    ptrdiff_t lead = 0;  // So many more columns follow, which will be needed next.
 };
 
 // Where a column's values lie: in a list of `count` entries or, if that is -1, in a strip.

@@ -21,8 +21,12 @@ struct Rows {
     const double* values;
     Index count, width;
 
+    // Memory is asked for so many nonzeros ahead. More hide a longer wait, but crowd the cache.
+    static constexpr Index lead = 24;
+
     Line line(Index row) const {
-        return {columns + starts[row], values + starts[row], Index(starts[row + 1] - starts[row])};
+        const std::int64_t first = starts[row], stop = starts[row + 1];
+        return {columns + first, values + first, Index(stop - first), stop + lead <= starts[count] ? lead : 0};
     }
     Index nonzeros() const { return Index(starts[count] - starts[0]); }
 };

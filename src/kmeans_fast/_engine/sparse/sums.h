@@ -2,50 +2,15 @@
 // thread at a time works on it, so no thread needs a table of its own.
 #pragma once
 
-#include "rows.h"
+#include <numeric>
+
+#include "intake.h"
 
 namespace kmeans_fast::sparse {
 
 // As the fields of Grid.
 struct Digits {
     int bits, exponent, digits, weight_exponent, weight_digits;
-};
-
-// The rank of each column in a set.
-class ColumnSet {
-  public:
-    void clear(Index width) { words_.assign(width / 64 + 1, {}); }
-    void insert(std::int32_t column) {
-        words_[column >> 6].bits |= std::uint64_t(1) << (column & 63);
-    }
-
-    // Returns the size. Ranks are valid from here on.
-    Index close() {
-        Index total = 0;
-        for (Word& word : words_) {
-            word.before = total;
-            total += count_bits(word.bits);
-        }
-        return total;
-    }
-
-    Index rank(std::int32_t column) const {
-        const Word& word = words_[column >> 6];
-        return word.before + count_bits(word.bits & ((std::uint64_t(1) << (column & 63)) - 1));
-    }
-
-  private:
-    static Index count_bits(std::uint64_t bits) {
-        bits -= bits >> 1 & 0x5555555555555555ULL;
-        bits = (bits & 0x3333333333333333ULL) + (bits >> 2 & 0x3333333333333333ULL);
-        return Index(((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56);
-    }
-
-    struct Word {
-        std::uint64_t bits;
-        Index before;
-    };
-    std::vector<Word> words_;
 };
 
 class Sums {
@@ -58,6 +23,7 @@ class Sums {
     struct Cluster {
         std::vector<std::int32_t> columns;
         std::vector<std::int64_t> row;  // the digits of its weight, then [digit][column]
+        Index zeros = 0;  // of its last mean, unless it is touched
         bool is_touched = false;        // since the last update
         bool is_placed = false;         // Its centroid is zero outside its columns.
     };
@@ -86,18 +52,21 @@ class Sums {
         }
         for (std::size_t at = 0; at < moves.size(); ++at)
             if (!moves[at].empty())
-                cost += 10 * double(clusters[at].columns.size()) + double(width_) / 16;
+                cost += 10 * double(clusters[at].columns.size());
         nonzeros_ = std::max(nonzeros_, rows.nonzeros());
         Crew crew(limited(caller));
-        std::vector<ColumnSet> sets(crew.size());
+        ranks_.resize(std::max<std::size_t>(ranks_.size(), crew.size()));
         crew.each(Index(moves.size()), cost, [&](Index at, int worker) {
             if (moves[at].empty()) return;
-            widen(clusters[at], rows, moves[at], sets[worker]);
+            ranks_[worker].resize(width_, -1);
+            std::int32_t* ranks = ranks_[worker].data();
+            widen(clusters[at], rows, moves[at], ranks);
             for (const Index move : moves[at]) {
                 const Index row = move < 0 ? ~move : move;
                 add(clusters[at], rows.line(row), weights ? weights[row] : 1, move < 0 ? -1 : 1,
-                    sets[worker]);
+                    ranks);
             }
+            for (const std::int32_t column : clusters[at].columns) ranks[column] = -1;
         });
     }
 
@@ -136,6 +105,7 @@ class Sums {
         if (mean == nullptr) return false;
         double* centroid = centroids + at * width_;
         bool is_changed = false;
+        if (!is_trial) cluster.zeros = std::count(mean, mean + cluster.columns.size(), 0.0);
         Index next = 0;
         for (const std::int32_t column : cluster.columns) {
             if (!was_placed) is_changed |= make_zero(centroid + next, centroid + column);
@@ -154,13 +124,16 @@ class Sums {
   private:
     // The most digits that the 53 bits of a weight can reach into.
     static constexpr int most_factors = 8;
+    // A cluster keeps its columns of zeros until they are one in so many.
+    static constexpr Index idle_share = 6;
+    static constexpr std::int32_t marked = 0;
 
-    // A thread holds one cluster's digits a second time.
+    // A thread holds ranks, and one cluster's digits a second time.
     Caller limited(const Caller& caller) const {
         const double room = 2 * double(clusters.size()) * double(width_) + 6 * double(nonzeros_);
         return within_memory(
             caller, room,
-            (4 + 8 * sum_digits_) * double(std::min(width_, nonzeros_)) + double(width_) / 4);
+            (4 + 8 * sum_digits_) * double(std::min(width_, nonzeros_)) + 4 * double(width_));
     }
 
     static std::uint64_t bits_of(double value) {
@@ -177,45 +150,73 @@ class Sums {
         return any << 1 != 0;
     }
 
-    // Gives the cluster the columns of the moving rows. It loses those that an update found empty.
-    void widen(Cluster& cluster, const Rows& rows, const std::vector<Index>& moves,
-               ColumnSet& set) const {
+    // Drops the columns whose sums an update has found to be zero, once that is worth a pass.
+    void narrow(Cluster& cluster) const {
         const auto before = Index(cluster.columns.size());
-        const std::int64_t* old = cluster.row.data() + grid_.weight_digits;
-        const bool keeps_all = std::exchange(cluster.is_touched, true);
-        std::vector<std::int32_t> kept(before + 1);
-        Index kept_count = 0;
+        if (std::exchange(cluster.zeros, 0) * idle_share <= before) return;
+        std::int64_t* sums = cluster.row.data() + grid_.weight_digits;
+        std::vector<std::int32_t> kept(before);
+        Index after = 0;
         for (Index at = 0; at < before; ++at) {
-            std::int64_t any = keeps_all;
-            for (int digit = 0; digit < sum_digits_; ++digit) any |= old[digit * before + at];
-            kept[kept_count] = std::int32_t(at);
-            kept_count += any != 0;
+            std::int64_t any = 0;
+            for (int digit = 0; digit < sum_digits_; ++digit) any |= sums[digit * before + at];
+            kept[after] = std::int32_t(at);
+            after += any != 0;
         }
-        set.clear(width_);
-        for (Index at = 0; at < kept_count; ++at) set.insert(cluster.columns[kept[at]]);
+        for (Index at = 0; at < after; ++at) cluster.columns[at] = cluster.columns[kept[at]];
+        for (int digit = 0; digit < sum_digits_; ++digit)
+            for (Index at = 0; at < after; ++at) sums[digit * after + at] = sums[digit * before + kept[at]];
+        cluster.columns.resize(after);
+    }
+
+    // The moving rows' columns that have no rank yet, in rising order.
+    std::vector<std::int32_t> new_columns(const Rows& rows, const std::vector<Index>& moves, std::int32_t* ranks) const {
+        std::vector<std::int32_t> found;
+        Index count = 0;
         for (const Index move : moves) {
             const Line line = rows.line(move < 0 ? ~move : move);
-            for (Index at = 0; at < line.count; ++at) set.insert(line.columns[at]);
+            if (Index(found.size()) <= count + line.count) found.resize(2 * (count + line.count) + 1);
+            for (Index at = 0; at < line.count; ++at) {
+                found[count] = line.columns[at];
+                count += std::exchange(ranks[line.columns[at]], marked) == -1;
+            }
         }
-        const Index after = set.close();
-        std::vector<std::int32_t> columns(after);
+        found.resize(count);
+        std::vector<double> none(count);
+        RowSorter(width_).sort(found.data(), none.data(), count);
+        return found;
+    }
+
+    // Gives the cluster the columns of the moving rows, and leaves the ranks of all its columns.
+    void widen(Cluster& cluster, const Rows& rows, const std::vector<Index>& moves, std::int32_t* ranks) const {
+        cluster.is_touched = true;
+        narrow(cluster);
+        for (const std::int32_t column : cluster.columns) ranks[column] = marked;
+        const std::vector<std::int32_t> fresh = new_columns(rows, moves, ranks);
+        const auto before = Index(cluster.columns.size()), after = before + Index(fresh.size());
+        // An old column moves up by the count of new ones before it.
+        std::vector<std::int32_t> columns(after), shifts(before + 1);
+        Index below = 0;
+        for (Index at = 0; at < Index(fresh.size()); ++at) {
+            while (below < before && cluster.columns[below] < fresh[at]) ++below;
+            columns[below + at] = fresh[at];
+            ++shifts[below];
+        }
+        std::partial_sum(shifts.begin(), shifts.end(), shifts.begin());
+        for (Index at = 0; at < before; ++at) columns[at + shifts[at]] = cluster.columns[at];
+        for (Index at = 0; at < after; ++at) ranks[columns[at]] = std::int32_t(at);
         std::vector<std::int64_t> row(grid_.weight_digits + sum_digits_ * after);
         std::int64_t* sums = std::copy_n(cluster.row.data(), grid_.weight_digits, row.data());
-        for (Index at = 0; at < kept_count; ++at) {
-            const std::int32_t column = cluster.columns[kept[at]];
-            const Index rank = set.rank(column);
-            columns[rank] = column;
-            for (int digit = 0; digit < sum_digits_; ++digit)
-                sums[digit * after + rank] = old[digit * before + kept[at]];
-        }
+        const std::int64_t* old = cluster.row.data() + grid_.weight_digits;
+        for (int digit = 0; digit < sum_digits_; ++digit, sums += after, old += before)
+            for (Index at = 0; at < before; ++at) sums[at + shifts[at]] = old[at];
         cluster.columns = std::move(columns);
         cluster.row = std::move(row);
     }
 
     // The long multiplication of the weight's digits by each value's.
-    void add(Cluster& cluster, const Line& line, double weight, int sign,
-             const ColumnSet& set) const {
-        std::int64_t factors[most_factors];
+    void add(Cluster& cluster, const Line line, double weight, int sign, const std::int32_t* ranks) const {
+        std::int64_t factors[most_factors] = {};
         int lowest = 0, count = 1;
         if (grid_.weight_digits == 1 && grid_.weight_exponent == 0) {
             factors[0] = sign * std::int64_t(weight);
@@ -234,21 +235,24 @@ class Sums {
         for (int at = 0; at < count; ++at) cluster.row[lowest + at] += factors[at];
         const auto stride = Index(cluster.columns.size());
         std::int64_t* sums = cluster.row.data() + grid_.weight_digits + lowest * stride;
-        const auto add_values = [&](auto factor_count) {
+        const double* rounders = rounders_.data();
+        const auto add_values = [=](auto digit_count, auto factor_count) {
             for (Index at = 0; at < line.count; ++at) {
-                const Index rank = set.rank(line.columns[at]);
-                cluster.columns[rank] = line.columns[at];
+                std::int64_t* sum = sums + ranks[line.columns[at]];
                 double rest = line.values[at];
-                for (int digit = grid_.digits - 1; digit >= 0; --digit) {
-                    const double rounder = rounders_[digit], lifted = rest + rounder;
+                for (int digit = digit_count - 1; digit >= 0; --digit) {
+                    const double rounder = rounders[digit], lifted = rest + rounder;
                     const auto piece = std::int64_t(bits_of(lifted) - bits_of(rounder));
                     rest -= lifted - rounder;
                     for (int factor = 0; factor < factor_count; ++factor)
-                        sums[(digit + factor) * stride + rank] += piece * factors[factor];
+                        sum[(digit + factor) * stride] += piece * factors[factor];
                 }
             }
         };
-        count == 1 ? add_values(std::integral_constant<int, 1>()) : add_values(count);
+        if (grid_.digits == 2 && count == 1)  // The usual case gets loops that are unrolled.
+            add_values(std::integral_constant<int, 2>(), std::integral_constant<int, 1>());
+        else
+            add_values(grid_.digits, count);
     }
 
     const Digits grid_;
@@ -256,6 +260,7 @@ class Sums {
     const int sum_digits_;
     Index nonzeros_ = 0;
     std::vector<double> rounders_;
+    std::vector<std::vector<std::int32_t>> ranks_;  // a thread's: of each column in a cluster, or -1
 };
 
 }  // namespace kmeans_fast::sparse

@@ -33,6 +33,9 @@ ALWAYS_INLINE void add_strips(const Value* strips, ptrdiff_t stride, const Line&
     for (ptrdiff_t at = 0; at < row.count; ++at) {
         const Value* strip = strips + row.columns[at] * stride;
         const Packed value = splat(Value(row.values[at] * factor));
+        const Value* ahead = strips + row.columns[at + row.lead] * stride;
+        UNROLLED
+        for (int line = 0; line < vectors * vector_bytes; line += 64) prefetch(ahead + line / sizeof(Value));
         UNROLLED
         for (int vector = 0; vector < vectors; ++vector)
             sums[vector] = add(sums[vector], multiply(value, load(strip + vector * step)));
@@ -67,7 +70,7 @@ ALWAYS_INLINE void add_products(const ByColumn<Value>& table, const Line& row, d
     }
     // The branches below are hard to foresee, and would let only one cache miss be under way.
     for (ptrdiff_t at = 0; at < row.count; ++at) {
-        const Place place = table.places[row.columns[at]];
+        const Place place = table.places[row.columns[at + row.lead]];
         const void* starts[] = {table.entries, table.strips};
         const ptrdiff_t sizes[] = {sizeof(Entry<Value>), stride * ptrdiff_t(sizeof(Value))};
         const bool is_strip = place.count < 0;

@@ -1,0 +1,129 @@
+"""A stream of wide sparse rows in bounded memory, and centroids that are kept good on it.
+
+Cells would be dense, so this keeps a weighted draw of the rows themselves: those of highest weight
+over a random number (Duffield, Lund and Thorup 2007).
+"""
+
+from collections.abc import Iterable
+from math import frexp
+from typing import Any
+
+import numpy as np
+
+from .._engine import Searcher, SparseRows, Team
+from .._sources import Block, nearest_centroids
+from .._types import Doubles, Labels
+
+# More rows give truer centroids after a search, in more time and memory.
+_LEAST_ROWS = 1 << 15
+_ROWS_PER_CLUSTER = 256
+# The search runs once the fresh rows are this share of the others. Less keeps fresher centroids.
+_FRESH_SHARE = 0.4
+# The cycles that its swaps get, for each nonzero and cluster.
+_SWAP_WORK = 4
+# Lighter rows are raised to this share of the total, which keeps the search clear of underflow.
+_LEAST_SHARE = 1e-200
+
+
+class Reservoir:
+    """As Cells. Its parts are plain arrays, so that it pickles."""
+
+    def __init__(self, centroids: Doubles, seed: int) -> None:
+        self.centroids, self.sizes = centroids.copy(), np.zeros(len(centroids))
+        self.limit = max(_LEAST_ROWS, _ROWS_PER_CLUSTER * len(centroids))
+        self.seed, self.count, self.fresh_rows = seed, 0, 0
+        # For each piece: its rows' lengths, columns, values, weights and priorities.
+        self.pieces: list[tuple[Any, ...]] = []
+        self.threshold = 0.0  # the highest priority that was dropped
+
+    def total(self) -> float:
+        # Unlike sum, cumsum adds in the same order on every CPU.
+        return float(self.sizes.cumsum()[-1])
+
+    def in_use(self) -> tuple[Doubles, Doubles]:
+        return self.centroids, self.sizes
+
+    def begin(self, blocks: Iterable[Block], team: Team) -> None:
+        for block in blocks:
+            self._add(block, team)
+        self.fresh_rows = 0
+
+    def take(self, blocks: Iterable[Block], team: Team) -> None:
+        for block in blocks:
+            self._add(block, team)
+        if self.fresh_rows >= _FRESH_SHARE * (self.count - self.fresh_rows):
+            self._search(team)
+
+    def _add(self, block: Block, team: Team) -> None:
+        """Each row joins the nearest centroid, which stays the mean of its rows."""
+        rows = _as_sparse(block.points)
+        weights = np.ones(len(rows)) if block.weights is None else block.weights
+        rows, weights = rows[weights > 0], weights[weights > 0]
+        if len(rows) == 0:
+            return
+        labels, lengths = nearest_centroids(rows, self.centroids, team), np.diff(rows.starts)
+        sizes = self.sizes + np.bincount(labels, weights, len(self.sizes))
+        self.seed = (self.seed + 1) % (1 << 64)
+        # numpy promises the same numbers in every version only of a generator's raw integers.
+        draws = (np.random.PCG64(self.seed).random_raw(len(rows)) >> np.uint64(32)) + 1.0
+        with np.errstate(under="ignore"):
+            for cluster in np.unique(labels):
+                self.centroids[cluster] *= self.sizes[cluster] / sizes[cluster]
+            steps = np.repeat(weights / sizes[labels], lengths) * rows.values
+            places = np.repeat(labels.astype(np.int64) * rows.shape[1], lengths) + rows.columns
+            np.add.at(self.centroids.reshape(-1), places, steps)
+            self.pieces.append((lengths, rows.columns, rows.values, weights, weights / draws))
+        self.sizes = sizes
+        self.count += len(rows)
+        self.fresh_rows += len(rows)
+
+    def _drawn(self) -> tuple[SparseRows, Doubles]:
+        """The rows that are kept, by falling priority, and the weight that each stands for."""
+        lengths, columns, values, weights, priorities = map(np.concatenate, zip(*self.pieces, strict=True))
+        order = np.argsort(-priorities, kind="stable")
+        if len(order) > self.limit:
+            self.threshold = max(self.threshold, float(priorities[order[self.limit]]))
+        order = order[: self.limit]
+        starts = np.append(np.int64(0), np.cumsum(lengths))
+        rows = SparseRows(starts, columns, values, self.centroids.shape[1], True)[order]
+        self.pieces = [(lengths[order], rows.columns, rows.values, weights[order], priorities[order])]
+        self.count, self.fresh_rows = len(rows), 0
+        return rows, np.maximum(weights[order], self.threshold * 2.0**32)
+
+    def _search(self, team: Team) -> None:
+        rows, weights = self._drawn()
+        clusters, places = len(self.centroids), np.arange(len(rows), dtype=np.int64)
+        old = nearest_centroids(rows, self.centroids, team)
+        with np.errstate(under="ignore"):
+            shares = np.maximum(np.ldexp(weights, -frexp(self.total())[1]), _LEAST_SHARE)
+        searcher = Searcher(rows, places, shares, False, self.seed, team)
+        found, new = searcher.mend(old, clusters, _SWAP_WORK * len(rows.values) * clusters)
+        numbers = _matched(old, new, weights, clusters)
+        self.centroids[numbers[: len(found)]] = found
+        self.sizes = np.bincount(numbers[new], weights, clusters).astype(np.float64)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # These are written to, and a pickle's may be read-only or in another byte order.
+        vars(self).update(state, centroids=np.array(state["centroids"], np.float64))
+
+
+def _as_sparse(points: Any) -> SparseRows:
+    if isinstance(points, SparseRows):
+        return points
+    rows, columns = np.nonzero(points)
+    starts = np.searchsorted(rows, np.arange(len(points) + 1)).astype(np.int64)
+    values = points[rows, columns].astype(np.float64)
+    return SparseRows(starts, columns.astype(np.int32), values, points.shape[1])
+
+
+def _matched(old: Labels, new: Labels, weights: Doubles, clusters: int) -> Labels:
+    """An old number for each new one. Those that share the most weight pair up first."""
+    pairs, owners = np.unique(old.astype(np.int64) * clusters + new, return_inverse=True)
+    numbers, free = [-1] * clusters, dict.fromkeys(range(clusters))
+    for pair in pairs[np.argsort(-np.bincount(owners, weights), kind="stable")].tolist():
+        number, place = divmod(pair, clusters)
+        if numbers[place] < 0 and number in free:
+            numbers[place] = number
+            del free[number]
+    rest = iter(free)
+    return np.array([next(rest) if number < 0 else number for number in numbers], np.int32)
