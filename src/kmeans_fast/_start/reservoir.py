@@ -79,14 +79,18 @@ class Reservoir:
 
     def _drawn(self) -> tuple[SparseRows, Doubles]:
         """The rows that are kept, by falling priority, and the weight that each stands for."""
-        lengths, columns, values, weights, priorities = map(np.concatenate, zip(*self.pieces, strict=True))
+        lengths, columns, values, weights, priorities = map(
+            np.concatenate, zip(*self.pieces, strict=True)
+        )
         order = np.argsort(-priorities, kind="stable")
         if len(order) > self.limit:
             self.threshold = max(self.threshold, float(priorities[order[self.limit]]))
         order = order[: self.limit]
         starts = np.append(np.int64(0), np.cumsum(lengths))
         rows = SparseRows(starts, columns, values, self.centroids.shape[1], True)[order]
-        self.pieces = [(lengths[order], rows.columns, rows.values, weights[order], priorities[order])]
+        self.pieces = [
+            (lengths[order], rows.columns, rows.values, weights[order], priorities[order])
+        ]
         self.count, self.fresh_rows = len(rows), 0
         return rows, np.maximum(weights[order], self.threshold * 2.0**32)
 

@@ -12,11 +12,15 @@ from .._engine import Team
 from .._input import check_not_vanishing
 from .._sources import Block, Source
 from .._start.cells import Cells
+from .._start.reservoir import Reservoir
 from .._types import Doubles, Labels
 from ._base import Estimator
 from ._data import check_finite, checked_weights
 from ._distances import labels_and_error
 from ._parameters import check_parameters
+
+# Cells are dense. Up to this width, sparse batches can afford them, and get the dense form's bits.
+_MOST_CELL_COLUMNS = 1024
 
 
 class MiniBatchKMeans(Estimator):
@@ -53,7 +57,7 @@ class MiniBatchKMeans(Estimator):
     effort = "quick"
     _auto_calls = 3
 
-    _cells: Cells | None = None
+    _cells: Cells | Reservoir | None = None
     _fitted: tuple[Doubles, Doubles] | None = None  # The centroids and sizes that `fit` found.
     _largest = 0.0  # of the magnitudes in the batches so far
 
@@ -129,21 +133,25 @@ class MiniBatchKMeans(Estimator):
             limit = int(self.max_iter) if isinstance(self.init, str) else 0
             start = self._best_run(X, source, self._columns, limit).centroids
             self.n_steps_ = 0
-            self._take(source, Cells(start, self._seeds()[0]))
+            self._take(source, self._summary(source, start))
 
-    def _resumed(self, source: Source) -> Cells:
+    def _summary(self, source: Source, centroids: Doubles) -> Cells | Reservoir:
+        is_wide = source.is_sparse and source.width > _MOST_CELL_COLUMNS
+        return (Reservoir if is_wide else Cells)(centroids, self._seeds()[0])
+
+    def _resumed(self, source: Source) -> Cells | Reservoir:
         """Programs reorder, edit and replace `cluster_centers_`. The summary then joins those."""
         cells = self._cells
         if cells is not None and np.array_equal(self.cluster_centers_, cells.centroids):
             return cells
-        resumed = Cells(self._centroids(source), self._seeds()[0])
+        resumed = self._summary(source, self._centroids(source))
         if (seen := self._fitted if cells is None else cells.in_use()) is not None:
             # Copies, since those of a pickle may have another byte order.
             means, weights = (np.array(part, np.float64) for part in seen)
             resumed.begin([Block(means, weights, 0)], source.team)
         return resumed
 
-    def _take(self, source: Source, cells: Cells) -> None:
+    def _take(self, source: Source, cells: Cells | Reservoir) -> None:
         summary = source.summary
         largest = max(self._largest, summary.largest)
         if cells is not self._cells:

@@ -88,7 +88,7 @@ cdef class Searcher:
 
         Return the means, which are fewer if no distance is left, and the new labels.
         """
-        means, labels = new_array((clusters, self.width)), labels.astype(np.int32)
+        means, labels = new_zeros((clusters, self.width)), labels.astype(np.int32)
         if len(labels) != len(self.kept[1]) or labels.min() < 0 or labels.max() >= clusters:
             raise ValueError("each row needs the label of a cluster")
         cdef double* table = <double*>address_of(means)

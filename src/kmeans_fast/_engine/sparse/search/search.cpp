@@ -79,6 +79,24 @@ class Work final : public search::Method {
         return clusters_.count();
     }
 
+    Index mend(Index wanted, double work, std::int32_t* labels, double* means) override {
+        std::copy_n(labels, sample_.rows.count, clusters_.labels.begin());
+        clusters_.rebuild(wanted + first_depth(wanted));
+        while (clusters_.count() < wanted)
+            if (swaps_.split(wanted - clusters_.count(), false) == 0) break;
+        if (clusters_.count() > 1) {
+            descend(quick_stop);
+            swap(work, usual_patience);
+        }
+        clusters_.write_means(means);
+        std::int32_t place = 0;
+        for (const std::vector<std::int32_t>& rows : clusters_.members()) {
+            for (const std::int32_t row : rows) labels[row] = place;
+            place += !rows.empty();
+        }
+        return place;
+    }
+
   private:
     // What is at stake: the error that the clusters have removed or, if that is less, left.
     double stake() const {

@@ -85,7 +85,7 @@ class Work final : public Method {
         return found;
     }
 
-    Index mend(Index clusters, double work, std::int32_t* labels, double* means) {
+    Index mend(Index clusters, double work, std::int32_t* labels, double* means) override {
         partition_.reserve(clusters + Swaps::first_depth(clusters));
         sweeps_.set_neighbour_count(neighbour_count(points_.width, quick));
         growth_.resume(labels, clusters);
@@ -116,6 +116,11 @@ class Work final : public Method {
     Swaps swaps_;
 };
 
+std::unique_ptr<Method> method_for(const Input& input, const Caller& caller) {
+    return input.is_thin ? sparse::thin_method(input, caller)
+                         : std::make_unique<Work>(input, caller);
+}
+
 }  // namespace
 
 Search::Search(const Input& input, const Caller& caller) : input_(input), caller_(caller) {}
@@ -123,9 +128,7 @@ Search::~Search() = default;
 
 Index Search::find(Index clusters, Effort effort, double* means) {
     try {
-        if (!method_)
-            method_ = input_.is_thin ? sparse::thin_method(input_, caller_)
-                                     : std::make_unique<Work>(input_, caller_);
+        if (!method_) method_ = method_for(input_, caller_);
         return method_->find(clusters, effort, means);
     } catch (const Interrupted&) {
         return -1;
@@ -134,7 +137,7 @@ Index Search::find(Index clusters, Effort effort, double* means) {
 
 Index Search::mend(Index clusters, double work, std::int32_t* labels, double* means) {
     try {
-        return Work(input_, caller_).mend(clusters, work, labels, means);
+        return method_for(input_, caller_)->mend(clusters, work, labels, means);
     } catch (const Interrupted&) {
         return -1;
     }

@@ -37,11 +37,13 @@ struct Caller {
     void* listener;
 };
 
-// A way to search. `find` is that of Search, but throws if it is interrupted.
+// A way to search. Its functions are those of Search, but throw if they are interrupted.
 class Method {
   public:
     virtual ~Method() = default;
     virtual std::ptrdiff_t find(std::ptrdiff_t clusters, Effort effort, double* means) = 0;
+    virtual std::ptrdiff_t mend(std::ptrdiff_t clusters, double work, std::int32_t* labels,
+                                double* means) = 0;
 };
 
 class Search {
