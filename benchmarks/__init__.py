@@ -9,6 +9,7 @@ quality        how good and how fast fit is when given only a count
 optima         fit on planted classes, and against the best known on small tables
 indexes        fit on embeddings beside faiss, SuperKMeans and rabitqlib, with recall
 codebooks      product quantisation beside faiss
+text           sparse text beside scikit-learn and sparsekmeans
 one_column     fit on one column beside ckwrap
 sizes          fit with limits on sizes, beside k-means-constrained and fit without them
 hard_searches  fit with extreme weights, with k near n, and on shapeless data

@@ -1,4 +1,4 @@
-"""Sparse text beside scikit-learn and sparsekmeans: rounds, default fits, serving, and a million rows.
+"""Sparse text beside scikit-learn and sparsekmeans: rounds, default fits, serving and memory.
 
 The peers take minutes at the larger counts. Each of their longer calls is timed once.
 """
@@ -27,7 +27,10 @@ from .harness import (
     timed,
 )
 
-CASES = {f"{name}-{k}": (name, k) for name, k in [("news", 20), ("news", 256), ("short", 50), ("short", 1024)]}
+CASES = {
+    f"{name}-{k}": (name, k)
+    for name, k in [("news", 20), ("news", 256), ("short", 50), ("short", 1024)]
+}
 OURS = "kmeans_fast"
 PEERS = ["scikit-learn", "scikit-learn-elkan", "sparsekmeans", "sparsekmeans-elkan"]
 SEEDS = range(5)
@@ -128,7 +131,10 @@ def agreement(library: str, metric: str) -> list[float]:
         else KMeans(20, random_state=seed).fit(points).labels_
         for seed in SEEDS
     ]
-    scores = [[score(classes, labels) for labels in runs] for score in (normalized_mutual_info_score, adjusted_rand_score)]
+    scores = [
+        [score(classes, labels) for labels in runs]
+        for score in (normalized_mutual_info_score, adjusted_rand_score)
+    ]
     return [float(pick(values)) for values in scores for pick in (np.mean, min, max)]
 
 
@@ -153,7 +159,9 @@ def footprint(case: str, threads: int) -> tuple[float, int, int, int]:
     """The seconds of a default fit, its peak extra bytes, and those of the input and centroids."""
     from kmeans_fast import fit
 
-    points, k = (real_data.load(CASES[case][0]), CASES[case][1]) if case in CASES else (hashed_rows(), 50)
+    points, k = (
+        (real_data.load(CASES[case][0]), CASES[case][1]) if case in CASES else (hashed_rows(), 50)
+    )
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before = _status("VmRSS")
     seconds, found = timed(lambda: fit(points, k, threads=threads))
@@ -185,16 +193,37 @@ def main() -> None:
             for library in (OURS, "scikit-learn"):
                 print_row(case, library, *map(milliseconds, run(serve, library, case)))
     if "agreement" in options.tables:
-        print_head("Agreement with the newsgroups: mean (range) of five seeds", "library", "metric", "NMI", "ARI")
+        print_head(
+            "Agreement with the newsgroups: mean (range) of five seeds",
+            "library",
+            "metric",
+            "NMI",
+            "ARI",
+        )
         for fit in ((OURS, "euclidean"), (OURS, "cosine"), ("scikit-learn", "euclidean")):
             scores = run(agreement, *fit)
-            print_row(*fit, *("{:.3f} ({:.3f} to {:.3f})".format(*scores[at : at + 3]) for at in (0, 3)))
+            print_row(
+                *fit, *("{:.3f} ({:.3f} to {:.3f})".format(*scores[at : at + 3]) for at in (0, 3))
+            )
     if "memory" in options.tables:
-        print_head("A default fit, in MB (Linux)", "case", "threads", "seconds", "extra", "4 × input + 2 × centroids")
+        print_head(
+            "A default fit, in MB (Linux)",
+            "case",
+            "threads",
+            "seconds",
+            "extra",
+            "4 × input + 2 × centroids",
+        )
         for case in (*options.cases, "hashed-50"):
             for threads in (options.threads, 8):
                 seconds, extra, held, centroids = run(footprint, case, threads)
-                print_row(case, threads, figure(seconds), figure(extra / 1e6), figure((4 * held + 2 * centroids) / 1e6))
+                print_row(
+                    case,
+                    threads,
+                    figure(seconds),
+                    figure(extra / 1e6),
+                    figure((4 * held + 2 * centroids) / 1e6),
+                )
 
 
 if __name__ == "__main__":

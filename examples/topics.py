@@ -34,7 +34,11 @@ def main():
     parser.add_argument("texts", nargs="?", type=Path, help="a UTF-8 file with a text on each line")
     parser.add_argument("--topics", type=int, default=len(THEMES), help="default: 4")
     options = parser.parse_args()
-    texts = options.texts.read_text("utf-8").removesuffix("\n").split("\n") if options.texts else generated()
+    texts = (
+        options.texts.read_text("utf-8").removesuffix("\n").split("\n")
+        if options.texts
+        else generated()
+    )
 
     vectoriser = TfidfVectorizer(min_df=2, stop_words="english")
     tf_idf = vectoriser.fit_transform(texts)

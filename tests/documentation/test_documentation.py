@@ -29,3 +29,9 @@ def test_the_examples_with_frames_and_pictures_run(page):
     pytest.importorskip("matplotlib")
     text = (ROOT / page).read_text(encoding="utf-8")
     run_python(*re.findall(r"```python\n(.*?)```", text, re.DOTALL), MPLBACKEND="agg")
+
+
+def test_the_example_on_text_runs():
+    pytest.importorskip("sklearn")
+    text = (ROOT / "docs/sparse.md").read_text(encoding="utf-8")
+    run_python(*re.findall(r"```python\n(.*?)```", text, re.DOTALL))

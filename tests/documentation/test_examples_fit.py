@@ -124,3 +124,12 @@ def test_the_territories_keep_to_their_limits(run, tmp_path):
     assert equal == (600, 600)
     assert (tmp_path / "territories.png").stat().st_size > 10_000
     pytest.importorskip("matplotlib.pyplot").close("all")
+
+
+def test_the_topics_are_named_by_their_words(run):
+    pytest.importorskip("sklearn")
+    themes = [set(theme.split()) for theme in runpy.run_path(str(EXAMPLES / "topics.py"))["THEMES"]]
+    named = [set(words.split(", ")) for words in re.findall(r"texts: (.*)", run("topics"))]
+    assert [sum(words <= theme for words in named) for theme in themes] == [1, 1, 1, 1]
+    Path("own.txt").write_text("red fox\nred fox den\nblue sea\nblue sea air\nthe\n", "utf-8")
+    assert run("topics", "own.txt", "--topics", "2").endswith("without a topic: 1\n")
