@@ -25,7 +25,7 @@ class Lloyd:
         self.source = source
         self.centroids = centroids
         self.run = source.start(reused)
-        self.sums: Any = source.new_sums(len(centroids))
+        self.sums = source.new_sums(len(centroids))
         self.converged = False
         self.moved: list[float] = []  # in each round of the last run to the end
 
@@ -63,7 +63,8 @@ class Lloyd:
 
     def stands(self) -> bool:
         """As is_fixed, but moves nothing."""
-        sums, source = self.sums, self.source
+        sums: Any = self.sums
+        source = self.source
         if isinstance(sums, SparseSums):
             return not sums.update(self.centroids, source.spherical, source.team, True, True)
         return not update(sums, self.centroids.copy(), source.spherical, source.team, True)
