@@ -110,8 +110,18 @@ constexpr int short_table = 32;
 inline Floats look_up(const float* table, const int32_t* indices) {
     return _mm512_permutex2var_ps(load(table), load_ints(indices), load(table + lanes));
 }
-inline unsigned equal_bits(Ints a, Ints b) { return _mm512_cmpeq_epi32_mask(a, b); }
-inline unsigned at_most_bits(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
+// Emits nothing. Without it GCC 12 may spill a widened mask as 16 bits, and load it again as 32.
+template <class Mask>
+unsigned widened(Mask mask) {
+#if defined(__GNUC__) && !defined(__clang__) && defined(__AVX512F__)
+    __asm__("" : "+k"(mask));
+#endif
+    return mask;
+}
+inline unsigned equal_bits(Ints a, Ints b) { return widened(_mm512_cmpeq_epi32_mask(a, b)); }
+inline unsigned at_most_bits(Floats a, Floats b) {
+    return widened(_mm512_cmp_ps_mask(a, b, _CMP_LE_OQ));
+}
 
 #if defined(KMEANS_FAST_VNNI)
 #if defined(__GNUC__) && !defined(__clang__) && defined(__AVX512VNNI__)
@@ -162,7 +172,7 @@ inline unsigned wear_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t r
     const __m256i worn = _mm256_subs_epu16(_mm256_subs_epu16(load_half(bounds), load_half(drifts)),
                                            _mm256_set1_epi16(short(rise)));
     store_half(bounds, worn);
-    return _mm256_cmple_epu16_mask(worn, _mm256_setzero_si256());
+    return widened(_mm256_cmple_epu16_mask(worn, _mm256_setzero_si256()));
 }
 
 inline void store_places(int32_t* target, const uint8_t* places, int32_t base) {
@@ -179,7 +189,9 @@ inline void prefetch(const void* address) {
 
 inline Doubles divide(Doubles a, Doubles b) { return _mm512_div_pd(a, b); }
 inline Doubles root(Doubles a) { return _mm512_sqrt_pd(a); }
-inline unsigned at_most_bits(Doubles a, Doubles b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
+inline unsigned at_most_bits(Doubles a, Doubles b) {
+    return widened(_mm512_cmp_pd_mask(a, b, _CMP_LE_OQ));
+}
 inline Ints dot8_widened(Ints total, Ints a, Ints b) {
 #if defined(KMEANS_FAST_VNNI)
     return _mm512_dpbusd_epi32(total, a, b);
