@@ -9,13 +9,24 @@ namespace {
 
 // The first sweeps. Slow gains are left until the swaps have put the clusters where they belong.
 constexpr Stop quick_stop{4e-3, 8}, first_stop{2e-3, 20};
+// With this many clusters, the cuts alone come far, and each sweep is dear.
+constexpr Index many_clusters = 2048;
+constexpr Stop brief_stop{4e-3, 2};
 // The swaps may take so many times the work up to then, within these counts of cycles.
 constexpr double swap_ratio = 16, least_work_per_cluster = 4.5e5, most_work = 3e8;
+// On wide rows, most of what the swaps take beyond that, the run on all points gives back.
+constexpr Index wide_columns = 128;
+constexpr double most_wide_work = 1e9;
 constexpr Index most_counted_clusters = 64;
 // The last sweeps spare the run on all points its slow rounds, and get this share of that work.
 constexpr double last_tolerance = 1e-6, last_share = 0.3;
 // A thorough search then goes on for so many times as long, and may pass through worse optima.
 constexpr double thorough_ratio = 9, thorough_allowance = 0.05;
+
+Stop first_sweeps(Index clusters, Effort effort) {
+    if (effort != quick) return first_stop;
+    return clusters < many_clusters ? quick_stop : brief_stop;
+}
 
 // More neighbours miss fewer moves, at a cost in each sweep. With more columns, more clusters
 // touch.
@@ -29,10 +40,11 @@ Index trial_rows(Index clusters, Index count) {
     return 2 * rows <= count ? rows : count;
 }
 
-double swap_work(Index clusters, double so_far) {
+double swap_work(Index clusters, Index width, double so_far) {
     const double least = least_work_per_cluster * double(std::min(clusters, most_counted_clusters));
     const double wanted = swap_ratio * (so_far - least / 8);
-    return std::max(least, std::min(wanted, std::max(most_work, so_far / 4)));
+    const double most = width < wide_columns ? most_work : most_wide_work;
+    return std::max(least, std::min(wanted, std::max(most, so_far / 4)));
 }
 
 class Work final : public Method {
@@ -61,11 +73,12 @@ class Work final : public Method {
         const auto keep = [&] { partition_.write_means(means); };
         crew_.begin(Phase::searching, 0);
         if (found < clusters || clusters == 1) return keep(), found;
-        sweeps_.descend(effort == quick ? quick_stop : first_stop);
+        sweeps_.descend(first_sweeps(clusters, effort));
         if (effort == quick) return keep(), found;
 
         const auto swap = [&] {
-            const double work = new_share * swap_work(clusters, crew_.spent() - before);
+            const double work =
+                new_share * swap_work(clusters, points_.width, crew_.spent() - before);
             swaps_.run({crew_.spent() + work, 1, 0}, [] {});
             return work;
         };
