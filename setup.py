@@ -129,7 +129,7 @@ SOURCES = [
     "simd/dispatch.cpp",
     "simd/isa/portable.cpp",
     "sizes/transport.cpp",
-    "sparse/search/search.cpp",
+    "start/thin_search/search.cpp",
     "start/search/search.cpp",
 ]
 KERNEL = Extension(

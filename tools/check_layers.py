@@ -49,6 +49,11 @@ def engine_faults(fix: bool) -> Iterator[str]:
     folders = list(dict.fromkeys(name.partition("/")[0] for name in order))
     if order != sorted(order, key=lambda name: folders.index(name.partition("/")[0])):
         yield "the engine's includes go back to an earlier folder"
+    for path in [*ENGINE.glob("*/**/*.h"), *ENGINE.glob("*/**/*.cpp")]:
+        own = folders.index(path.relative_to(ENGINE).parts[0])
+        for folder in re.findall(r'#include "(\w+)/', path.read_text("utf-8")):
+            if folder in folders[own + 1 :]:
+                yield f"{path} includes from {folder}, which lies above it"
     texts = {name: (ENGINE / f"{name}.pxi").read_text("utf-8") for name in order}
     codes = {name: NOT_CODE.sub("", text) for name, text in texts.items()}
     definitions = {name: defined_in(code) for name, code in codes.items()}

@@ -189,7 +189,10 @@ def test_progress_rises_to_the_count_of_rows(options, rows):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs pthread_kill")
 @pytest.mark.parametrize("sample", [None, 90_000])
-def test_ctrl_c_ends_the_call_and_its_threads(sample):
+def test_ctrl_c_ends_the_call_and_its_threads(sample, request):
+    # A process that was started in the background ignores the signal.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     points, calls = np.random.default_rng(0).random((100_000, 16)), []
     timer = threading.Timer(0.01, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
 

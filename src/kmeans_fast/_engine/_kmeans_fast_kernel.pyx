@@ -29,6 +29,7 @@ include "base/distances.pxi"
 include "base/scratch.pxi"
 include "base/float_mode.pxi"
 include "base/team.pxi"
+include "base/crew.pxi"
 
 include "passes/lists.pxi"
 include "passes/survey.pxi"
@@ -58,15 +59,15 @@ include "assign/shard.pxi"
 include "serve/packed.pxi"
 include "serve/ranking.pxi"
 
+include "sparse/rows.pxi"
+include "sparse/rounds.pxi"
+include "sparse/lengths.pxi"
+
 include "start/search.pxi"
 include "start/cells.pxi"
 include "start/moves.pxi"
 include "start/maximin.pxi"
 include "start/line_spans.pxi"
 include "start/line_cuts.pxi"
-
-include "sparse/rows.pxi"
-include "sparse/rounds.pxi"
-include "sparse/lengths.pxi"
 
 include "sizes/transport.pxi"

@@ -4,14 +4,9 @@
 #include <limits>
 #include <numeric>
 
-#include "start/search/points.h"
+#include "base/points.h"
 
 namespace kmeans_fast::sizes {
-
-using search::Crew;
-using search::Index;
-using search::Points;
-using search::Space;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -52,7 +47,7 @@ class Costs {
           clusters(cluster_count),
           in_bytes(points.has_bytes() && clusters >= least_byte_clusters &&
                    clusters * points.width >= least_byte_values),
-          list_(search::round_up(clusters, 8), 0) {
+          list_(round_up(clusters, 8), 0) {
         std::iota(list_.begin(), list_.begin() + clusters, 0);
         if (in_bytes) bytes_.allocate(clusters, points.width);
     }
@@ -125,7 +120,7 @@ class Costs {
             list.prices.push_back(prices[cluster]);
             list.doubts.push_back(doubts_[cluster]);
         }
-        list.clusters.resize(search::round_up(list.size(), 8));
+        list.clusters.resize(round_up(list.size(), 8));
         return list;
     }
 
@@ -244,7 +239,7 @@ class Costs {
 
     const double* centroids_ = nullptr;
     std::vector<std::int32_t> list_;  // all clusters, padded
-    search::Bytes bytes_;
+    Bytes bytes_;
     std::vector<Doubt> doubts_;  // doubled, as the product is in a squared distance
 };
 

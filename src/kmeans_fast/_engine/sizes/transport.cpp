@@ -145,8 +145,8 @@ struct Transport::Work {
     std::vector<std::int32_t> written;  // The caller's labels lie in an order that is slow to read.
 };
 
-Transport::Transport(const search::Input& input, const search::Caller& caller,
-                     std::ptrdiff_t clusters, std::ptrdiff_t fewest, std::ptrdiff_t most)
+Transport::Transport(const Input& input, const Caller& caller, std::ptrdiff_t clusters,
+                     std::ptrdiff_t fewest, std::ptrdiff_t most)
     : input_(input), caller_(caller), clusters_(clusters), fewest_(fewest), most_(most) {}
 
 Transport::~Transport() = default;
@@ -156,7 +156,7 @@ Verdict Transport::solve(const double* centroids, std::int32_t* labels) {
         if (!work_) work_ = std::make_unique<Work>(*this);
         work_->costs.use(centroids);
         work_->level.solve();
-    } catch (const search::Interrupted&) {
+    } catch (const Interrupted&) {
         return interrupted;
     } catch (const PointsChanged&) {
         return points_changed;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "start/search/search.h"
+#include "base/points.h"
 
 namespace kmeans_fast::sizes {
 
@@ -14,7 +14,7 @@ enum Verdict { solved, interrupted, points_changed };
 class Transport {
   public:
     // The limits can be met. There are two clusters or more, and fewer than 2^31 rows.
-    Transport(const search::Input& input, const search::Caller& caller, std::ptrdiff_t clusters,
+    Transport(const Input& input, const Caller& caller, std::ptrdiff_t clusters,
               std::ptrdiff_t fewest, std::ptrdiff_t most);
     ~Transport();
 
@@ -24,8 +24,8 @@ class Transport {
 
   private:
     struct Work;
-    const search::Input input_;
-    const search::Caller caller_;
+    const Input input_;
+    const Caller caller_;
     const std::ptrdiff_t clusters_, fewest_, most_;
     std::unique_ptr<Work> work_;
 };

@@ -1,5 +1,5 @@
 # The bridge to the best assignment under limits on sizes, which runs in C++ without the GIL.
-# Uses: simd/kernels, base/buffers, base/rows, base/team, start/search
+# Uses: base/buffers, base/rows, base/team, base/crew
 
 cdef extern from "sizes/transport.h" namespace "kmeans_fast::sizes" nogil:
     enum Verdict:
@@ -37,13 +37,7 @@ cdef class Balancer:
         )
         self.kept, self.clusters, self.width = (points, rows, team), clusters, matrix.width
         self.labels = np.zeros(matrix.count, np.int32)
-        team.open_pool()
-        cdef Caller caller
-        caller.kernels, caller.threads, caller.thread_count = kernels, team.pool, team.limit
-        caller.poll = poll_signals
-        caller.report = NULL
-        caller.listener = NULL
-        self.transport = new Transport(input, caller, clusters, fewest, most)
+        self.transport = new Transport(input, caller_of(team), clusters, fewest, most)
 
     def __dealloc__(self):
         del self.transport

@@ -1,6 +1,6 @@
 # Assign and update for sparse rows.
-# Uses: base/buffers, base/rows, base/vectors, base/team, update/digits, update/sums, update/means,
-#   start/search, sparse/rows
+# Uses: base/buffers, base/rows, base/vectors, base/team, base/crew, update/digits, update/sums,
+#   update/means, sparse/rows
 
 cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
     cppclass LineShard "kmeans_fast::sparse::Shard":

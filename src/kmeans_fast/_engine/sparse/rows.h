@@ -4,15 +4,9 @@
 #include <array>
 #include <utility>
 
-#include "start/search/points.h"
+#include "base/points.h"
 
 namespace kmeans_fast::sparse {
-
-using search::Caller;
-using search::Crew;
-using search::Index;
-using search::round_up;
-using search::Space;
 
 // In CSR form, with rising columns. The starts need not begin at 0.
 struct Rows {
@@ -26,7 +20,8 @@ struct Rows {
 
     Line line(Index row) const {
         const std::int64_t first = starts[row], stop = starts[row + 1];
-        return {columns + first, values + first, Index(stop - first), stop + lead <= starts[count] ? lead : 0};
+        return {columns + first, values + first, Index(stop - first),
+                stop + lead <= starts[count] ? lead : 0};
     }
     Index nonzeros() const { return Index(starts[count] - starts[0]); }
 };

@@ -1,5 +1,5 @@
 # Sparse rows and their centroids. The passes that take a matrix hand such rows their own job.
-# Uses: simd/kernels, base/buffers, base/rows, base/team, start/search
+# Uses: base/buffers, base/rows, base/team, base/crew
 
 cdef extern from "<sparse/intake.h>" namespace "kmeans_fast::sparse" nogil:
     struct Lines "kmeans_fast::sparse::Rows":
@@ -37,17 +37,6 @@ cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
     void rank_lines(
         const Lines&, double, const CentroidLines&, ptrdiff_t, int32_t*, const Caller&
     ) except +
-
-
-cdef Caller caller_of(Team team) except *:
-    """If Ctrl-C ends a job, `except +` passes on the exception that Python already holds."""
-    team.open_pool()
-    cdef Caller caller
-    caller.kernels, caller.threads, caller.thread_count = kernels, team.pool, team.limit
-    caller.poll = poll_signals
-    caller.report = NULL
-    caller.listener = NULL
-    return caller
 
 
 @cython.final

@@ -1,30 +1,10 @@
 # The bridge to the search, which runs in C++ from start to end without the GIL: its steps are too
 # many and too short to come back to Python in between.
-# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/team, passes/survey
+# Uses: base/buffers, base/rows, base/vectors, base/team, base/crew, passes/survey
 
 cdef extern from "<start/search/search.h>" namespace "kmeans_fast::search" nogil:
-    struct Input:
-        const char* values
-        ptrdiff_t width, item_size
-        const int64_t* starts
-        const int32_t* columns
-        cpp_bool is_thin
-        const int64_t* rows
-        const double* weights
-        ptrdiff_t count
-        cpp_bool spherical
-        uint64_t seed
-
     enum Effort:
         pass
-
-    struct Caller:
-        const Kernels* kernels
-        Threads* threads
-        int thread_count
-        int (*poll)() noexcept nogil
-        int (*report)(void*, cpp_bool, ptrdiff_t, ptrdiff_t) noexcept nogil
-        void* listener
 
     cppclass Search:
         Search(const Input& input, const Caller& caller) except +
@@ -72,10 +52,7 @@ cdef class Searcher:
             input.columns = <const int32_t*>address_of(points.columns)
         self.kept, self.width = (points, rows, weights), input.width
         self.spherical, self.team = spherical, team
-        team.open_pool()
-        cdef Caller caller
-        caller.kernels, caller.threads, caller.thread_count = kernels, team.pool, team.limit
-        caller.poll = poll_signals
+        cdef Caller caller = caller_of(team)
         caller.report = report_step
         caller.listener = <void*>self
         self.search = new Search(input, caller)

@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "points.h"
+#include "base/points.h"
 
 namespace kmeans_fast::search {
 

@@ -5,37 +5,11 @@
 #include <cstdint>
 #include <memory>
 
-#include "base/team.h"
-#include "simd/kernels.h"
+#include "base/points.h"
 
 namespace kmeans_fast::search {
 
-// Some rows of a matrix, in an order that does not depend on the matrix's own, with their weights.
-struct Input {
-    const char* values;
-    std::ptrdiff_t width, item_size;  // float64, float32 or uint8
-    // Null if the matrix is dense. Else its values are float64, and these are its CSR indices.
-    const std::int64_t* starts;
-    const std::int32_t* columns;
-    bool is_thin;  // Such CSR rows are never made dense.
-    const std::int64_t* rows;
-    const double* weights;  // above zero, with a total of about 1; null for limits on sizes
-    std::ptrdiff_t count;
-    bool spherical;
-    std::uint64_t seed;
-};
-
 enum Effort { quick, normal, thorough };
-
-struct Caller {
-    const Kernels* kernels;
-    Threads* threads;
-    int thread_count;
-    Threads::Poll poll;
-    // Hears of the clusters so far, or of steps with a total of 0. Nonzero ends the search.
-    int (*report)(void* listener, bool is_seeding, std::ptrdiff_t done, std::ptrdiff_t total);
-    void* listener;
-};
 
 // A way to search. Its functions are those of Search, but throw if they are interrupted.
 class Method {
@@ -69,7 +43,6 @@ class Search {
 
 namespace kmeans_fast::sparse {
 
-std::unique_ptr<search::Method> thin_method(const search::Input& input,
-                                            const search::Caller& caller);
+std::unique_ptr<search::Method> thin_method(const Input& input, const Caller& caller);
 
 }  // namespace kmeans_fast::sparse

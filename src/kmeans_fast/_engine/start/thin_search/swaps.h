@@ -134,7 +134,7 @@ class Swaps {
 
     Clusters& clusters_;
     Crew &crew_, &cutting_;
-    search::Random random_;
+    Random random_;
     std::vector<Cutter> cutters_;
     std::vector<Cut> cuts_;
     std::vector<std::int32_t> twins_;

@@ -1,4 +1,5 @@
 // The search on thin rows, whose time follows their nonzeros. docs/sparse.md describes the method.
+#include "start/search/search.h"
 #include "swaps.h"
 #include "sweeps.h"
 
@@ -6,7 +7,6 @@ namespace kmeans_fast::sparse {
 namespace {
 
 using search::Effort;
-using search::Phase;
 
 // When sweeps end: once they gain less than a share of the stake, or after so many over all rows.
 struct Stop {
@@ -31,7 +31,7 @@ Index first_depth(Index count) { return std::min(count, std::max<Index>(3, count
 
 class Work final : public search::Method {
   public:
-    Work(const search::Input& input, const Caller& caller)
+    Work(const Input& input, const Caller& caller)
         : sample_(input),
           crew_(caller),
           cutting_(
@@ -142,7 +142,7 @@ class Work final : public search::Method {
 
 }  // namespace
 
-std::unique_ptr<search::Method> thin_method(const search::Input& input, const Caller& caller) {
+std::unique_ptr<search::Method> thin_method(const Input& input, const Caller& caller) {
     return std::make_unique<Work>(input, caller);
 }
 

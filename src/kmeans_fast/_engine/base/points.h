@@ -1,4 +1,4 @@
-// The rows that the search runs on: as float64 one at a time and, if they are wide, as bytes.
+// Rows for work in C++: as float64 one at a time and, if they are wide, as bytes.
 #pragma once
 
 #include <algorithm>
@@ -6,38 +6,25 @@
 #include <cstring>
 #include <vector>
 
-#include "base/huge_pages.h"
-#include "crew.h"
-#include "search.h"
+#include "base/crew.h"
+#include "base/space.h"
 
-namespace kmeans_fast::search {
+namespace kmeans_fast {
 
-using Index = std::ptrdiff_t;
-
-// A vector whose values start on a cache line, and are left as they are found.
-template <class Value>
-class Space {
-  public:
-    Value* at_least(Index count) {
-        if (count > count_) {
-            storage_.reset(new char[std::size_t(count) * sizeof(Value) + line]);
-            const auto address = reinterpret_cast<std::uintptr_t>(storage_.get());
-            values_ = reinterpret_cast<Value*>(storage_.get() + (0 - address) % line);
-            count_ = count;
-            ask_for_huge_pages(values_, std::size_t(count) * sizeof(Value));
-        }
-        return values_;
-    }
-    Value* data() const { return values_; }
-
-  private:
-    static constexpr std::size_t line = 64;
-    std::unique_ptr<char[]> storage_;
-    Value* values_ = nullptr;
-    Index count_ = 0;
+// Some rows of a matrix, in an order that does not depend on the matrix's own, with their weights.
+struct Input {
+    const char* values;
+    std::ptrdiff_t width, item_size;  // float64, float32 or uint8
+    // Null if the matrix is dense. Else its values are float64, and these are its CSR indices.
+    const std::int64_t* starts;
+    const std::int32_t* columns;
+    bool is_thin;  // Such CSR rows are never made dense.
+    const std::int64_t* rows;
+    const double* weights;  // above zero, with a total of about 1; null for limits on sizes
+    std::ptrdiff_t count;
+    bool spherical;
+    std::uint64_t seed;
 };
-
-inline Index round_up(Index value, Index unit) { return (value + unit - 1) / unit * unit; }
 
 // Rows as 8-bit integers, each on a scale of its own.
 class Bytes {
@@ -208,4 +195,4 @@ class Points {
     Space<double> copy_;
 };
 
-}  // namespace kmeans_fast::search
+}  // namespace kmeans_fast

@@ -33,7 +33,7 @@ class alignas(128) Cutter {
             sides_[at] = std::binary_search(line.columns, line.columns + line.count, column);
         }
         improve(best);
-        search::Random random(seed);
+        Random random(seed);
         for (std::size_t at = 0; at < members.size(); ++at)
             sides_[at] = (at < 2 ? at : random.next()) & 1;
         improve(best);
@@ -74,7 +74,7 @@ class alignas(128) Cutter {
             each_value(row, [&](Pair& sums, std::int32_t column, double) {
                 if (sums[1] == 0) return;
                 double gain = sums[0] * sums[0] / sums[1] * (total - sums[1]);
-                if (seed != 0) gain *= search::Random(seed + std::uint64_t(column)).uniform();
+                if (seed != 0) gain *= Random(seed + std::uint64_t(column)).uniform();
                 if (gain > best) best = gain, winner = column;
                 sums = {};
             });

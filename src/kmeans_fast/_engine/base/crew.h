@@ -1,4 +1,4 @@
-// Shares the search's steps among the threads of a call, answers Ctrl-C between them, and reports.
+// For long work in C++: shares its steps among a team's threads, answers Ctrl-C, and reports.
 #pragma once
 
 #include <algorithm>
@@ -6,9 +6,20 @@
 #include <cstdint>
 #include <new>
 
-#include "search.h"
+#include "base/team.h"
+#include "simd/kernels.h"
 
-namespace kmeans_fast::search {
+namespace kmeans_fast {
+
+struct Caller {
+    const Kernels* kernels;
+    Threads* threads;
+    int thread_count;
+    Threads::Poll poll;
+    // Hears of the clusters so far, or of steps with a total of 0. Nonzero ends the search.
+    int (*report)(void* listener, bool is_seeding, std::ptrdiff_t done, std::ptrdiff_t total);
+    void* listener;
+};
 
 // The caller's poll or progress callback has raised an exception, which Python now holds.
 struct Interrupted {};
@@ -52,7 +63,7 @@ class Crew {
         each(1, 0, [](std::ptrdiff_t, int) {});
     }
 
-    // The search's own count of its work, in rough cycles. Its budgets follow this, never the time.
+    // A count of the work, in rough cycles. Budgets follow this, never the time.
     void charge(double cycles) {
         spent_.fetch_add(std::int64_t(cycles), std::memory_order_relaxed);
     }
@@ -108,4 +119,4 @@ class Random {
     std::uint64_t state_;
 };
 
-}  // namespace kmeans_fast::search
+}  // namespace kmeans_fast

@@ -55,7 +55,7 @@ struct Metric {
 // The search's rows, in its own order, scaled so that no square of a sum overflows or vanishes.
 class Sample {
   public:
-    explicit Sample(const search::Input& input) : metric{input.spherical} {
+    explicit Sample(const Input& input) : metric{input.spherical} {
         const Rows all{input.starts, input.columns, reinterpret_cast<const double*>(input.values),
                        0, input.width};
         starts_.reserve(input.count + 1);
