@@ -4,6 +4,8 @@ speed          k_means beside scikit-learn, faiss, SuperKMeans, rabitqlib and in
 shapes         k_means on seeded workloads of any shape, beside scikit-learn and faiss
 cliffs         k_means over a grid of shapes and on awkward data
 predict        labelling new rows
+nearest        the nearest few centroids beside faiss
+streams        partial_fit beside scikit-learn
 memory         peak extra memory, and time against the number of points
 quality        how good and how fast fit is when given only a count
 optima         fit on planted classes, and against the best known on small tables

@@ -12,7 +12,7 @@ from .._sources import Source, checked_extent, checked_unit_rows, dense_centroid
 from .._types import Doubles
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # The shortest calls would feel a frozen one.
 class Given:
     centroids: Any
     name: str  # of the argument

@@ -14,9 +14,9 @@ constexpr Index many_clusters = 2048;
 constexpr Stop brief_stop{4e-3, 2};
 // The swaps may take so many times the work up to then, within these counts of cycles.
 constexpr double swap_ratio = 16, least_work_per_cluster = 4.5e5, most_work = 3e8;
-// On wide rows, most of what the swaps take beyond that, the run on all points gives back.
+// Wide rows get more, as a pass over them costs more and the swaps gain more.
 constexpr Index wide_columns = 128;
-constexpr double most_wide_work = 1e9;
+constexpr double most_wide_work = 5.5e8;
 constexpr Index most_counted_clusters = 64;
 // The last sweeps spare the run on all points its slow rounds, and get this share of that work.
 constexpr double last_tolerance = 1e-6, last_share = 0.3;
