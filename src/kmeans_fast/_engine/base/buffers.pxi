@@ -7,6 +7,7 @@ cdef object BYTE = np.dtype(np.uint8)
 cdef enum:
     LINE = 64  # bytes in a cache line
     HUGE_PAGE = 1 << 21
+    SMALL_BUFFER = 1 << 14  # Up to this size, calling numpy would cost more than the memory does.
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t value, Py_ssize_t unit) noexcept nogil:
@@ -27,7 +28,7 @@ cdef char* address_of(object array) except? NULL:
 cdef class Buffer:
     """Bytes that start on a cache line, with spare ones after them for vectors to run into.
 
-    numpy allocates them: it raises MemoryError, and asks for huge pages where they pay.
+    numpy allocates the larger ones: it raises MemoryError, and asks for huge pages where they pay.
     """
     cdef char* data
     cdef Py_ssize_t size, offset
@@ -37,13 +38,19 @@ cdef class Buffer:
     def __cinit__(self, Py_ssize_t size, bint zeroed=False, size_t unit=LINE):
         self.size = size
         cdef Py_ssize_t room = round_up(size + 2 * LINE, unit) + unit
-        self.array = (new_zeros if zeroed else new_array)(room, BYTE)
-        cdef char* start = address_of(self.array)
+        cdef char* start
+        if room <= SMALL_BUFFER:
+            self.array = PyByteArray_FromStringAndSize(NULL, room)
+            start = PyByteArray_AsString(self.array)
+            memset(start, 0, room if zeroed else 0)
+        else:
+            self.array = (new_zeros if zeroed else new_array)(room, BYTE)
+            start = address_of(self.array)
         self.offset = -<size_t>start % unit
         self.data = start + self.offset
 
     cdef object bytes(self):
-        return self.array[self.offset:self.offset + self.size]
+        return np.frombuffer(self.array, BYTE, self.size, self.offset)
 
     def __reduce__(self):
         return Buffer, (self.size,), (self.bytes(), self.final)
