@@ -40,7 +40,7 @@ def profile_once(points: np.ndarray, start: np.ndarray, iterations: int, threads
     marks = [time.perf_counter()]
     with Team(threads) as team:
         source = MemorySource(Block(points, None, 0), False, team)
-        centroids = Given(start, "centroids")(source)
+        centroids = Given(start, "centroids").checked(source)
         shard, sums = Shard(True), Sums(source.summary.grid(), *centroids.shape)
         marks.append(time.perf_counter())
         for _ in range(iterations):

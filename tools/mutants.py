@@ -98,6 +98,13 @@ MUTANTS = [
            "or «contests.drifts[own] > 0»", "False", "measured_again"),
     Mutant("bundles: a rival that moved is dropped", "assign/contests.pxi",
            "(«contests.drifts[candidates[at]] > 0»)", "False", "measured_again"),
+    # Heads
+    Mutant("heads: rests are a thousandth short", "simd/screens/heads.h",
+           "multiply(rest, «upward»)", "splat(0.999f)", "rests_that_point"),
+    Mutant("heads: nothing for their rounding", "simd/screens/heads.h",
+           "multiply(doubt, «upward»)", "zero", "their_own_rounding"),
+    Mutant("heads: the axes are a twentieth too long", "assign/heads.pxi",
+           "((«1 - MARGIN») / sqrt", "1.05", "lengthen_nothing"),
     # Exact distances
     Mutant("distances: rough ones are trusted", "base/distances.pxi",
            "(width + 3) * «1e-15»", "0", "order_of_the_contract"),

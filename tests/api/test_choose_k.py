@@ -7,6 +7,7 @@ from checks import assert_same_bits, on_every_instruction_set
 from hard_data import KINDS, case, separated_blobs
 
 from kmeans_fast import choose_k, fit, reference
+from kmeans_fast._refine import Beginning
 from kmeans_fast._start import Search
 
 POINTS, CLASSES = separated_blobs([[0, 0], [12, 0], [0, 12], [12, 12], [24, 6]], 40, 1)
@@ -98,11 +99,13 @@ def test_a_finer_level_wins_over_a_somewhat_sharper_bend():
 
 
 def test_a_group_that_the_search_finds_one_count_late_is_mended(monkeypatch):
-    found, best = Search.centroids, fit(POINTS, 5)
+    found, best = Search.begin, fit(POINTS, 5)
     poor = np.array([[-1, 0], [1, 0], [12, 0], [0, 12], [18, 9]], float)
     assert fit(POINTS, poor).inertia > 2 * best.inertia
     monkeypatch.setattr(
-        Search, "centroids", lambda self, k, bar: poor.copy() if k == 5 else found(self, k, bar)
+        Search,
+        "begin",
+        lambda self, k, bar: Beginning(poor.copy()) if k == 5 else found(self, k, bar),
     )
     assert_same_bits(choose_k(POINTS).clustering.centroids, best.centroids)
 

@@ -11,9 +11,8 @@ from rounds import STRATEGIES, assert_labels_follow
 
 from kmeans_fast._engine import gauge_plan
 
-BOUNDED = ["slack", "pairs8", "pairs16"]
-ESTIMATING = ["pairs8", "pairs16"]
 SCREENS = STRATEGIES[1:]
+ESTIMATING = STRATEGIES[2:]
 ROWS = 512
 
 
@@ -121,17 +120,17 @@ def test_rows_and_centroids_beyond_float32_get_exact_labels(width):
 @pytest.mark.parametrize("span", [4, 3000])
 def test_bounds_give_way_by_the_whole_drift_of_both_centroids(shares, span):
     points, path = sweep([0], [8000], span, shares=shares)
-    assert_labels_follow(points, path, BOUNDED, budgets=(None, 0))
+    assert_labels_follow(points, path, SCREENS, budgets=(None, 0))
     assert_bundles_follow(points, path)
 
 
 def test_a_point_can_return_to_the_centroid_that_it_left():
-    assert_labels_follow(*sweep([0], [8000], 100, steps=1), BOUNDED, budgets=(None, 0))
+    assert_labels_follow(*sweep([0], [8000], 100, steps=1), SCREENS, budgets=(None, 0))
 
 
 def test_bounds_allow_for_their_conversion_to_float32():
     # Beyond the radius the slack comes from exact distances, whose last float32 bit is 1/16.
-    assert_labels_follow(*sweep([1e5], [1e6 + 0.01], 0.2, steps=40), BOUNDED)
+    assert_labels_follow(*sweep([1e5], [1e6 + 0.01], 0.2, steps=40), SCREENS)
 
 
 def test_drifts_too_small_for_a_float32_sum_still_wear_the_slack():
@@ -206,6 +205,32 @@ def test_the_largest_dot_products_fit_their_integers(width):
     rows = np.outer(np.linspace(-500, 500, 40), np.ones(width))
     path = [np.outer([-400, 30, 400], np.ones(width)) * sign for sign in (1, -1)]
     assert_labels_follow(in_gauge(rows), path, ESTIMATING)
+
+
+def assert_heads_follow(points, path, spanned):
+    """The axes come from the second round, whose centroids are `spanned`."""
+    spanned = np.resize(spanned, np.shape(path[0]))
+    assert_labels_follow(points, [spanned, spanned, *path], ["heads"])
+
+
+def test_heads_allow_for_rests_that_point_the_same_way():
+    # The one axis is the first column, and all else lies in the second.
+    assert_heads_follow(*sweep([0, 23_000], [0, 100], 3), [[9000, 0]])
+
+
+def test_heads_allow_for_their_own_rounding():
+    # Rows of one column lose nothing, but their coordinates on slanted axes do.
+    rng = np.random.default_rng(0)
+    points, path = sweep(np.eye(16)[0] * 23_000, np.eye(16)[0] * 100, 3, copies=8)
+    for _ in range(10):
+        assert_heads_follow(points, path, rng.normal(scale=3000, size=(16, 16)))
+
+
+def test_the_axes_of_heads_lengthen_nothing():
+    # Too long a product with a centroid on the far side would push it away.
+    path = [[[-20_000], [rival], [1e6]] for rival in (59_900, 60_100)]
+    # The anchors get bundles of their own.
+    assert_heads_follow(in_gauge([[20_000]]), path, [[20_000], [-24_000], [24_000]])
 
 
 @pytest.mark.parametrize("width", [16, 300])

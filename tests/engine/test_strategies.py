@@ -62,6 +62,37 @@ def test_every_strategy_and_budget_follows_centroids_that_move_in_any_way(argume
     assert_labels_follow(points, path, STRATEGIES, budgets_for(points))
 
 
+@settings(max_examples=40)
+@given(SMALL_CASES, st.sampled_from([0, 0.1, 1]), st.sampled_from([1, 3]))
+def test_guesses_change_no_label_however_wrong_they_are(arguments, wrong_share, rounds):
+    points, start = case(*arguments)
+    rng = np.random.default_rng(0)
+    guesses = oracle.assign(points, start)[0].astype(np.int32)
+    wrong = rng.random(len(points)) < wrong_share
+    guesses[wrong] = rng.integers(len(start), size=wrong.sum())
+    path = wander(points, start, 0)[:rounds]
+    assert_labels_follow(points, path, STRATEGIES, budgets_for(points)[:3], guesses)
+
+
+@pytest.mark.parametrize("guesses", [[0, 2], [-1, 0], [0]], ids=str)
+def test_guesses_that_are_no_labels_are_refused(guesses):
+    shard = _engine.Shard(True)
+    shard.suggest(np.array(guesses, np.int32))
+    with _engine.Team(1) as team, pytest.raises(ValueError, match="guess"):
+        shard.assign(np.eye(2), None, np.eye(2), None, team)
+
+
+@pytest.mark.parametrize("count", [7, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129])
+def test_each_row_wears_its_own_centroids_drift_for_any_count(count):
+    # The mover's rows must change cluster, but only its own step takes all their slack.
+    start = np.arange(count)[:, None] * 10.0
+    for mover in {0, count // 2, count - 2}:
+        moved = start.copy()
+        moved[mover] -= 3
+        moved[mover + 1] -= 0.5
+        assert_labels_follow(np.repeat(start + 3.4, 3, axis=0), [start, moved], ["slack"])
+
+
 @pytest.mark.parametrize("kind", ["blobs", "remote_groups", "lattice"])
 def test_slack_is_exact_whether_or_not_it_gives_up_on_a_block(kind):
     points, start = case(kind, (700, 3, 9))
@@ -95,7 +126,7 @@ def test_the_slack_closes_most_rows_when_the_centroids_barely_move(budget):
         assert shard.open_rows(start + 1e-6, team).mean() < 0.2
 
 
-@pytest.mark.parametrize("strategy", ["pairs8", "pairs16"])
+@pytest.mark.parametrize("strategy", STRATEGIES[2:])
 def test_a_shard_may_move_to_another_instruction_set_between_rounds(strategy):
     points, start = case("blobs", (300, 100, 20))
     shard = _engine.Shard(True, strategy=strategy)
@@ -153,6 +184,8 @@ def patches(rng, rows, columns):
         ("pairs8", embeddings, (1301, 256, 70)),
         ("pairs16", remote, (9001, 24, 100)),
         ("pairs16", patches, (2301, 90, 100)),
+        ("pairs", embeddings, (40_001, 130, 4)),
+        ("pairs", remote, (80_001, 70, 4)),
     ],
 )
 def test_ordinary_data_reaches_each_strategy_and_is_exact_on_any_threads(strategy, generate, shape):
@@ -169,8 +202,29 @@ def test_ordinary_data_reaches_each_strategy_and_is_exact_on_any_threads(strateg
                 for _ in range(3):
                     shard.assign(points, None, centroids, sums, team)
                     _engine.update(sums, centroids, False, team)
-            assert shard.strategy_in_use == strategy
+            assert shard.strategy_in_use.startswith(strategy)
             assert_same_bits(centroids, expected, f"{name}, {threads} threads")
+
+
+@pytest.mark.parametrize("reused", [False, True])
+@pytest.mark.parametrize("spectrum", ["falling", "flat"])
+def test_heads_are_chosen_where_a_few_axes_tell_the_centroids_apart(spectrum, reused):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(40_000, 256)).astype(np.float32)
+    points *= np.arange(1, 257, dtype=np.float32) ** (-0.9 if spectrum == "falling" else 0)
+    start = points[:500].astype(np.float64)
+    with _engine.Team(3) as team:
+        plain, shard = _engine.Shard(False, strategy="plain"), _engine.Shard(reused)
+        expected, sums = (new_sums(points, None, len(start), team) for _ in range(2))
+        plain.assign(points, None, start, expected, team)
+        shard.suggest(plain.labels)
+        shard.assign(points, None, start, sums, team)
+        means = [start.copy(), start.copy()]
+        for table, each in zip(means, (expected, sums), strict=True):
+            _engine.update(each, table, False, team)
+    assert (shard.head_width > 0) == (spectrum == "falling")
+    assert np.array_equal(shard.labels, plain.labels)
+    assert_same_bits(*means)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

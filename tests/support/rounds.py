@@ -7,7 +7,9 @@ from checks import INSTRUCTION_SETS, instruction_set
 from kmeans_fast import _engine
 from kmeans_fast._sources import Block, MemorySource
 
-STRATEGIES = ["plain", "slack", "pairs8", "pairs16"]
+STRATEGIES = ["plain", "slack", "pairs8", "pairs16", "heads"]
+# Narrower rows have no heads.
+HEAD_COLUMNS = 16
 
 
 def new_sums(points, weights, count, team):
@@ -24,18 +26,27 @@ def chosen_for(points, start):
     return shard.strategy_in_use
 
 
-def assert_labels_follow(points, path, strategies, budgets=(None,)):
+def widened(rows):
+    """With columns of zeros, which change no distance."""
+    return np.pad(rows, [(0, 0), (0, max(HEAD_COLUMNS - rows.shape[1], 0))])
+
+
+def assert_labels_follow(points, path, strategies, budgets=(None,), guesses=None):
     """Show a shard each set of centroids in `path`, and compare its labels with the oracle's."""
     path = [np.ascontiguousarray(centroids, np.float64) for centroids in path]
     expected = [oracle.assign(points, centroids)[0].astype(np.int32) for centroids in path]
     for name in INSTRUCTION_SETS:
         with instruction_set(name), _engine.Team(1) as team:
             for strategy in strategies:
+                shaped = widened if strategy == "heads" else np.asarray
                 for budget in budgets:
                     shard = _engine.Shard(len(path) > 1, budget, strategy=strategy)
+                    shard.suggest(guesses)
                     for number, centroids in enumerate(path):
-                        shard.assign(points, None, centroids, None, team)
+                        shard.assign(shaped(points), None, shaped(centroids), None, team)
                         assert np.array_equal(shard.labels, expected[number]), (
                             f"{name}, {strategy}, budget {budget}, round {number}"
                         )
-                    assert shard.strategy_in_use == strategy
+                    assert shard.strategy_in_use == strategy.replace("heads", "pairs8")
+                    if strategy == "heads" and budget is None:
+                        assert (shard.head_width > 0) == (len(path) > 1 or guesses is not None)

@@ -11,7 +11,7 @@ from .._input import (
     TooFewPointsError,
 )
 from .._input.arrays import row_pieces
-from .._refine import Converge, Finish, Lloyd
+from .._refine import Beginning, Converge, Finish, Lloyd
 from .._runtime.progress import Progress
 from .._sources import Source
 from .._start import Growing, Search
@@ -40,7 +40,7 @@ class Fit(NamedTuple):
         sizes = np.array(lloyd.sums.sizes(), np.float64)
         return Fit(lloyd.centroids, inertia, lloyd.converged, lloyd.moved, sizes)
 
-    def one_fewer(self, source: Source, progress: Progress) -> Doubles:
+    def one_fewer(self, source: Source, progress: Progress) -> Beginning:
         """A start without the lighter of the two clusters that cost least to merge (Ward)."""
         shares = self.sizes / self.sizes.max()
         costs = np.empty(len(shares))
@@ -52,7 +52,7 @@ class Fit(NamedTuple):
                 merges[own > shares] = np.inf
                 np.fill_diagonal(merges[:, rows], np.inf)
                 costs[rows] = merges.min(axis=1)
-        return np.delete(self.centroids, costs.argmin(), axis=0)
+        return Beginning(np.delete(self.centroids, costs.argmin(), axis=0))
 
     def resumed(self, source: Source) -> Lloyd:
         lloyd = Lloyd(source, self.centroids, reused=False)

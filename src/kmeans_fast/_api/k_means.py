@@ -44,7 +44,7 @@ def k_means(
     if (names := column_names(centroids)) is not None:
         check_alike(names, "centroids", column_names(points), "points")
     with Opened(points, None, False, threads) as source:
-        current = Given(centroids, "centroids")(source)
+        current = Given(centroids, "centroids").checked(source)
         for _ in Lloyd(source, current, iterations > 1).rounds(iterations):
             pass
     return current.tolist() if isinstance(points, list | tuple) else current

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from .._runtime.progress import Progress
 from .._sources import Source
-from .._types import Doubles
+from .beginning import Beginning
 from .converge import DEFAULT_ITERATIONS, Converge
 from .finishing import Finish, has_cheap_rounds
 from .lloyd import Lloyd, block_inertia, one_cluster
@@ -12,6 +12,7 @@ from .within import ConvergeWithin, FinishWithin, checked_source
 
 __all__ = [
     "DEFAULT_ITERATIONS",
+    "Beginning",
     "Converge",
     "ConvergeWithin",
     "Finish",
@@ -25,4 +26,4 @@ __all__ = [
 ]
 
 # Moves the centroids in place, and returns the run that ends at them.
-Refine = Callable[[Source, Doubles, Progress], Lloyd]
+Refine = Callable[[Source, Beginning, Progress], Lloyd]

@@ -6,7 +6,7 @@ from typing import Self
 
 from .._runtime.progress import Progress
 from .._sources import Source
-from .._types import Doubles
+from .beginning import Beginning
 from .lloyd import Lloyd
 
 DEFAULT_ITERATIONS = 300
@@ -20,8 +20,8 @@ class Converge:
     def __init__(self, limit: int = DEFAULT_ITERATIONS) -> None:
         self.limit = limit
 
-    def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
-        lloyd = self.begin(source, centroids)
+    def __call__(self, source: Source, beginning: Beginning, progress: Progress) -> Lloyd:
+        lloyd = self.begin(source, beginning)
         self.run(lloyd, progress)
         return lloyd
 
@@ -30,8 +30,11 @@ class Converge:
         shorter.limit = min(self.limit, limit)
         return shorter
 
-    def begin(self, source: Source, centroids: Doubles) -> Lloyd:
-        return Lloyd(source, centroids, reused=self.limit > 0)
+    def begin(self, source: Source, beginning: Beginning) -> Lloyd:
+        lloyd = Lloyd(source, beginning.centroids, reused=self.limit > 0)
+        if beginning.guesses is not None:
+            lloyd.run.suggest(beginning.guesses)
+        return lloyd
 
     def run(self, lloyd: Lloyd, progress: Progress) -> None:
         """Leaves the labels of the final centroids, and what moved in each round."""

@@ -10,6 +10,7 @@ from .._input import refuse_too_few
 from .._runtime.progress import Progress
 from .._sources import Block, Source, checked_extent, dense_form
 from .._types import Doubles, Hashes, Integers, Labels
+from .beginning import Beginning
 from .converge import Converge
 from .lloyd import Lloyd
 from .momentum import hasten
@@ -42,15 +43,16 @@ class Finish:
     def __init__(self, converge: Converge, effort: str = "normal") -> None:
         self.converge, self.is_quick = converge, effort == "quick"
 
-    def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
-        sort(centroids)
+    def __call__(self, source: Source, beginning: Beginning, progress: Progress) -> Lloyd:
+        beginning.sort()
+        centroids = beginning.centroids
         converge, hastened = self.converge, _HASTENED_RATIO * self.converge.limit
         if self.is_quick:
             is_cheap = has_cheap_rounds(*centroids.shape)
             converge = converge.at_most(_QUICK_ROUNDS * is_cheap)
             hastened = min(hastened, _QUICK_HASTENED * is_cheap)
         progress.step("refining", 0, None)
-        lloyd, runs = converge.begin(source, centroids), 1
+        lloyd, runs = converge.begin(source, beginning), 1
         # Momentum takes several copies of the centroids, and those of thin rows do not creep.
         if converge.is_exact and not source.is_thin:
             hasten(lloyd, hastened, 0 if self.is_quick else _PLAIN_ROUNDS, progress)

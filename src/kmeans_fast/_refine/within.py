@@ -3,7 +3,7 @@
 from .._input import Limits, Sizes, refuse_sizes_outside_memory
 from .._runtime.progress import Progress
 from .._sources import LimitedSource, MemorySource, Source
-from .._types import Doubles
+from .beginning import Beginning
 from .converge import Converge
 from .finishing import Finish
 from .lloyd import Lloyd
@@ -32,13 +32,14 @@ class ConvergeWithin:
     def __init__(self, converge: Converge, sizes: Sizes) -> None:
         self.converge, self.sizes = converge, sizes
 
-    def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
+    def __call__(self, source: Source, beginning: Beginning, progress: Progress) -> Lloyd:
+        centroids = beginning.centroids
         limited, start = checked_source(source, self.sizes, len(centroids)), centroids.copy()
-        if _obeys(free := self.converge(source, centroids, progress), limited.limits):
+        if _obeys(free := self.converge(source, beginning, progress), limited.limits):
             return free
         del free
         centroids[:] = start
-        return self.converge(limited, centroids, progress)
+        return self.converge(limited, Beginning(centroids), progress)
 
 
 class FinishWithin:
@@ -47,10 +48,11 @@ class FinishWithin:
     def __init__(self, converge: Converge, sizes: Sizes, effort: str, seed: int) -> None:
         self.converge, self.sizes, self.effort, self.seed = converge, sizes, effort, seed
 
-    def __call__(self, source: Source, centroids: Doubles, progress: Progress) -> Lloyd:
+    def __call__(self, source: Source, beginning: Beginning, progress: Progress) -> Lloyd:
+        centroids = beginning.centroids
         limited, converge = checked_source(source, self.sizes, len(centroids)), self.converge
         if _obeys(
-            free := Finish(converge, self.effort)(source, centroids, progress), limited.limits
+            free := Finish(converge, self.effort)(source, beginning, progress), limited.limits
         ):
             return free
         del free
@@ -58,4 +60,4 @@ class FinishWithin:
             converge = converge.at_most(_QUICK_ROUNDS)
         else:
             centroids[:] = relocated(limited, centroids, self.effort, self.seed, progress)
-        return Finish(converge)(limited, centroids, progress)
+        return Finish(converge)(limited, Beginning(centroids), progress)

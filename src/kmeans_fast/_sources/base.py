@@ -31,6 +31,9 @@ class Run(ABC):
     ) -> Result:
         """As Source.fold, with each block's latest labels."""
 
+    def suggest(self, guesses: Labels) -> None:  # noqa: B027 (they only save time)
+        """Before the first round: a label for each row, of which most are right."""
+
     def renumber(self, order: Integers) -> bool:
         """Take the labels over to the latest `centroids[order]`, if it is known that no tie would
         go another way. Return whether it did.

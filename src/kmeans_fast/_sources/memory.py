@@ -78,11 +78,15 @@ class MemoryRun(Run):
             tally(sums, points, weights, self.shard.labels, self.team, self.renumbered)
             self.renumbered = None
 
+    def suggest(self, guesses: Labels) -> None:
+        self.shard.suggest(guesses)
+
     def renumber(self, order: Integers) -> bool:
         if self.shard.has_tied:
             return False
         labels = np.argsort(order).astype(np.int32)[self._labels()]
         self.renumbered, self.shard = labels, Shard(True)
+        self.suggest(labels)
         return True
 
     def _labels(self) -> Labels:

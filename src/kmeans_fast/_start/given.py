@@ -7,6 +7,7 @@ import numpy as np
 
 from .._input import as_matrix, check_not_vanishing, check_widths
 from .._input.sparse import is_sparse
+from .._refine import Beginning
 from .._runtime.progress import Progress
 from .._sources import Source, checked_extent, checked_unit_rows, dense_centroids
 from .._types import Doubles
@@ -18,7 +19,10 @@ class Given:
     name: str  # of the argument
     is_normalised: bool = False  # Normalising again could move a fixed point by its last bits.
 
-    def __call__(self, source: Source, progress: Progress | None = None) -> Doubles:
+    def __call__(self, source: Source, progress: Progress) -> Beginning:
+        return Beginning(self.checked(source))
+
+    def checked(self, source: Source) -> Doubles:
         """Check the points and the centroids together, and copy the centroids."""
         given = self.centroids
         if is_own := type(given) is not np.ndarray and is_sparse(given):

@@ -6,12 +6,15 @@ from itertools import count
 import numpy as np
 
 from .._input import EFFORTS, check_not_vanishing, refuse_too_few
-from .._refine import has_cheap_rounds
+from .._refine import Beginning, has_cheap_rounds
 from .._runtime.progress import Progress
 from .._sources import Source
-from .._types import Doubles
+from .._types import Labels
 from .line import Column
 from .sample import draw_sample
+
+# The rows that the search has not seen get a poor guess, which slows their rounds.
+_LEAST_GUESSED_SHARE = 0.95
 
 
 class Search:
@@ -37,20 +40,33 @@ class Search:
         self.known = sample.count_distinct(source) if len(sample.places) <= most else None
         self.unequal = len(sample.places) if sample.is_complete else None
         self.searcher = sample.searcher(source)
+        self.places, self.row_count = sample.places, source.summary.row_count
+        self.is_in_place = source.in_memory() is not None
 
     def distinct(self, limit: int) -> int:
         """The number of distinct rows, up to `limit`, which is at most one above `most`."""
         return min(limit, self.known or limit)
 
-    def centroids(self, clusters: int, progress: Progress) -> Doubles:
+    def begin(self, clusters: int, progress: Progress) -> Beginning:
         """Each call goes on from the clusters of the last, and asks for no fewer."""
         if (distinct := self.distinct(clusters)) < clusters:
             refuse_too_few(distinct, clusters)
         if self.column is not None:
-            return self.column.best(clusters, progress)
+            return Beginning(self.column.best(clusters, progress))
         means = self.searcher.find(clusters, EFFORTS.index(self.effort), progress.step)
+        if len(means) == clusters:
+            return Beginning(means, self._guesses())
         # If no distance was left to split, the repeats are refilled from all the points.
-        return means if len(means) == clusters else np.resize(means, (clusters, means.shape[1]))
+        return Beginning(np.resize(means, (clusters, means.shape[1])))
+
+    def _guesses(self) -> Labels | None:
+        if not self.is_in_place or len(self.places) < _LEAST_GUESSED_SHARE * self.row_count:
+            return None
+        if (labels := self.searcher.labels()) is None:
+            return None
+        guesses = np.zeros(self.row_count, np.int32)
+        guesses[self.places] = labels
+        return guesses
 
 
 @dataclass(frozen=True)
@@ -61,9 +77,9 @@ class Searched:
     seed: int
     effort: str
 
-    def __call__(self, source: Source, progress: Progress) -> Doubles:
+    def __call__(self, source: Source, progress: Progress) -> Beginning:
         search = Search(source, self.clusters, self.seed, progress, self.effort)
-        return search.centroids(self.clusters, progress)
+        return search.begin(self.clusters, progress)
 
 
 class Growing:
@@ -76,5 +92,5 @@ class Growing:
         self.clusters = clusters
         return self
 
-    def __call__(self, source: Source, progress: Progress) -> Doubles:
-        return self.search.centroids(self.clusters, progress)
+    def __call__(self, source: Source, progress: Progress) -> Beginning:
+        return self.search.begin(self.clusters, progress)

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from .._engine import exact_total, measure
-from .._refine import Converge, Lloyd, one_cluster
+from .._refine import Beginning, Converge, Lloyd, one_cluster
 from .._sources import Source
 from .._sources.summary import exact_fraction, rounded
 from .._types import Doubles
@@ -23,9 +23,9 @@ class Tolerant(Converge):
         self.least_shift = Fraction(tol) * _mean_variance(source) if tol else None
         self.is_exact, self.verbose = not tol, verbose
 
-    def begin(self, source: Source, centroids: Doubles) -> Lloyd:
+    def begin(self, source: Source, beginning: Beginning) -> Lloyd:
         self._say("Initialization complete")
-        return super().begin(source, centroids)
+        return super().begin(source, beginning)
 
     def rounds(self, lloyd: Lloyd) -> Iterator[int]:
         previous = lloyd.centroids.copy()

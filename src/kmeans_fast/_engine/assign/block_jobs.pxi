@@ -23,7 +23,7 @@ cdef class Assign(Job):
     ) noexcept nogil:
         cdef Change* changes = <Change*>(scratch + self.changes)
         cdef int32_t* labels = self.round.labels
-        if not (self.round.has_labels or self.strategy.reorders):
+        if not (self.round.has_labels or self.strategy.reorders()):
             memset(labels + first, 255, 4 * round_up(stop - first, tile_points))
         cdef Py_ssize_t at, count = self.strategy.relabel(
             &self.round, first, stop - first, scratch, changes

@@ -69,11 +69,15 @@ cdef void enter_contest(
 
 cdef void settle_contests(Contests* contests) noexcept nogil:
     cdef const int32_t* entry = contests.queue
+    cdef const int32_t* following
     cdef const Round* round = contests.round
     cdef const double* point
     cdef Py_ssize_t place, winner
     while entry < contests.queue + contests.queued:
         place = contests.first + entry[0]
+        following = entry + 2 + entry[1]
+        if following < contests.queue + contests.queued and contests.placed_labels != NULL:
+            prefetch_row(&round.points, row_in(contests.order, contests.first + following[0]))
         point = read_rows(&round.points, row_in(contests.order, place), 1, contests.row)
         winner = nearest_among(
             point, &round.centroids, entry + 2, entry[1], contests.roughs, round.ties

@@ -1,9 +1,9 @@
 # For wide rows or many centroids. Rows and centroids are packed to 8 or 16 bits and multiplied in
-# tiles; close candidates are measured in float64. After the first round the rows are sorted by
-# label, so that a bundle of neighbouring ones is near the same few centroids, and each bundle keeps
-# a uint16 bound for each centroid (Elkan 2003 keeps one for each row).
+# tiles; close candidates are measured in float64. Once there are labels to go by, the rows are
+# sorted by them, so that a bundle of neighbouring ones is near the same few centroids, and each
+# bundle keeps a uint16 bound for each centroid (Elkan 2003 keeps one for each row).
 # Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team,
-#   assign/gauge, assign/origins, assign/strategy, assign/contests
+#   assign/gauge, assign/strategy, assign/contests, assign/places, assign/heads
 
 cdef float LARGEST_BOUND = 65535
 # A larger bundle shares its bounds among more rows: they take less memory, and rule out less.
@@ -23,11 +23,15 @@ cdef inline Py_ssize_t origin_bytes(Py_ssize_t count, Py_ssize_t width, int bits
     return (count + 1) * (4 * words_in(width, bits) + sizeof(Factors)) + 12 * width + 256
 
 
-cdef Py_ssize_t choose_bundle(const Round* round, Gauge gauge, int bits, double budget) noexcept:
-    """The rows of a bundle, or 0 if a packed copy and bounds have no room."""
+cdef struct Bundling:
+    Py_ssize_t rows  # of a bundle; 0 if a packed copy and bounds are not kept
+    double spare_bytes  # what they leave of the budget
+
+
+cdef Bundling choose_bundling(const Round* round, Gauge gauge, int bits, double budget) noexcept:
     cdef Py_ssize_t rows = round.points.count, width = round.points.width
     cdef Py_ssize_t count = round.centroids.count, others = gauge.origin_count - 1
-    cdef double room = rows * budget - others * origin_bytes(count, width, bits)
+    cdef double spare, room = rows * budget - others * origin_bytes(count, width, bits)
     cdef double row_bytes = PLACE_BYTES + 4.0 * tile_size(width, bits) / tile_points
     cdef double bounds_bytes = 2 * round_up(count, tile_points)
     cdef Py_ssize_t places, size = most_screened
@@ -38,35 +42,34 @@ cdef Py_ssize_t choose_bundle(const Round* round, Gauge gauge, int bits, double 
         size *= 2
     while size <= MOST_BUNDLE_ROWS:
         places = round_up(rows, size) + others * size
-        if places < INT32_MAX and places * (row_bytes + bounds_bytes / size) <= room:
-            return size
+        spare = room - places * (row_bytes + bounds_bytes / size)
+        if places < INT32_MAX and spare >= 0:
+            return Bundling(size, spare)
         size += most_screened
-    return 0
+    return Bundling(0, 0)
 
 
 @cython.final
 cdef class Pairs(Screening):
-    """Rows have places: those of one origin lie together, and start a new bundle."""
     cdef int bits, centroid_offset
-    cdef Py_ssize_t width, count, bundle_rows, places
+    cdef Py_ssize_t width, count, bundle_rows
+    cdef Places places
+    cdef HeadStore heads  # or None
     cdef Buffer records, losses, whole_drifts  # see PairCentroids; for each origin
-    cdef Buffer spans  # the first place of each origin, and the one after its last row
     cdef Buffer placed_centroids  # during the first round with bounds
-    cdef Buffer order, placed_labels, tiles, uppers, bounds
+    cdef Buffer tiles, uppers, bounds
     cdef Part lists, listed, scores, finalist_scores, pairs, rivals, starts, stretches
-    cdef Part fresh, fresh_labels, columns, queue, row, roughs
+    cdef Part fresh, fresh_heads, fresh_labels, fresh_uppers, fresh_bounds
+    cdef Part columns, rounded, queue, row, roughs
 
     cdef double row_cost(self, const Round* round) noexcept:
         return 30 + self.width + self.count * (words_in(self.width, self.bits) + 6) / 32.0
 
     cdef Py_ssize_t place_count(self, const Round* round) noexcept:
-        return self.places
+        return self.places.count
 
     cdef Py_ssize_t block_unit(self) noexcept:
         return self.bundle_rows
-
-    cdef inline Py_ssize_t* span_of(self, Py_ssize_t origin) noexcept nogil:
-        return <Py_ssize_t*>self.spans.data + 2 * origin
 
     cdef void lay_out(self, const Round* round, Layout* layout) noexcept:
         cdef Py_ssize_t total = self.count + 2 * tile_points
@@ -77,13 +80,18 @@ cdef class Pairs(Screening):
         self.pairs = add_part(layout, 4 * total * most_screened)
         self.rivals = add_part(layout, 4 * total * most_screened)
         self.starts = add_part(layout, 4 * words_in(self.width, self.bits) * most_screened)
-        self.stretches = add_part(layout, sizeof(Stretch) * (self.block_unit() + 2))
+        self.stretches = add_part(layout, sizeof(Stretch) * (self.block_unit() + 3))
         self.fresh = add_part(layout, tiles_in(most_screened) * self.tile_bytes())
         self.fresh_labels = add_part(layout, 4 * most_screened)
         self.columns = add_part(layout, self.column_bytes())
         self.queue = add_part(layout, queue_bytes(self.count))
         self.row = add_part(layout, 8 * self.width)
         self.roughs = add_part(layout, 8 * total)
+        if self.heads is not None:
+            self.rounded = add_part(layout, 4 * tile_size(self.width, 16))
+            self.fresh_heads = add_part(layout, tiles_in(most_screened) * self.heads.tile_bytes())
+            self.fresh_uppers = add_part(layout, 4 * most_screened)
+            self.fresh_bounds = add_part(layout, 2 * total)
 
     cdef inline Py_ssize_t record_words(self) noexcept nogil:
         return factor_words + words_in(self.width, self.bits)
@@ -94,40 +102,46 @@ cdef class Pairs(Screening):
     cdef inline Py_ssize_t column_bytes(self) noexcept nogil:
         return 4 * tile_points * round_up(self.width, 4)
 
-    cdef int allocate(
-        self,
-        const Round* round,
-        Gauge gauge,
-        int bits,
-        Py_ssize_t bundle_rows,
-        Pairs opening,
-        Team team,
-    ) except -1:
-        """`bundle_rows` is 0 for no bounds. `opening` is the first round's, if that was a Pairs."""
+    cdef int allocate(self, const Round* round, Gauge gauge, int bits, Places places) except -1:
+        """For rounds without bounds."""
         self.begin(round, gauge)
         self.width, self.count, self.bits = round.points.width, round.centroids.count, bits
-        cdef Py_ssize_t origin, origins = gauge.origin_count, rows = round.points.count
-        self.records = Buffer(4 * origins * (self.count + 1) * self.record_words(), True)
-        self.losses, self.spans = Buffer(4 * origins), Buffer(2 * sizeof(Py_ssize_t) * origins)
+        self.records = new_records(gauge.origin_count, self.count, self.width, bits)
+        self.losses = Buffer(4 * gauge.origin_count)
         self.whole_drifts = Buffer(2 * round_up(self.count + 1, tile_points), True)
-        cdef int32_t* last
-        cdef Factors never = Factors(INFINITY, 0, 0, 0)
-        for origin in range(origins):
-            last = self.table_of(origin).records + self.count * self.record_words()
-            memcpy(last, &never, sizeof(Factors))
-        self.places = self.span_of(0)[1] = rows
-        self.span_of(0)[0] = 0
-        self.reorders = origins > 1
-        self.keeps_packed = bundle_rows > 0
-        self.bundle_rows = bundle_rows or most_screened
-        if opening is not None:
-            self.order, self.spans, self.places = opening.order, opening.spans, opening.places
-        elif self.reorders:
-            self.sort_by_origin(round, team)
-        if self.keeps_packed:
-            self.sort_by_label(round)
-            if bits == 16 and self.width <= WIDEST_FIRST_BOUNDS:
-                self.place_centroids(round)
+        self.places, self.bundle_rows = places, most_screened
+        return 0
+
+    cdef bint reorders(self) noexcept nogil:
+        return self.places.order is not None
+
+    cdef int keep_bounds(self, const Round* round, Py_ssize_t bundle_rows) except -1:
+        """The round packs the rows in their new order."""
+        self.keeps_packed, self.bundle_rows = True, bundle_rows
+        self.places = self.places.by_label(round, bundle_rows)
+        cdef Py_ssize_t places = self.places.count
+        self.tiles = Buffer(tiles_in(places) * self.tile_bytes())
+        self.tiles.final = True
+        self.uppers = Buffer(4 * places)
+        self.bounds = Buffer(2 * (places // bundle_rows) * round_up(self.count, tile_points))
+        if self.has_first_bounds():
+            self.place_centroids(round)
+        return 0
+
+    cdef bint has_first_bounds(self) noexcept:
+        return self.keeps_packed and self.bits == 16 and self.width <= WIDEST_FIRST_BOUNDS
+
+    cdef int try_heads(self, const Round* round, Py_ssize_t most, bint is_forced) except -1:
+        """Without kept bounds they serve one round, in which the rows are sorted for them."""
+        cdef Places places = self.places
+        if not self.keeps_packed:
+            places = places.by_label(round, self.bundle_rows)
+        self.heads = choose_heads(round, self.gauge, places.rows(), self.bits, most, is_forced)
+        if self.heads is not None:
+            self.places = places
+            if self.keeps_packed:
+                self.heads.tiles = Buffer(tiles_in(places.count) * self.heads.tile_bytes())
+                self.heads.tiles.final = True
         return 0
 
     cdef int place_centroids(self, const Round* round) except -1:
@@ -163,7 +177,7 @@ cdef class Pairs(Screening):
         )
 
     cdef Py_ssize_t packing_bytes(self) noexcept:
-        return self.column_bytes() + self.tile_bytes()
+        return self.column_bytes() + 4 * (tile_size(self.width, 16) + tile_size(self.width, 8))
 
     cdef void pack_centroids(
         self, const Rows* centroids, ptrdiff_t* indices, Py_ssize_t count, char* scratch
@@ -177,6 +191,12 @@ cdef class Pairs(Screening):
         for origin in range(self.gauge.origin_count):
             placing, table = self.gauge.placing(centroids, origin), self.table_of(origin)
             kernels.pack_centroids(&placing, indices, <float*>scratch, tile, &table)
+        cdef Heads heads
+        if self.heads is not None:
+            heads = self.heads.table()
+            kernels.pack_centroid_heads(
+                &heads, indices, <float*>scratch, tile, tile + tile_size(self.width, 16)
+            )
 
     cdef int prepare(self, const Round* round, Team team) except -1:
         self.follow(round, team, self.centroid_offset != kernels.centroid_offset)
@@ -192,66 +212,6 @@ cdef class Pairs(Screening):
             (<float*>self.losses.data)[index] = kernels.centroid_loss(&table)
         return 0
 
-    cdef int sort_by_origin(self, const Round* round, Team team) except -1:
-        cdef Py_ssize_t row, origin, rows = round.points.count
-        cdef int32_t* origins = round.labels  # They are not in use yet.
-        find_origins(&round.points, self.gauge, origins, team)
-        memset(self.spans.data, 0, self.spans.size)
-        for row in range(rows):
-            self.span_of(origins[row])[1] += 1
-        self.places = 0
-        for origin in range(self.gauge.origin_count):
-            self.span_of(origin)[0] = self.places
-            self.places += round_up(self.span_of(origin)[1], most_screened)
-            self.span_of(origin)[1] = self.span_of(origin)[0]
-        self.order = Buffer(4 * self.places, True)
-        for row in range(rows):
-            (<int32_t*>self.order.data)[self.span_of(origins[row])[1]] = <int32_t>row
-            self.span_of(origins[row])[1] += 1
-        self.order.final = True
-        memset(round.labels, 255, 4 * round_up(rows, tile_points))
-        return 0
-
-    cdef int sort_by_label(self, const Round* round) except -1:
-        """A counting sort of each origin's rows. The round then packs them in their new order."""
-        cdef Py_ssize_t origin, place, row, first = 0, places = 0
-        cdef Py_ssize_t* span
-        for origin in range(self.gauge.origin_count):
-            places += round_up(self.span_of(origin)[1] - self.span_of(origin)[0], self.bundle_rows)
-        cdef Buffer order = Buffer(4 * places, True), counts = Buffer(4 * (self.count + 1))
-        self.placed_labels = Buffer(4 * places, True)
-        cdef const int32_t* before = self.row_order()
-        cdef int32_t* starts = <int32_t*>counts.data
-        cdef int32_t* placed_labels = <int32_t*>self.placed_labels.data
-        cdef int32_t label
-        for origin in range(self.gauge.origin_count):
-            span = self.span_of(origin)
-            memset(starts, 0, counts.size)
-            starts[0] = <int32_t>first
-            for place in range(span[0], span[1]):
-                starts[round.labels[row_in(before, place)] + 1] += 1
-            for label in range(self.count):
-                starts[label + 1] += starts[label]
-                for place in range(starts[label], starts[label + 1]):
-                    placed_labels[place] = label
-            for place in range(span[0], span[1]):
-                row = row_in(before, place)
-                (<int32_t*>order.data)[starts[round.labels[row]]] = <int32_t>row
-                starts[round.labels[row]] += 1
-            span[0], span[1] = first, first + span[1] - span[0]
-            first = round_up(span[1], self.bundle_rows)
-        self.order, self.places = order, places
-        self.tiles = Buffer(tiles_in(places) * self.tile_bytes())
-        self.order.final = self.tiles.final = True
-        self.uppers = Buffer(4 * places)
-        self.bounds = Buffer(2 * (places // self.bundle_rows) * round_up(self.count, tile_points))
-        return 0
-
-    cdef inline const int32_t* row_order(self) noexcept nogil:
-        if self.order is None:
-            return NULL
-        return <const int32_t*>self.order.data
-
     cdef Py_ssize_t relabel(
         self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, Change* changes
     ) noexcept nogil:
@@ -261,34 +221,52 @@ cdef class Pairs(Screening):
             self.drifts(),
             first,
             first,
-            self.row_order(),
-            NULL,
+            self.places.rows(),
+            self.places.own_labels(),
             changes,
             <int32_t*>(scratch + self.queue),
             0,
             <double*>(scratch + self.row),
             <double*>(scratch + self.roughs),
         )
-        if self.keeps_packed:
-            contests.placed_labels = <int32_t*>self.placed_labels.data
+        cdef Heads head_table
+        cdef const Heads* heads = NULL
+        if self.heads is not None:
+            head_table, heads = self.heads.table(), &head_table
         cdef PairWork work = self.work_space(scratch, &contests)
         cdef Py_ssize_t rows, origin = 0, place = first
         cdef Py_ssize_t step = self.bundle_rows
         cdef PairCentroids table
         cdef Bundle bundle
         while place < first + count:
-            while place >= self.span_of(origin)[1]:
+            while place >= self.places.span_of(origin)[1]:
                 origin += 1
-            rows = min(step, self.span_of(origin)[1] - place)
+            rows = min(step, self.places.span_of(origin)[1] - place)
             bundle = self.bundle_at(round, place, rows, scratch)
             if packs:
-                self.pack(round, origin, place, &bundle, scratch)
+                self.pack(round, origin, place, &bundle, heads, scratch)
             work.ahead = self.next_reads(round, place + step, step, packs, scratch)
             table, contests.bundle = self.table_of(origin), place
-            kernels.screen_pairs(&bundle, &table, &work)
+            kernels.screen_pairs(&bundle, &table, heads, &work)
             place += step
         settle_contests(&contests)
-        return contests.changes - changes
+        if round.has_labels or contests.placed_labels == NULL:
+            return contests.changes - changes
+        return self.list_all(first, count, changes)
+
+    cdef Py_ssize_t list_all(
+        self, Py_ssize_t first, Py_ssize_t count, Change* changes
+    ) noexcept nogil:
+        """A row whose guess was right has no label yet either."""
+        cdef Py_ssize_t origin, place, listed = 0
+        cdef const Py_ssize_t* span
+        for origin in range(self.gauge.origin_count):
+            span = self.places.span_of(origin)
+            for place in range(max(span[0], first), min(span[1], first + count)):
+                changes[listed].row = <int32_t>(self.places.rows()[place] - first)
+                changes[listed].label = self.places.own_labels()[place]
+                listed += 1
+        return listed
 
     cdef PairWork work_space(self, char* scratch, Contests* contests) noexcept nogil:
         cdef Py_ssize_t total = self.count + 2 * tile_points
@@ -311,20 +289,27 @@ cdef class Pairs(Screening):
     cdef Bundle bundle_at(
         self, const Round* round, Py_ssize_t place, Py_ssize_t rows, char* scratch
     ) noexcept nogil:
-        if self.keeps_packed:
-            return Bundle(
-                self.tile_at(place),
-                rows,
-                <const int32_t*>self.placed_labels.data + place,
-                <float*>self.uppers.data + place,
-                self.bounds_at(place),
-                round.is_first,
-            )
+        cdef Bundle bundle = Bundle(
+            <const int32_t*>(scratch + self.fresh), NULL, rows, NULL, NULL, NULL, round.is_first
+        )
         cdef int32_t* labels = <int32_t*>(scratch + self.fresh_labels)
         cdef Py_ssize_t row
+        if self.keeps_packed:
+            bundle.tiles, bundle.bounds = self.tile_at(place), self.bounds_at(place)
+            bundle.uppers = <float*>self.uppers.data + place
+            if self.heads is not None:
+                bundle.head_tiles = self.heads.tile_at(place)
+        elif self.heads is not None:
+            bundle.head_tiles = <const int32_t*>(scratch + self.fresh_heads)
+            bundle.uppers = <float*>(scratch + self.fresh_uppers)
+            bundle.bounds, bundle.is_new = <uint16_t*>(scratch + self.fresh_bounds), True
+        if self.places.labels is not None:
+            bundle.labels = self.places.own_labels() + place
+            return bundle
         for row in range(most_screened):
-            labels[row] = round.labels[row_in(self.row_order(), place + min(row, rows - 1))]
-        return Bundle(<const int32_t*>(scratch + self.fresh), rows, labels, NULL, NULL, False)
+            labels[row] = round.labels[row_in(self.places.rows(), place + min(row, rows - 1))]
+        bundle.labels = labels
+        return bundle
 
     cdef inline const int32_t* tile_at(self, Py_ssize_t place) noexcept nogil:
         return <int32_t*>self.tiles.data + place // tile_points * tile_size(self.width, self.bits)
@@ -334,14 +319,21 @@ cdef class Pairs(Screening):
         return <uint16_t*>self.bounds.data + bundle * round_up(self.count, tile_points)
 
     cdef void pack(
-        self, const Round* round, Py_ssize_t origin, Py_ssize_t place, Bundle* bundle, char* scratch
+        self,
+        const Round* round,
+        Py_ssize_t origin,
+        Py_ssize_t place,
+        const Bundle* bundle,
+        const Heads* heads,
+        char* scratch,
     ) noexcept nogil:
         cdef Placing placing = self.gauge.placing(&round.points, origin)
+        cdef const int32_t* order = self.places.rows()
         cdef ptrdiff_t rows[tile_points]
         cdef Py_ssize_t tile, lane, last = place + bundle.row_count - 1
         for tile in range(tiles_in(round_up(bundle.row_count, most_screened))):
             for lane in range(tile_points):
-                rows[lane] = row_in(self.row_order(), min(place + tile * tile_points + lane, last))
+                rows[lane] = row_in(order, min(place + tile * tile_points + lane, last))
             kernels.pack_points(
                 &placing,
                 rows,
@@ -349,6 +341,13 @@ cdef class Pairs(Screening):
                 <float*>(scratch + self.columns),
                 <int32_t*>bundle.tiles + tile * tile_size(self.width, self.bits),
             )
+            if heads != NULL:
+                kernels.pack_point_heads(
+                    heads,
+                    <float*>(scratch + self.columns),
+                    <int32_t*>(scratch + self.rounded),
+                    <int32_t*>bundle.head_tiles + tile * tile_size(self.heads.width, 8),
+                )
 
     cdef Ahead next_reads(
         self, const Round* round, Py_ssize_t place, Py_ssize_t rows, bint packs, char* scratch
@@ -356,19 +355,24 @@ cdef class Pairs(Screening):
         """What the bundle at this place will read."""
         cdef Stretch* first = <Stretch*>(scratch + self.stretches)
         cdef Py_ssize_t row, size = self.width * round.points.item_size
-        rows = min(rows, self.places - place)
+        rows = min(rows, self.places.count - place)
         if rows <= 0:
             return Ahead(first, first)
         if not packs:
             size = tiles_in(rows) * self.tile_bytes()
             first[0] = Stretch(<const char*>self.tile_at(place), size)
             first[1] = Stretch(<const char*>self.bounds_at(place), 2 * self.count)
-            return Ahead(first, first + 2)
-        if self.order is None:
+            if self.heads is None:
+                return Ahead(first, first + 2)
+            size = tiles_in(rows) * self.heads.tile_bytes()
+            first[2] = Stretch(<const char*>self.heads.tile_at(place), size)
+            return Ahead(first, first + 3)
+        cdef const int32_t* order = self.places.rows()
+        if order == NULL:
             first[0] = Stretch(round.points.data + place * size, rows * size)
             return Ahead(first, first + 1)
         for row in range(rows):
-            first[row] = whole_lines(round.points.data + self.row_order()[place + row] * size, size)
+            first[row] = whole_lines(round.points.data + order[place + row] * size, size)
         return Ahead(first, first + rows)
 
 

@@ -1,6 +1,6 @@
 # Which strategy suits a shard: by its shape and by a probe of a few of its rows.
-# Uses: simd/kernels, base/team, assign/gauge, assign/origins, assign/strategy, assign/plain,
-#   assign/slack, assign/pairs, assign/probe
+# Uses: simd/kernels, base/buffers, base/team, assign/gauge, assign/origins, assign/strategy,
+#   assign/plain, assign/slack, assign/places, assign/head_probe, assign/pairs, assign/probe
 
 # With fewer rows, packing the centroids costs more than measuring every distance.
 cdef Py_ssize_t LEAST_SCREENED_ROWS = 32
@@ -12,6 +12,8 @@ cdef Py_ssize_t SCORE_COLUMNS = 8
 cdef Py_ssize_t LEAST_BOUNDED_WIDTH = 128
 # Without them the pair screen is the quicker from this width on, and may pay in eight bits.
 cdef Py_ssize_t LEAST_PAIR_WIDTH = 32
+# So few centroids are scored in one run, which no bundle's bounds can shorten.
+cdef Py_ssize_t MOST_UNSORTED_CENTROIDS = 4
 # Below this product, remote groups are measured in float64 sooner than they are told apart.
 cdef Py_ssize_t LEAST_REMOTE_VALUES = 200
 # The proofs of the screens' margins hold up to these sizes.
@@ -51,7 +53,8 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     if name is None and terms.is_reused and not (is_large or gauge.origin_count > 1):
         name = "slack"
     # Bundles need labels to be sorted by, and the first means are a fairer probe than a start.
-    cdef bint is_opening = terms.is_reused and opening is None and name != "slack"
+    cdef bint is_opening = terms.is_reused and round.guesses == NULL and name != "slack"
+    is_opening &= count > MOST_UNSORTED_CENTROIDS or not probes
     terms.is_reused &= not is_opening
     if name is None:
         name = quickest_screen(round, gauge, terms, probes)
@@ -69,23 +72,37 @@ cdef Strategy new_screen(
         has_room = terms.row_budget >= 4 + 2 * round.points.width
         slack.allocate(round, gauge, terms.is_reused and has_room)
         return slack
-    cdef int bits = {"pairs8": 8, "pairs16": 16}[name]
-    cdef Py_ssize_t bundle_rows = bundle_within(terms, round, gauge, bits)
+    cdef int bits = {"pairs8": 8, "pairs16": 16, "heads": 8}[name]
     cdef Pairs pairs = Pairs.__new__(Pairs)
-    earlier = opening if isinstance(opening, Pairs) else None
-    pairs.allocate(round, gauge, bits, bundle_rows, earlier, team)
+    if isinstance(opening, Pairs):
+        pairs.allocate(round, gauge, bits, (<Pairs>opening).places)
+    else:
+        pairs.allocate(round, gauge, bits, places_by_origin(round, gauge, team))
+    cdef Bundling bundling = bundling_within(terms, round, gauge, bits)
+    if bundling.rows > 0:
+        pairs.keep_bounds(round, bundling.rows)
+    # Heads need upper bounds, and so labels. A single round keeps none of them.
+    if round.guesses == NULL or gauge.origin_count > 1 or round.points.count > INT32_MAX // 2:
+        return pairs
+    cdef Py_ssize_t most = widest_head(round, bundling.spare_bytes if terms.is_reused else INFINITY)
+    if name == "heads":
+        most = min(most, round_up(round.points.width // 3, tile_points))
+    else:
+        most = 0 if pairs.has_first_bounds() else min(most, most_axes(round, bits))
+    if most > 0:
+        pairs.try_heads(round, most, name == "heads")
     return pairs
 
 
-cdef Py_ssize_t bundle_within(Terms terms, const Round* round, Gauge gauge, int bits) noexcept:
-    return choose_bundle(round, gauge, bits, terms.row_budget) if terms.is_reused else 0
+cdef Bundling bundling_within(Terms terms, const Round* round, Gauge gauge, int bits) noexcept:
+    return choose_bundling(round, gauge, bits, terms.row_budget if terms.is_reused else 0)
 
 
 cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, bint probes):
     """Costs are in cycles for a row."""
     cdef Py_ssize_t width = round.points.width, count = round.centroids.count
-    cdef bint keeps_8 = bundle_within(terms, round, gauge, 8) > 0
-    cdef bint keeps_16 = bundle_within(terms, round, gauge, 16) > 0
+    cdef bint keeps_8 = bundling_within(terms, round, gauge, 8).rows > 0
+    cdef bint keeps_16 = bundling_within(terms, round, gauge, 16).rows > 0
     cdef bint needs_pairs = gauge.origin_count > 1
     if width < LEAST_PAIR_WIDTH:
         return "pairs16" if keeps_16 or needs_pairs else "slack"

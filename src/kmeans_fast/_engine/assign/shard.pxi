@@ -1,7 +1,7 @@
 # A shard remembers a block of rows between rounds: labels, bounds and a packed copy. An array in
 # memory, a block of a file and a Dask partition are each one shard.
 # Uses: simd/kernels, base/buffers, base/rows, base/distances, base/team, update/sums, assign/gauge,
-#   assign/strategy, assign/selection, assign/block_jobs
+#   assign/strategy, assign/pairs, assign/selection, assign/block_jobs
 
 # The default budget: this much for each value, and a flat allowance.
 BUDGET_PER_VALUE = 7
@@ -20,12 +20,12 @@ cdef class Shard:
     `reused`: more rounds may follow the first, so bounds and a packed copy are worth keeping.
     `budget`: the most bytes to keep for the rows; LEAST_ROW_BYTES a row are kept in any case.
     `reads_are_dear`: prefer bounds that leave rows unread. `strategy` overrides the selection:
-    "plain", "slack", "pairs8" or "pairs16". A shard pickles, and copy.deepcopy shares its
-    packed rows. After an exception it is of no more use.
+    "plain", "slack", "pairs8", "pairs16" or "heads". A shard pickles, and copy.deepcopy shares
+    its packed rows. After an exception it is of no more use.
     """
     cdef readonly bint has_tied  # whether a label, in any round, may have hung on the indices
     cdef bint reused, reads_are_dear
-    cdef object budget, strategy_name
+    cdef object budget, strategy_name, guesses
     cdef Strategy strategy
     cdef Buffer label_space
     cdef Py_ssize_t count, width, centroid_count
@@ -38,6 +38,10 @@ cdef class Shard:
     def fixed_bytes(centroid_count, width):
         """At most what a shard keeps whatever its rows: centroids twice, and a gauge."""
         return centroid_count * (12 * width + 160) + 160 * width + 8192
+
+    def suggest(self, guesses):
+        """Before the first round: int32 labels that are mostly right. They only save time."""
+        self.guesses = guesses
 
     def assign(self, points, weights, centroids, Sums sums, Team team):
         """Label each point with its nearest centroid. Changes are recorded in `sums`, if given."""
@@ -58,6 +62,7 @@ cdef class Shard:
             workers = job.sums.reserve(workers)
         team.run(job, self.strategy.place_count(&job.round), job.round.block_rows, workers)
         self.has_tied |= job.ties.load()
+        self.guesses = None
         return self.strategy.finish()
 
     def open_rows(self, centroids, Team team):
@@ -67,7 +72,7 @@ cdef class Shard:
         if self.strategy.is_opening or not self.strategy.closes_rows():
             return np.ones(self.count, bool)
         cdef MarkOpen job = MarkOpen.__new__(MarkOpen)
-        job.round.points = Rows(NULL, self.count, self.width, 8)
+        job.round.points, job.round.has_labels = Rows(NULL, self.count, self.width, 8), True
         self.take_centroids(&job.round, centroids, team)
         marks = new_array(self.count, bool)
         job.strategy, job.marks = self.strategy, <uint8_t*>address_of(marks)
@@ -80,6 +85,13 @@ cdef class Shard:
         """The name of the last round's strategy. The second round may select another."""
         name = type(self.strategy).__name__.lower()
         return f"{name}{(<Pairs>self.strategy).bits}" if name == "pairs" else name
+
+    @property
+    def head_width(self):
+        """How many axes the heads of the last round had."""
+        if not isinstance(self.strategy, Pairs) or (<Pairs>self.strategy).heads is None:
+            return 0
+        return (<Pairs>self.strategy).heads.width
 
     @property
     def origin_count(self):
@@ -110,6 +122,9 @@ cdef class Shard:
             raise ValueError("a shard needs as many centroids, of its own width, in every round")
         if not 0 < self.centroid_count < 2147483647:
             raise ValueError("there must be from 1 to 2,147,483,646 centroids")
+        round.guesses = round.labels if round.has_labels else NULL
+        if self.guesses is not None and not round.has_labels:
+            round.guesses = self.checked_guesses()
         if round.is_first:
             self.strategy = select_strategy(
                 round,
@@ -118,7 +133,17 @@ cdef class Shard:
                 Terms(self.row_budget(), self.reused, self.reads_are_dear),
                 team,
             )
+            if self.strategy.reorders() and not round.has_labels:
+                memset(round.labels, 255, self.label_space.size)  # No block would find its own.
         return self.strategy.prepare(round, team)
+
+    cdef const int32_t* checked_guesses(self) except NULL:
+        guesses = self.guesses
+        if guesses.dtype != np.int32 or guesses.shape != (self.count,):
+            raise ValueError("each row needs an int32 guess")
+        if guesses.min() < 0 or guesses.max() >= self.centroid_count:
+            raise ValueError("each guess must be the index of a centroid")
+        return <const int32_t*>address_of(guesses)
 
     cdef double row_budget(self) except? -1:
         cdef double size = BUDGET_PER_VALUE * self.width * self.count + BUDGET_ALLOWANCE

@@ -12,7 +12,7 @@ cdef Py_ssize_t TRIAL_ROWS = 64
 cdef class Slack(Screening):
     cdef Buffer slack, packed, tiled_centre
     cdef Buffer coordinates, biases, far_norms, step_space
-    cdef Py_ssize_t width, even_width
+    cdef Py_ssize_t count, width, even_width
     cdef float nearest_far
     cdef Part open, work, fresh, tile
 
@@ -47,7 +47,8 @@ cdef class Slack(Screening):
         for index in range(padded_count):
             (<int32_t*>self.biases.data)[index] = NO_SCORE
         self.far_norms = Buffer(4 * round.centroids.count)
-        self.step_space = Buffer(4 * (round.centroids.count + 1), True)
+        self.count = round.centroids.count
+        self.step_space = Buffer(4 * (max(self.count, <Py_ssize_t>least_steps) + 1), True)
         return 0
 
     cdef bint closes_rows(self) noexcept:
@@ -99,7 +100,7 @@ cdef class Slack(Screening):
         self, const SlackBlock* block, Py_ssize_t count, int32_t* open
     ) noexcept nogil:
         cdef const float* steps = <const float*>self.step_space.data + 1
-        return kernels.wear_slack(block, count, steps, self.step_space.size // 4 - 1, open)
+        return kernels.wear_slack(block, count, steps, self.count, open)
 
     cdef void mark_open(
         self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, uint8_t* marks

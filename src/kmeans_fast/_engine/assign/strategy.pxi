@@ -8,6 +8,7 @@ cdef int32_t NO_SCORE = 2147483647
 cdef struct Round:
     Rows points, centroids
     int32_t* labels  # -1 before the first round; padded to a whole tile
+    const int32_t* guesses  # labels that are mostly right, or NULL
     atomic[int]* ties  # set if a row is as near to two centroids
     bint is_first  # The strategy's arrays for these rows are still to be filled.
     bint has_labels  # False in the shard's first round.
@@ -17,7 +18,10 @@ cdef struct Round:
 cdef class Strategy:
     """Holds what is remembered of a shard's rows, in buffers and numbers that pickle."""
     cdef bint is_opening  # It serves the first round only, and another is then selected.
-    cdef bint reorders  # Its blocks are not runs of rows, so it clears all labels itself.
+
+    cdef bint reorders(self) noexcept nogil:
+        """Whether its blocks are other than runs of rows."""
+        return False
 
     cdef Py_ssize_t place_count(self, const Round* round) noexcept:
         """What the blocks are cut from: a place for each row, and any gaps between them."""

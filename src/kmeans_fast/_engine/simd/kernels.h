@@ -19,6 +19,8 @@ constexpr unsigned all_lanes = (1u << tile_points) - 1;
 constexpr int screen_radius = 32000;
 // It takes centroids in runs of this many.
 constexpr int run_centroids = 8;
+// Its table of the centroids' steps has room for this many, however few there are.
+constexpr int least_steps = 128;
 
 // The pair screen scores this many pairs at a time, which the nearest cache holds, and at most this
 // many points together.
@@ -104,8 +106,17 @@ struct PairCentroids {
     const float* placed;
 };
 
+struct Heads {
+    const int32_t* axes;  // [axis][word], in 16 bits
+    ptrdiff_t row_width;
+    float unit;               // In it, the axes lengthen no vector.
+    ptrdiff_t least_open;     // A bundle with fewer open centroids does without its heads.
+    PairCentroids centroids;  // in 8 bits; their width is the number of axes
+};
+
 struct Bundle {
     const int32_t* tiles;
+    const int32_t* head_tiles;  // Only a bundle with bounds can have them.
     ptrdiff_t row_count;  // Copies of a row fill the tiles up to a multiple of most_screened.
     const int32_t* labels;
     float* uppers;     // on each row's distance to its nearest centroid
@@ -193,7 +204,14 @@ struct Kernels {
                            const PairCentroids* table);
     float (*centroid_loss)(const PairCentroids* table);
     void (*place_centroids)(const Placing* from, const ptrdiff_t* rows, float* columns);
-    void (*screen_pairs)(const Bundle* bundle, const PairCentroids* centroids, PairWork* work);
+    void (*screen_pairs)(const Bundle* bundle, const PairCentroids* centroids, const Heads* heads,
+                         PairWork* work);
+
+    void (*pack_point_heads)(const Heads* heads, float* columns, int32_t* rounded, int32_t* tile);
+    void (*pack_centroid_heads)(const Heads* heads, const ptrdiff_t* rows, float* columns,
+                                int32_t* rounded, int32_t* tile);
+    void (*multiply_tile)(const float* table, ptrdiff_t count, ptrdiff_t step, ptrdiff_t depth,
+                          ptrdiff_t depth_step, const float* tile, float* product);
 
     int64_t (*move_points)(const Ledger* ledger, const Moves* moves);
     void (*drain_digits)(int64_t* total, int64_t* part, ptrdiff_t count);

@@ -28,7 +28,7 @@ cdef extern from "<simd/ranking_kernels.h>" namespace "kmeans_fast" nogil:
 cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
     enum:
         tile_points, screen_radius, run_centroids, untold, scored_pairs, most_screened
-        factor_words
+        factor_words, least_steps
 
     ptrdiff_t words_in(ptrdiff_t width, int bits)
     ptrdiff_t tile_size(ptrdiff_t width, int bits)
@@ -74,8 +74,16 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         float loss
         const float* placed
 
+    struct Heads:
+        const int32_t* axes
+        ptrdiff_t row_width
+        float unit
+        ptrdiff_t least_open
+        PairCentroids centroids
+
     struct Bundle:
         const int32_t* tiles
+        const int32_t* head_tiles
         ptrdiff_t row_count
         const int32_t* labels
         float* uppers
@@ -155,7 +163,12 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         ) const
         float centroid_loss(const PairCentroids*) const
         void place_centroids(const Placing*, const ptrdiff_t*, float*) const
-        void screen_pairs(const Bundle*, const PairCentroids*, PairWork*) const
+        void screen_pairs(const Bundle*, const PairCentroids*, const Heads*, PairWork*) const
+        void pack_point_heads(const Heads*, float*, int32_t*, int32_t*) const
+        void pack_centroid_heads(const Heads*, const ptrdiff_t*, float*, int32_t*, int32_t*) const
+        void multiply_tile(
+            const float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t, const float*, float*
+        ) const
         int64_t move_points(const Ledger*, const Moves*) const
         void drain_digits(int64_t*, int64_t*, ptrdiff_t) const
         bint divide_leading(

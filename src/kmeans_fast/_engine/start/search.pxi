@@ -10,6 +10,7 @@ cdef extern from "<start/search/search.h>" namespace "kmeans_fast::search" nogil
         Search(const Input& input, const Caller& caller) except +
         ptrdiff_t find(ptrdiff_t clusters, Effort effort, double* means) except +
         ptrdiff_t mend(ptrdiff_t clusters, double work, int32_t* labels, double* means) except +
+        const vector[int32_t]& found_labels()
 
 
 cdef int report_step(
@@ -102,3 +103,12 @@ cdef class Searcher:
                     table[row * self.width] = 1  # Its points cancel, so any direction is as good.
         means += 0.0  # Copies of a row may differ in the sign of a zero.
         return means
+
+    def labels(self):
+        """After find: the index of each searched row's mean, or None if the rows are thin."""
+        cdef Py_ssize_t count = self.search.found_labels().size()
+        if count == 0:
+            return None
+        labels = new_array(count, np.int32)
+        memcpy(address_of(labels), self.search.found_labels().data(), 4 * count)
+        return labels

@@ -123,8 +123,8 @@ inline Floats gather(const float* table, const int32_t* indices) {
     return each_lane<float, lanes>([&](int i) { return table[indices[i]]; });
 }
 
-// The same from a table of short_table entries, which may be held in registers. A negative index
-// gives any value.
+// The same from a table of short_table entries, which may be held in registers. An index counts
+// modulo that, and a negative one gives any value.
 constexpr int short_table = 0;
 inline Floats look_up(const float* table, const int32_t* indices) { return gather(table, indices); }
 

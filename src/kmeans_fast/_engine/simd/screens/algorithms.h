@@ -4,6 +4,7 @@
 
 #include "distances.h"
 #include "exact_sums.h"
+#include "heads.h"
 #include "pack_tile.h"
 #include "pair_screen.h"
 #include "priced_tile.h"
@@ -37,6 +38,9 @@ constexpr Kernels kernels_named(const char* name) {
     table.centroid_loss = centroid_loss;
     table.place_centroids = place_centroids;
     table.screen_pairs = screen_pairs;
+    table.pack_point_heads = pack_point_heads;
+    table.pack_centroid_heads = pack_centroid_heads;
+    table.multiply_tile = multiply_tile;
     table.move_points = move_points;
     table.drain_digits = drain_digits;
     table.divide_leading = divide_leading;

@@ -97,13 +97,13 @@ ALWAYS_INLINE Floats choose_step(const Spread& spread, ptrdiff_t width, bool is_
     return dot8_wraps ? maximum(step, part(spread.strand, 124)) : step;
 }
 
-// One vector of lanes, from their placed columns.
+// One vector of lanes, from their placed columns. A row from `longest` on is out of range.
 template <int bits>
-void pack_lanes(const float* columns, ptrdiff_t width, bool is_centroid, int32_t* tile) {
+void pack_lanes(const float* columns, ptrdiff_t width, bool is_centroid, float longest,
+                int32_t* tile) {
     constexpr int per_word = 32 / bits;
     const Floats zero = splat(0.0f), rounder = splat(0x1.8p23f);
     const Spread spread = measure_spread(columns, round_up(width, 4));
-    const float longest = is_centroid ? longest_centroid : longest_point;
     const auto if_near = [&](Floats near, Floats otherwise) {
         return pick_less(spread.square, splat(longest * longest), near, otherwise);
     };
@@ -168,8 +168,9 @@ inline void pack_rows(const Placing& from, const ptrdiff_t* rows, int bits, bool
     else
         place_rows<uint8_t>(from, rows, from.float_centre, work);
     const auto pack = bits == 8 ? pack_lanes<8> : pack_lanes<16>;
+    const float longest = is_centroid ? longest_centroid : longest_point;
     for (int lane = 0; lane < tile_points; lane += lanes)
-        pack(work + lane, from.width, is_centroid, tile + lane);
+        pack(work + lane, from.width, is_centroid, longest, tile + lane);
 }
 
 // Fills a tile from tile_points rows. `work` has room for as many placed rows.
@@ -183,22 +184,27 @@ inline float rounding_share(ptrdiff_t width, int bits) {
     return 0x1p-19f + (bits == 8 ? float(width) * 0x1p-23f : 0);
 }
 
-// The same for centroids, which may repeat. They go from the tile to their places in the table.
-void pack_centroids(const Placing* from, const ptrdiff_t* rows, float* work, int32_t* tile,
-                    const PairCentroids* table) {
-    pack_rows(*from, rows, table->bits, true, work, tile);
+// Copies a tile of centroids, which may repeat, to their places in the table.
+inline void store_records(const int32_t* tile, const ptrdiff_t* rows, const PairCentroids& table) {
     float fields[field_count][tile_points];
     memcpy(fields, tile, sizeof fields);
-    const ptrdiff_t words = words_in(from->width, table->bits);
-    const float kept = 1 - rounding_share(from->width, table->bits);
+    const ptrdiff_t words = words_in(table.width, table.bits);
+    const float kept = 1 - rounding_share(table.width, table.bits);
     for (int lane = 0; lane < tile_points && (lane == 0 || rows[lane] != rows[lane - 1]); ++lane) {
-        int32_t* record = table->records + rows[lane] * (factor_words + words);
+        int32_t* record = table.records + rows[lane] * (factor_words + words);
         const Factors factors = {fields[square_field][lane] * kept, 2 * fields[step_field][lane],
                                  2 * fields[length_field][lane], 2 * fields[residual_field][lane]};
         memcpy(record, &factors, sizeof factors);
         for (ptrdiff_t word = 0; word < words; ++word)
             record[factor_words + word] = tile[(field_count + word) * tile_points + lane];
     }
+}
+
+// As pack_points.
+void pack_centroids(const Placing* from, const ptrdiff_t* rows, float* work, int32_t* tile,
+                    const PairCentroids* table) {
+    pack_rows(*from, rows, table->bits, true, work, tile);
+    store_records(tile, rows, *table);
 }
 
 // The least share such that no centroid's residual exceeds it of its length, plus a least residual.

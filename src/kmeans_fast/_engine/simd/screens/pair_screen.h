@@ -62,6 +62,17 @@ class TileScreen {
         decide();
     }
 
+    // As run, but only for work.gaps.
+    void measure_gaps(ptrdiff_t count, ptrdiff_t lines) {
+        limit_by_uppers();
+        for (ptrdiff_t first = 0; first < count; first += batch) {
+            const ptrdiff_t size = least(batch, count - first);
+            scores_.take(work_.list + first, size, work_.scores, work_.run_scores, work_.ahead,
+                         lines);
+            lower_gaps(work_.gaps + first, size);
+        }
+    }
+
   private:
     static constexpr int vectors = Scores<bits>::vectors, points = Scores<bits>::points;
     static constexpr ptrdiff_t batch = scored_pairs / points;
@@ -270,29 +281,60 @@ ptrdiff_t open_centroids(const Bundle& bundle, const PairCentroids& centroids, P
     return own_moved || any_moved(work.list, end - work.list, centroids) ? end - work.list : 0;
 }
 
-template <int bits>
-void screen_bundle(const Bundle& bundle, const PairCentroids& centroids, PairWork& work) {
-    ptrdiff_t count = centroids.count;
-    if (bundle.bounds != nullptr) {
-        count = open_centroids<bits>(bundle, centroids, work);
-        if (count == 0) return;
-        for (ptrdiff_t at = 0; at < count; at += lanes) store(work.gaps + at, splat(largest_bound));
-    } else {
-        for (int32_t index = 0; index < count; ++index) work.list[index] = index;
-    }
+// Readies work.list and work.gaps for a pass over the bundle. Returns how many lines of what lies
+// ahead to fetch with each run.
+inline ptrdiff_t begin_pass(const Bundle& bundle, const PairCentroids& centroids, ptrdiff_t count,
+                            PairWork& work) {
+    for (ptrdiff_t at = 0; bundle.bounds != nullptr && at < count; at += lanes)
+        store(work.gaps + at, splat(largest_bound));
     pad_list(work.list, count, centroids);
     ptrdiff_t lines = 0;
     for (const Stretch* stretch = work.ahead.next; stretch < work.ahead.end; ++stretch)
         lines += stretch->size / 64 + 1;
     const ptrdiff_t passes = 1 + (bundle.row_count - 1) / (screen_tiles * tile_points);
-    lines = lines / (passes * (1 + (count - 1) / screen_centroids)) + 1;
+    return lines / (passes * (1 + (count - 1) / screen_centroids)) + 1;
+}
+
+// Renews the bounds of the listed centroids from the heads, and keeps those that stay open.
+inline ptrdiff_t close_by_heads(Bundle bundle, const Heads& heads, ptrdiff_t count,
+                                PairWork& work) {
+    bundle.tiles = bundle.head_tiles;
+    const ptrdiff_t lines = begin_pass(bundle, heads.centroids, count, work);
+    each_screen<8>(bundle, heads.centroids, work,
+                   [&](auto&& screen) { screen.measure_gaps(count, lines); });
+    int32_t* end = work.list;
+    for (ptrdiff_t at = 0; at < count; ++at) {
+        const int32_t centroid = work.list[at];
+        const float gap = greatest(work.gaps[at], 0.0f);
+        bundle.bounds[centroid] = uint16_t(gap);
+        *end = centroid;
+        end += gap < 1;
+    }
+    return end - work.list;
+}
+
+template <int bits>
+void screen_bundle(const Bundle& bundle, const PairCentroids& centroids, const Heads* heads,
+                   PairWork& work) {
+    ptrdiff_t count = centroids.count;
+    if (bundle.bounds != nullptr) {
+        count = open_centroids<bits>(bundle, centroids, work);
+        if (heads != nullptr && count > heads->least_open)
+            count = close_by_heads(bundle, *heads, count, work);
+        if (count == 0) return;
+    } else {
+        for (int32_t index = 0; index < count; ++index) work.list[index] = index;
+    }
+    const ptrdiff_t lines = begin_pass(bundle, centroids, count, work);
     each_screen<bits>(bundle, centroids, work, [&](auto&& screen) { screen.run(count, lines); });
     for (ptrdiff_t at = 0; bundle.bounds != nullptr && at < count; ++at)
         bundle.bounds[work.list[at]] = uint16_t(greatest(work.gaps[at], 0.0f));
 }
 
 // Reports each row whose label may have to change, with candidates among which its nearest centroid
-// is.
-void screen_pairs(const Bundle* bundle, const PairCentroids* centroids, PairWork* work) {
-    (centroids->bits == 8 ? screen_bundle<8> : screen_bundle<16>)(*bundle, *centroids, *work);
+// is. `heads` may be null.
+void screen_pairs(const Bundle* bundle, const PairCentroids* centroids, const Heads* heads,
+                  PairWork* work) {
+    const auto screen = centroids->bits == 8 ? screen_bundle<8> : screen_bundle<16>;
+    screen(*bundle, *centroids, heads, *work);
 }

@@ -14,7 +14,18 @@ void pack_values(const double* values, const double* centre, double scale, ptrdi
     }
 }
 
-template <bool is_short>
+// From a table of so many short ones, or of any length for 0.
+template <int parts>
+ALWAYS_INLINE Floats step_of(const float* steps, const int32_t* labels) {
+    if constexpr (parts == 0) return gather(steps, labels);
+    Floats step = look_up(steps, labels);
+    for (int32_t first = short_table; first < parts * short_table; first += short_table)
+        step = as_floats(pick_less(load_ints(labels), splat(first), as_ints(step),
+                                   as_ints(look_up(steps + first, labels))));
+    return step;
+}
+
+template <int parts>
 ptrdiff_t wear_rows(const SlackBlock* block, ptrdiff_t count, const float* steps, int32_t* open) {
     const Floats downward = splat(1.0f - 0x1p-22f);  // Undoes a subtraction that rounded up.
     const int32_t* labels = block->labels;
@@ -24,7 +35,7 @@ ptrdiff_t wear_rows(const SlackBlock* block, ptrdiff_t count, const float* steps
         unsigned bits = 0;
         for (int part = 0; part < tile_vectors; ++part) {
             const ptrdiff_t at = first + part * lanes;
-            const Floats step = is_short ? look_up(steps, labels + at) : gather(steps, labels + at);
+            const Floats step = step_of<parts>(steps, labels + at);
             const Floats slack = multiply(subtract(load(slacks + at), step), downward);
             store(slacks + at, slack);
             bits |= at_most_bits(slack, splat(0.0f)) << part * lanes;
@@ -38,8 +49,12 @@ ptrdiff_t wear_rows(const SlackBlock* block, ptrdiff_t count, const float* steps
 // Takes each label's step off the slack, and lists the rows that have none left.
 ptrdiff_t wear_slack(const SlackBlock* block, ptrdiff_t count, const float* steps,
                      ptrdiff_t step_count, int32_t* open) {
-    return step_count <= short_table ? wear_rows<true>(block, count, steps, open)
-                                     : wear_rows<false>(block, count, steps, open);
+    static_assert(4 * short_table <= least_steps);
+    const auto wear = step_count <= short_table       ? wear_rows<1>
+                      : step_count <= 2 * short_table ? wear_rows<2>
+                      : step_count <= 4 * short_table ? wear_rows<4>
+                                                      : wear_rows<0>;
+    return wear(block, count, steps, open);
 }
 
 // Transposes rows into tile[word][lane].

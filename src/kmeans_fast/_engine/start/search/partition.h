@@ -101,6 +101,15 @@ class Partition {
             table = std::copy_n(mean(cluster), points.width, table);
     }
 
+    // Each member's place among those means.
+    void write_labels(std::int32_t* labels) const {
+        std::int32_t place = 0;
+        for (const Cluster& cluster : clusters) {
+            for (const Member& member : cluster.members) labels[member.row] = place;
+            place += cluster.is_live();
+        }
+    }
+
     Index count() const {
         return std::count_if(clusters.begin(), clusters.end(),
                              [](const Cluster& cluster) { return cluster.is_live(); });

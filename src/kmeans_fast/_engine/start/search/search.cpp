@@ -70,7 +70,11 @@ class Work final : public Method {
                      effort == quick ? points_.count : trial_rows(clusters, points_.count));
         if (partition_.count() < clusters || clusters == 1) growth_.grow(clusters, points_.count);
         const Index found = partition_.count();
-        const auto keep = [&] { partition_.write_means(means); };
+        found_labels.assign(points_.count, 0);
+        const auto keep = [&] {
+            partition_.write_means(means);
+            partition_.write_labels(found_labels.data());
+        };
         crew_.begin(Phase::searching, 0);
         if (found < clusters || clusters == 1) return keep(), found;
         sweeps_.descend(first_sweeps(clusters, effort));
@@ -109,13 +113,8 @@ class Work final : public Method {
             swaps_.run({limit, 1, 0}, [] {});
         }
         partition_.write_means(means);
-        std::int32_t place = 0;
-        for (const std::int32_t cluster : partition_.live()) {
-            for (const Member& member : partition_.clusters[cluster].members)
-                labels[member.row] = place;
-            ++place;
-        }
-        return place;
+        partition_.write_labels(labels);
+        return partition_.count();
     }
 
   private:

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "base/points.h"
 
@@ -18,6 +19,8 @@ class Method {
     virtual std::ptrdiff_t find(std::ptrdiff_t clusters, Effort effort, double* means) = 0;
     virtual std::ptrdiff_t mend(std::ptrdiff_t clusters, double work, std::int32_t* labels,
                                 double* means) = 0;
+
+    std::vector<std::int32_t> found_labels;  // A method need not give them.
 };
 
 class Search {
@@ -32,6 +35,9 @@ class Search {
     // In place of find: starts from each row's label, spends `work` cycles on swaps, and replaces
     // the labels by places among the means.
     std::ptrdiff_t mend(std::ptrdiff_t clusters, double work, std::int32_t* labels, double* means);
+
+    // After find: each row's place among the means, or nothing.
+    const std::vector<std::int32_t>& found_labels() const { return method_->found_labels; }
 
   private:
     const Input input_;
