@@ -3,7 +3,7 @@
     python tools/check_margins.py [WORD...]    # only the mutants whose names hold a word
 
 A copy of the tree is built once, with every mutation behind a switch. Each mutant is then switched
-on alone, and its test must fail. Needs GCC or clang, Cython, setuptools and pytest.
+on alone, and its test must fail. Needs GCC or clang, Cython, setuptools, pytest and scipy.
 """
 
 import os
@@ -17,7 +17,12 @@ from mutants import MUTANTS, Mutant
 
 ROOT = Path(__file__).resolve().parents[1]
 ENGINE = "src/kmeans_fast/_engine"
-TESTS = ["tests/engine/test_bounds.py", "tests/engine/test_sums.py"]
+TESTS = [
+    "tests/engine/test_bounds.py",
+    "tests/engine/test_ranking_bounds.py",
+    "tests/engine/test_sums.py",
+    "tests/sparse_rows/test_sparse_bounds.py",
+]
 
 # What defines is_mutant in each language, and the file that it is added to.
 SWITCHES = {

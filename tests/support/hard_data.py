@@ -126,3 +126,17 @@ def separated_blobs(centres, sizes, spread, seed=0):
     classes = np.repeat(np.arange(len(centres)), sizes)
     noise = np.random.default_rng(seed).normal(size=(len(classes), centres.shape[1]))
     return centres[classes] + spread * noise, classes
+
+
+def worst_rounded(width, fraction):
+    """A row of length 32,766, which 16-bit screens round in steps of 1.
+
+    Its coordinates are nearly equal, and all but the last have this fraction. So if that is near a
+    half, rounding changes its length by as much as it can.
+    """
+    level = 32766 / np.sqrt(width)
+    ramp = (level - fraction) * np.arange(width)
+    row = np.diff(np.floor(ramp)) + fraction
+    while (rest := 32766**2 - row @ row) < level**2:
+        row[row.argmax()] -= 1
+    return np.append(row, np.sqrt(rest))

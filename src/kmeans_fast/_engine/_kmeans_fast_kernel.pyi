@@ -146,11 +146,16 @@ class SparseSums:
 
 @final
 class SparseShard:
-    def __new__(cls, points: SparseRows, largest: float) -> Self: ...
+    def __new__(cls, points: SparseRows) -> Self: ...
     @property
     def labels(self) -> _Labels: ...
     def assign(
-        self, weights: _Doubles | None, centroids: _Doubles, sums: SparseSums, team: Team
+        self,
+        weights: _Doubles | None,
+        centroids: _Doubles,
+        sums: SparseSums,
+        team: Team,
+        follows: bool,
     ) -> None: ...
 
 @final

@@ -18,7 +18,7 @@ from .sorting import permute
 class Lloyd:
     """Centroids, with the labels, bounds and sums that go with them.
 
-    Between rounds the caller may move `centroids` at will, in place: bounds and sums live on.
+    Between calls the caller may move `centroids` at will, in place: bounds and sums live on.
     """
 
     def __init__(self, source: Source, centroids: Doubles, reused: bool = True) -> None:
@@ -30,12 +30,15 @@ class Lloyd:
         self.moved: list[float] = []  # in each round of the last run to the end
 
     def rounds(self, limit: int) -> Iterator[int]:
-        """Run up to `limit` rounds, yielding each one's number. Stops at a fixed point."""
-        assign, sums, centroids = self.run.assign, self.sums, self.centroids
+        """Run up to `limit` rounds, yielding each one's number. Stops at a fixed point.
+
+        The caller does not move the centroids until it is done with them all.
+        """
+        run, sums, centroids = self.run, self.sums, self.centroids
         spherical, team = self.source.spherical, self.source.team
         self.converged = False
         for number in range(1, limit + 1):
-            assign(centroids, sums)
+            (run.assign if number == 1 else run.assign_updated)(centroids, sums)
             self.converged = not update(sums, centroids, spherical, team, number == 1)
             yield number
             if self.converged:

@@ -23,6 +23,10 @@ class Run(ABC):
         There are as many centroids in each call. The caller changes them in place afterwards.
         """
 
+    def assign_updated(self, centroids: Doubles, sums: Sums) -> None:
+        """As assign, if since the last call only updates from these sums moved the centroids."""
+        self.assign(centroids, sums)
+
     @abstractmethod
     def fold(
         self,

@@ -123,16 +123,19 @@ class SparseSource(MemorySource):
         return SparseSums(self.summary.grid(), clusters, self.width)
 
     def start(self, reused: bool) -> Run:
-        return SparseRun(self.block, self.summary.largest, self.team)
+        return SparseRun(self.block, self.team)
 
 
 class SparseRun(Run):
-    def __init__(self, block: Block, largest: float, team: Team) -> None:
+    def __init__(self, block: Block, team: Team) -> None:
         self.block, self.team = block, team
-        self.shard = SparseShard(block.points, largest)
+        self.shard = SparseShard(block.points)
 
     def assign(self, centroids: Doubles, sums: Any) -> None:
-        self.shard.assign(self.block.weights, centroids, sums, self.team)
+        self.shard.assign(self.block.weights, centroids, sums, self.team, False)
+
+    def assign_updated(self, centroids: Doubles, sums: Any) -> None:
+        self.shard.assign(self.block.weights, centroids, sums, self.team, True)
 
     def fold(
         self,

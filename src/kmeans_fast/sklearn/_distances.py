@@ -45,7 +45,8 @@ def fill_distances(source: Source, centroids: Doubles, table: NDArray[Any]) -> N
 
     def fill(block: Block, team: Team) -> None:
         points, first_row = block.points, block.first_row
-        checked_extent(points, "points", first_row, team)
+        if not source.is_sparse:  # Sparse rows were checked when they were copied.
+            checked_extent(points, "points", first_row, team)
         rows = table[first_row : first_row + len(points)]
         ready = prepared(points, centroids, team)
         for start in range(0, len(points), step):

@@ -1,4 +1,4 @@
-// The routines for sparse rows. A lane holds a centroid, so no sum's order follows the lane count.
+// The routines for sparse rows. In a product a lane holds a centroid, so all CPUs add in one order.
 #pragma once
 
 #include <stddef.h>
@@ -36,6 +36,32 @@ struct ByColumn {
     ptrdiff_t stride;
 };
 
+// A Line whose values are whole steps. The columns of its lead are there too.
+struct RoundedLine {
+    const int32_t* columns;
+    const int16_t* values;
+    ptrdiff_t count, lead;
+    float doubt, factor;
+};
+
+// Their strips have clusters i and i + stride / 2 side by side. All is padded to the stride.
+struct RoundedCentroids {
+    ByColumn<int16_t> table;
+    const float *squares, *steps;
+};
+
+struct ScreenSpace {
+    float* scores;             // for each cluster
+    int32_t* totals;           // for each cluster
+    int32_t *strips, *listed;  // for each nonzero of the longest row
+    int16_t* values;           // likewise
+};
+
+// 32 columns of a set, and how many of its columns come before them.
+struct SetWord {
+    uint32_t bits, before;
+};
+
 struct TwoLeast {
     float least, second;
     int32_t cluster;  // of the least
@@ -53,11 +79,29 @@ struct Standings {
 struct SparseKernels {
     // Writes base + i for each nonzero value i. May scribble on 16 more entries.
     int32_t* (*list_nonzeros)(const double* values, ptrdiff_t count, int32_t base, int32_t* list);
+    // For each column, how many are lower. Runs over the end of both lists by up to 16 entries.
+    void (*rank_columns)(const int32_t* columns, ptrdiff_t count, int32_t* ranks);
+    // It compares all pairs. Up to so many columns, that is quicker than a sort by their bytes.
+    ptrdiff_t most_ranked;
+    // The sum of the squares, in an order that follows the lane count. It serves only bounds.
+    double (*rough_square)(const double* values, ptrdiff_t count);
+    // To the whole numbers that are nearest to value × scale.
+    void (*round_values)(const double* values, ptrdiff_t count, double scale, int16_t* rounded);
+    // totals[i] is the sum of (|rounded| + 1) × the column's range over the first i nonzeros.
+    void (*add_up_wear)(const int32_t* columns, const int16_t* rounded, ptrdiff_t count,
+                        const uint16_t* ranges, uint64_t* totals);
+    void (*prefetch_line)(const int32_t* columns, const double* values, ptrdiff_t count);
+    // Fills in each word's `before`, and returns the size of the set.
+    ptrdiff_t (*count_before)(SetWord* words, ptrdiff_t count);
+    // Lists the columns that `bits` lacks, and gives them to it. May scribble on 2 more entries.
+    void (*list_added)(const SetWord* words, uint32_t* bits, ptrdiff_t count, int32_t* added);
+    // Replaces each column by the count of lower ones in the set.
+    void (*rank_in_set)(const SetWord* words, int32_t* columns, ptrdiff_t count);
     // Each cluster's product with the row, added up in the order of the columns.
     void (*products)(const ByColumn<double>* table, const Line* row, double* totals);
-    // scores = shrink × squares + factor × products.
-    TwoLeast (*screen)(const ByColumn<float>* table, const Line* row, double factor,
-                       const float* squares, float shrink, float* scores);
+    // A score is square - (product + doubt) × step × factor. Those of the last row are kept.
+    void (*screen)(const RoundedCentroids* centroids, const RoundedLine* rows, ptrdiff_t count,
+                   const ScreenSpace* space, TwoLeast* results);
     // The first cluster, other than its own, that it costs a row least to join.
     int32_t (*cheapest_join)(const Standings* clusters, double weight, double square, int32_t own,
                              const double* products);

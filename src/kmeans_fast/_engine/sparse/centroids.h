@@ -1,35 +1,52 @@
-// The nonzeros of dense centroids, with how far each has drifted since they were last read.
+// The nonzeros of dense centroids.
 #pragma once
 
 #include <mutex>
 #include <numeric>
+#include <optional>
 
-#include "rows.h"
+#include "drift.h"
 
 namespace kmeans_fast::sparse {
-
-// Above the error of any distance that underflow can cause.
-constexpr double least_square = 1e-300;
-
-// Above the relative error of a sum of so many squared gaps, eight times over.
-inline double rounding_share(Index terms) { return double(terms + 8) * 0x1p-50; }
 
 class Centroids {
   public:
     // `nonzeros` are those of the rows that will meet them. `dense` must outlive their use.
-    void read(const double* dense, Index count, Index columns, Index nonzeros,
-              const Caller& caller) {
+    // `drift` hears how they differ from those of the last call.
+    void read(const double* dense, Index count, Index columns, Index nonzeros, const Caller& caller,
+              Drift* drift = nullptr) {
         dense_ = dense;
         width = columns;
         own_.resize(count);
         lines.resize(count);
         squares.resize(count);
-        drifts.resize(count);
-        const Index most = std::max(width / listed_share, nonzeros / count);
-        Crew crew(within_memory(caller, double(count * width + 2 * nonzeros),
-                                12 * double(std::min(width, most))));
-        crew.each(count, double(count * width),
-                  [&](Index cluster, int) { read_one(cluster, most, *caller.kernels); });
+        nonzeros_ = nonzeros;
+        std::atomic<Index> spare{nonzeros};
+        Crew crew(limited(caller, drift));
+        std::vector<Copy> fresh(crew.size());
+        if (drift) drift->begin(count, width, crew.size());
+        crew.each(count, double(count * width), [&](Index cluster, int worker) {
+            const Line line = scan(cluster, *caller.kernels, fresh[worker]);
+            if (line.count <= width / listed_share || spare.fetch_sub(line.count) >= line.count)
+                return keep(cluster, line, drift, worker);
+            own_[cluster] = {};
+            lines[cluster] = {all_columns(), this->dense(cluster), width};
+            squares[cluster] = square_of(lines[cluster]);
+            if (drift) drift->note_unknown(cluster);
+        });
+        total_up();
+    }
+
+    // Reads them again without a look at their zeros. `news` has the present form of each that has
+    // changed, and may hold zeros.
+    void follow(const std::vector<std::optional<Line>>& news, const Caller& caller, Drift& drift) {
+        std::vector<double> costs;
+        for (const auto& line : news) costs.push_back(line ? 100 + 8 * double(line->count) : 0);
+        Crew crew(limited(caller, &drift));
+        drift.begin(count(), width, crew.size());
+        each_by_cost(crew, costs, [&](Index cluster, int worker) {
+            keep(cluster, *news[cluster], &drift, worker);
+        });
         total_up();
     }
 
@@ -50,52 +67,71 @@ class Centroids {
     double largest_square = 0;
     std::vector<Line> lines;
     std::vector<double> squares;
-    std::vector<double> drifts;  // never too low, and 0 only if nothing changed
 
   private:
-    // A centroid with more than one nonzero in so many is read where it lies, zeros and all.
+    // A centroid with more than one nonzero in so many is read where it lies, zeros and all, once
+    // such centroids have as many nonzeros as the rows. Means never have.
     static constexpr Index listed_share = 4;
     static constexpr Index scanned_values = 2048;
 
-    struct Copy {
+    struct alignas(128) Copy {
         std::vector<std::int32_t> columns;
         std::vector<double> values;
         bool is_valid = false;
 
         Line line() const { return {columns.data(), values.data(), Index(columns.size())}; }
+
+        void hold(Index count) {
+            if (Index(columns.size()) >= count) return;
+            columns.resize(count + count / 4);
+            values.resize(count + count / 4);
+        }
     };
 
-    void read_one(Index cluster, Index most, const Kernels& kernels) {
+    Index most_listed() const { return std::min(width, std::max(width / listed_share, nonzeros_)); }
+
+    Caller limited(const Caller& caller, const Drift* drift) const {
+        return within_memory(caller, double(count() * width + 2 * nonzeros_),
+                             15 * double(most_listed()) + (drift ? 8 * double(width) : 0));
+    }
+
+    // The nonzeros, or some of them if they are more than could be kept.
+    Line scan(Index cluster, const Kernels& kernels, Copy& fresh) const {
         const double* row = dense(cluster);
-        Copy copy, &old = own_[cluster];
-        copy.columns.reserve(old.columns.size() + old.columns.size() / 8);
-        std::int32_t found[scanned_values + 16];
-        for (Index first = 0; first < width && Index(copy.columns.size()) <= most;
-             first += scanned_values) {
-            std::int32_t* end = kernels.sparse.list_nonzeros(
-                row + first, std::min(scanned_values, width - first), std::int32_t(first), found);
-            copy.columns.insert(copy.columns.end(), found, end);
+        Index count = 0;
+        for (Index first = 0; first < width && count <= most_listed(); first += scanned_values) {
+            const Index here = std::min(scanned_values, width - first);
+            fresh.hold(count + here + 16);
+            std::int32_t* columns = fresh.columns.data();
+            const std::int32_t* end = kernels.sparse.list_nonzeros(
+                row + first, here, std::int32_t(first), columns + count);
+            for (; columns + count < end; ++count) fresh.values[count] = row[columns[count]];
         }
-        drifts[cluster] = HUGE_VAL;
-        if (Index(copy.columns.size()) > most) {
-            old = {};
-            lines[cluster] = {all_columns(), row, width};
-        } else {
-            copy.is_valid = true;
-            copy.values.resize(copy.columns.size());
-            for (std::size_t at = 0; at < copy.columns.size(); ++at)
-                copy.values[at] = row[copy.columns[at]];
-            if (old.is_valid && old.columns == copy.columns && old.values == copy.values) {
-                drifts[cluster] = 0;
-                return;
-            }
-            if (old.is_valid)
-                drifts[cluster] = std::sqrt(distance(old.line(), copy.line()) + least_square) *
-                                  (1 + 2 * rounding_share(width));
-            old = std::move(copy);
-            lines[cluster] = old.line();
+        return {fresh.columns.data(), fresh.values.data(), count};
+    }
+
+    void keep(Index cluster, const Line line, Drift* drift, int worker) {
+        const Index count = line.count;
+        const double square = square_of(line), old_square = squares[cluster];
+        Copy& copy = own_[cluster];
+        if (!copy.is_valid) {
+            if (drift) drift->note_unknown(cluster);
+        } else if (copy.line().count == count &&
+                   std::equal(line.values, line.values + count, copy.values.data()) &&
+                   std::equal(line.columns, line.columns + count, copy.columns.data())) {
+            return;
+        } else if (drift) {
+            drift->note(cluster, copy.line(), old_square, line, square, worker);
         }
-        squares[cluster] = square_of(lines[cluster]);
+        copy.is_valid = true;
+        copy.columns.clear();
+        copy.values.clear();
+        make_room(copy.columns, count);
+        make_room(copy.values, count);
+        copy.columns.assign(line.columns, line.columns + count);
+        copy.values.assign(line.values, line.values + count);
+        lines[cluster] = copy.line();
+        squares[cluster] = square;
     }
 
     const std::int32_t* all_columns() {
@@ -116,6 +152,7 @@ class Centroids {
     const double* dense_ = nullptr;
     std::vector<Copy> own_;
     std::vector<std::int32_t> all_columns_;
+    Index nonzeros_ = 0;
     std::mutex mutex_;
 };
 

@@ -8,17 +8,18 @@ namespace kmeans_fast::sparse {
 template <class Value>
 class Columns {
   public:
-    // Holds each centroid times `scale`.
-    void fill(const Centroids& centroids, double scale, Crew& crew) {
+    // Holds convert(cluster, value) for each entry of the centroids.
+    template <class Convert>
+    void fill(const Centroids& centroids, Crew& crew, Convert convert) {
         const Index width = centroids.width;
-        // Calls visit(cluster, column, value) for the entries within a band.
+        // Calls visit(cluster, line) with each centroid's entries within a band.
         const auto walk = [&](Index first, Index stop, auto visit) {
-            for (Index cluster = 0; cluster < centroids.count(); ++cluster) {
+            for (std::int32_t cluster = 0; cluster < centroids.count(); ++cluster) {
                 const Line line = centroids.lines[cluster];
-                Index at =
-                    std::lower_bound(line.columns, line.columns + line.count, first) - line.columns;
-                for (; at < line.count && line.columns[at] < stop; ++at)
-                    visit(std::int32_t(cluster), line.columns[at], line.values[at]);
+                const std::int32_t* end = line.columns + line.count;
+                const std::int32_t* from = std::lower_bound(line.columns, end, first);
+                const Index count = std::lower_bound(from, end, stop) - from;
+                visit(cluster, Line{from, line.values + (from - line.columns), count});
             }
         };
         const auto each_band = [&](auto visit) {
@@ -30,20 +31,25 @@ class Columns {
         if (begin(centroids.count(), width)) {
             each_band([&](Index first, Index stop) {
                 std::fill(places() + first, places() + stop, Place{0, 0});
-                walk(first, stop,
-                     [&](std::int32_t, Index column, double) { ++places()[column].count; });
+                walk(first, stop, [&](std::int32_t, const Line line) {
+                    for (Index at = 0; at < line.count; ++at) ++places()[line.columns[at]].count;
+                });
             });
             allot(width);
         }
         each_band([&](Index first, Index stop) {
             clear(first, stop);
-            walk(first, stop, [&](std::int32_t cluster, Index column, double value) {
-                if (Value* values = strip(column)) {
-                    values[cluster] = Value(value * scale);
-                } else {
-                    Place& place = places()[column];
-                    entries()[place.first + std::uint32_t(place.count++)] = {cluster,
-                                                                             Value(value * scale)};
+            walk(first, stop, [&](std::int32_t cluster, const Line line) {
+                const Index slot = slot_of(cluster);
+                for (Index at = 0; at < line.count; ++at) {
+                    const Value value = convert(cluster, line.values[at]);
+                    if (!table_.places) {
+                        strips_.data()[line.columns[at] * table_.stride + slot] = value;
+                    } else if (Place& place = places()[line.columns[at]]; place.count < 0) {
+                        strips_.data()[place.first * table_.stride + slot] = value;
+                    } else {
+                        entries()[place.first + std::uint32_t(place.count++)] = {cluster, value};
+                    }
                 }
             });
         });
@@ -121,6 +127,13 @@ class Columns {
     static constexpr Index bytes_per_use = 48, least_uses = 4;
     // A thread fills so many columns at a time. Fewer stay in its cache; more take fewer searches.
     static constexpr Index band_columns = 2048;
+
+    // A cluster's place in a strip. See RoundedCentroids.
+    Index slot_of(Index cluster) const {
+        const Index half = table_.stride / 2;
+        if (sizeof(Value) > 2) return cluster;
+        return cluster < half ? 2 * cluster : 2 * (cluster - half) + 1;
+    }
 
     Space<Place> places_;
     Space<Value> strips_;

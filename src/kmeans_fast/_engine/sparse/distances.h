@@ -7,7 +7,8 @@
 namespace kmeans_fast::sparse {
 
 // The contract's. `labels` and `results` have `count` for each row.
-inline void measure_lines(const Rows& rows, const Centroids& centroids, const std::int32_t* labels, Index count, double* results, const Caller& caller) {
+inline void measure_lines(const Rows& rows, const Centroids& centroids, const std::int32_t* labels,
+                          Index count, double* results, const Caller& caller) {
     Crew crew(caller);
     const double steps = double(centroids.entries) / double(centroids.count());
     each_row(crew, rows, 3 * steps * double(count), 20 * double(count), [&](Index row, int) {
@@ -63,19 +64,15 @@ class Expansion {
 // Threads may share one, once it is made.
 class Distances {
   public:
-    Distances(const Centroids& centroids, const Caller& caller)
-        : centroids_(centroids), exact_squares_(centroids.count()) {
-        Crew(caller).each(centroids.count(), 8 * double(centroids.entries),
-                          [&](Index cluster, int) {
-                              exact_squares_[cluster].add_squares(centroids.lines[cluster]);
-                          });
-    }
+    explicit Distances(const Centroids& centroids)
+        : centroids_(centroids), exact_squares_(centroids.count()) {}
 
     // As measure_lines. The centroids have a dense form.
     void to_own(const Rows& rows, const std::int32_t* labels, Index count, double* results,
                 const Caller& caller) const {
         Crew crew(caller);
         each_row(crew, rows, 30 * double(count), 8 * double(count), [&](Index row, int) {
+            rows.fetch_after(row, *caller.kernels);
             const Line line = rows.line(row);
             const double square = square_of(line);
             for (Index at = row * count; at < (row + 1) * count; ++at) {
@@ -89,11 +86,13 @@ class Distances {
     void to_all(const Rows& rows, double* results, const Caller& caller) {
         Crew crew(caller);
         const Index count = centroids_.count();
-        if (!has_columns_) columns_.fill(centroids_, 1, crew);
+        if (!has_columns_)
+            columns_.fill(centroids_, crew, [](Index, double value) { return value; });
         has_columns_ = true;
         std::vector<Space<double>> spaces(crew.size());
         each_row(crew, rows, 50 + 3 * double(count), columns_.value_cost(),
                  [&](Index row, int worker) {
+                     rows.fetch_after(row, *caller.kernels);
                      const Line line = rows.line(row);
                      const double square = square_of(line), *own = centroids_.squares.data();
                      double *products = spaces[worker].at_least(columns_.stride()),
@@ -108,15 +107,32 @@ class Distances {
     }
 
   private:
+    struct ExactSquare {
+        Expansion sum;
+        std::mutex mutex;
+        std::atomic<bool> is_ready{false};
+    };
+
     static bool is_sound(double quick, double squares) {
         return (quick >= squares / 4) & (squares > 1e-290);
+    }
+
+    // Most calls need none, so the first thread that does adds it up.
+    const Expansion& exact_square(Index cluster) const {
+        ExactSquare& square = exact_squares_[cluster];
+        if (!square.is_ready) {
+            const std::lock_guard<std::mutex> lock(square.mutex);
+            if (!square.is_ready) square.sum.add_squares(centroids_.lines[cluster]);
+            square.is_ready = true;
+        }
+        return square.sum;
     }
 
     // The contract's terms, rounded once: the centroid's squares, mended in the row's columns.
     double carefully(const Line& line, Index cluster) const {
         const Line& centroid = centroids_.lines[cluster];
         const std::int32_t *next = centroid.columns, *end = next + centroid.count;
-        Expansion total = exact_squares_[cluster];
+        Expansion total = exact_square(cluster);
         for (Index at = 0; at < line.count; ++at) {
             next = std::lower_bound(next, end, line.columns[at]);
             const bool is_shared = next < end && *next == line.columns[at];
@@ -129,7 +145,7 @@ class Distances {
     }
 
     const Centroids& centroids_;
-    std::vector<Expansion> exact_squares_;
+    mutable std::vector<ExactSquare> exact_squares_;
     Columns<double> columns_;
     bool has_columns_ = false;
 };

@@ -10,106 +10,103 @@ struct Foreign {
     Index index_size, value_size;  // 4 or 8
 };
 
-// What a copy found. Its rows are of no use after a stray index.
+// What a copy found. Its rows are of no use after a stray index or a repeated column.
 enum Flaw { stray_index = 1, repeated_column = 2, stored_zero = 4 };
 
-class RowSorter {
+// One thread's.
+class alignas(128) RowCopier {
   public:
-    explicit RowSorter(Index width) {
-        int bits = 1;
-        while ((width - 1) >> bits) ++bits;
-        passes_ = (bits + 7) / 8;
-    }
+    // Returns the row's flaws.
+    template <class Stored, class Value>
+    int copy(const Stored* indices, const Value* from, Index count, Index width,
+             const Kernels& kernels, std::int32_t* columns, double* values) {
+        std::int32_t* own = own_.at_least(count + 16);
+        if (count >= Rows::least_fetched) {  // They arrive while the columns are sorted.
+            const Index fetched = std::min(count, Rows::far_lead);
+            kernels.prefetch_bytes(reinterpret_cast<const char*>(from), fetched * sizeof(Value));
+            kernels.prefetch_bytes(reinterpret_cast<const char*>(values), fetched * 8);
+            kernels.prefetch_bytes(reinterpret_cast<const char*>(columns), fetched * 4);
+        }
+        int is_stray = 0, is_unsorted = 0;
+        for (Index at = 0; at < count; ++at) {
+            const Stored index = indices[at];
+            is_stray |= (index < 0) | (index >= Stored(width));
+            own[at] = std::int32_t(index);
+        }
+        if (is_stray) return stray_index;
+        for (Index at = 1; at < count; ++at) is_unsorted |= own[at - 1] >= own[at];
 
-    // Equal columns keep their order.
-    void sort(std::int32_t* columns, double* values, Index count) {
-        if (std::is_sorted(columns, columns + count)) return;
-        keys_.resize(2 * count);
-        values_.assign(values, values + count);
-        if (count <= most_ranked)
-            rank(columns, values, count);
-        else
-            distribute(columns, values, count);
+        std::uint64_t zeros = 0;
+        const auto put = [&](Index place, Index at) {
+            const double value = from[at];
+            columns[place] = own[at];
+            values[place] = value;
+            zeros += value == 0;
+        };
+        if (!is_unsorted) {
+            for (Index at = 0; at < count; ++at) put(at, at);
+        } else if (count <= kernels.sparse.most_ranked) {
+            std::int32_t* ranks = ranks_.at_least(count + 16);
+            kernels.sparse.rank_columns(own, count, ranks);
+            Index total = 0;
+            for (Index at = 0; at < count; ++at) total += ranks[at], put(ranks[at], at);
+            if (2 * total < count * (count - 1)) return repeated_column;  // They share a rank.
+        } else {
+            if (count > width) return repeated_column;
+            const std::uint64_t* keys = sorted_keys(own, count, width);
+            for (Index at = 0; at < count; ++at) put(at, Index(keys[at] >> 32));
+            if (std::adjacent_find(columns, columns + count) < columns + count)
+                return repeated_column;
+        }
+        return zeros ? stored_zero : 0;
     }
 
   private:
-    // Up to here, comparing all pairs is quicker than clearing counters. Neither has a branch.
-    static constexpr int most_ranked = 24;
-
-    void rank(std::int32_t* columns, double* values, Index count) {
-        std::int32_t own[most_ranked];
-        std::copy_n(columns, count, own);
-        for (Index at = 0; at < count; ++at) {
-            int place = 0;
-            for (Index other = 0; other < count; ++other)
-                place += own[other] - (other < at) < own[at];
-            columns[place] = own[at];
-            values[place] = values_[at];
-        }
-    }
-
-    // By each byte in turn, from the lowest.
-    void distribute(std::int32_t* columns, double* values, Index count) {
-        std::uint64_t *keys = keys_.data(), *next = keys + count;
+    // Each has a column below its place in the row. They are sorted by each byte in turn.
+    const std::uint64_t* sorted_keys(const std::int32_t* columns, Index count, Index width) {
+        std::uint64_t *keys = keys_.at_least(2 * count), *next = keys + count;
         for (Index at = 0; at < count; ++at)
             keys[at] = std::uint64_t(at) << 32 | std::uint32_t(columns[at]);
-        for (int shift = 0; shift < 8 * passes_; shift += 8, std::swap(keys, next)) {
+        for (int shift = 0; std::int64_t(width - 1) >> shift; shift += 8, std::swap(keys, next)) {
             std::array<std::uint32_t, 256> places{};
             for (Index at = 0; at < count; ++at) ++places[keys[at] >> shift & 255];
             std::uint32_t total = 0;
             for (std::uint32_t& place : places) total += std::exchange(place, total);
             for (Index at = 0; at < count; ++at) next[places[keys[at] >> shift & 255]++] = keys[at];
         }
-        for (Index at = 0; at < count; ++at) {
-            columns[at] = std::int32_t(keys[at]);
-            values[at] = values_[keys[at] >> 32];
-        }
+        return keys;
     }
 
-    int passes_;
-    std::vector<std::uint64_t> keys_;
-    std::vector<double> values_;
-    [[maybe_unused]] char separation_[128];  // Keeps the threads' sorters on different cache lines.
+    Space<std::int32_t> own_, ranks_;
+    Space<std::uint64_t> keys_;
 };
 
-template <class Stored>
-bool copy_columns(const char* source, Index count, Index width, std::int32_t* columns) {
-    bool are_within = true;
-    for (Index at = 0; at < count; ++at) {
-        const Stored index = reinterpret_cast<const Stored*>(source)[at];
-        are_within &= (index >= 0) & (index < Stored(width));
-        columns[at] = std::int32_t(index);
-    }
-    return are_within;
+template <class Stored, class Value>
+int take_typed_rows(const Foreign& from, const Rows& rows, std::int32_t* columns, double* values,
+                    const Caller& caller) {
+    Crew crew(caller);
+    std::vector<RowCopier> copiers(crew.size());
+    std::atomic<int> flaws{0};
+    each_row(crew, rows, 50, 15, [&](Index row, int worker) {
+        const Index first = Index(rows.starts[row]);
+        const int found = copiers[worker].copy(
+            reinterpret_cast<const Stored*>(from.indices) + first,
+            reinterpret_cast<const Value*>(from.values) + first, rows.line(row).count, rows.width,
+            *caller.kernels, columns + first, values + first);
+        if (found & ~flaws.load(std::memory_order_relaxed)) flaws |= found;
+    });
+    return flaws;
 }
 
 // `rows` has its starts, and the addresses of `columns` and `values`. Returns the flaws.
 inline int take_rows(const Foreign& from, const Rows& rows, std::int32_t* columns, double* values,
                      const Caller& caller) {
-    Crew crew(caller);
-    std::vector<RowSorter> sorters(crew.size(), RowSorter(rows.width));
-    std::atomic<int> flaws{0};
-    each_row(crew, rows, 50, 15, [&](Index row, int worker) {
-        const Index first = Index(rows.starts[row]), count = rows.line(row).count;
-        const auto copy =
-            from.index_size == 4 ? copy_columns<std::int32_t> : copy_columns<std::int64_t>;
-        if (!copy(from.indices + first * from.index_size, count, rows.width, columns + first)) {
-            flaws |= stray_index;
-            return;
-        }
-        if (from.value_size == 4)
-            std::copy_n(reinterpret_cast<const float*>(from.values) + first, count, values + first);
-        else
-            std::copy_n(reinterpret_cast<const double*>(from.values) + first, count,
-                        values + first);
-        sorters[worker].sort(columns + first, values + first, count);
-        int found = 0;
-        for (Index at = first + 1; at < first + count; ++at)
-            found |= columns[at - 1] == columns[at] ? repeated_column : 0;
-        for (Index at = first; at < first + count; ++at) found |= values[at] == 0 ? stored_zero : 0;
-        if (found & ~flaws.load(std::memory_order_relaxed)) flaws |= found;
-    });
-    return flaws;
+    const bool is_single = from.value_size == 4;
+    const auto take = from.index_size == 4 ? (is_single ? take_typed_rows<std::int32_t, float>
+                                                        : take_typed_rows<std::int32_t, double>)
+                                           : (is_single ? take_typed_rows<std::int64_t, float>
+                                                        : take_typed_rows<std::int64_t, double>);
+    return take(from, rows, columns, values, caller);
 }
 
 }  // namespace kmeans_fast::sparse

@@ -1,10 +1,10 @@
-// A sparse row's nearest centroids, by the contract's distance. Products in float32 rule most out,
+// A sparse row's nearest centroids, by the contract's distance. The screen rules most out,
 // products in float64 nearly all others, and the contract settles the rest. See docs/proofs.md.
 #pragma once
 
 #include <optional>
 
-#include "columns.h"
+#include "screen.h"
 #include "ties.h"
 
 namespace kmeans_fast::sparse {
@@ -14,128 +14,150 @@ struct Candidate {
     std::int32_t cluster;
 };
 
+// Rows that are screened together. More share the steps between them; fewer stay in the cache.
+constexpr Index batch_rows = 64;
+
 // What one thread works in.
 struct alignas(128) Desk {
-    Space<float> scores;
+    Index count = 0;  // of the rows in the batch
+    Index rows[batch_rows];
+    Length lengths[batch_rows];
+    RoundedLine entries[batch_rows];
+    Screen::Workspace space;
+    Space<std::int16_t> rounded;
+    Space<std::uint64_t> wears;
+    double gain = 0;  // in cycles, from wearing the leads of its latest runs
+    Index rest = 0;   // runs until it tries that again
     Space<double> totals;
     std::vector<Candidate> candidates;
 };
 
 struct Verdict {
     std::int32_t label;
-    double slack;  // The label stands until its centroid and any other have drifted so far in all.
+    double lead;  // No other centroid's squared distance is within this of the label's.
 };
 
 // Threads may share one, between calls of `prepare`.
 class Nearest {
   public:
-    explicit Nearest(const Centroids& centroids) : centroids_(centroids) {}
+    explicit Nearest(const Centroids& centroids) : centroids_(centroids), screen_(centroids) {}
 
-    // Call it whenever the centroids were read. No value of a row exceeds `largest` in magnitude.
-    void prepare(double largest, const Caller& caller) {
-        kernels_ = caller.kernels;
-        int exponent;
-        std::frexp(
-            std::min(std::max({1e-140, largest, std::sqrt(centroids_.largest_square)}), 1e153),
-            &exponent);
-        scale_ = std::ldexp(1.0, -exponent);
-        unit_ = std::ldexp(1.0, 2 * exponent);
-        floor_ = 1e-28 * unit_ + least_square;
-        Crew crew(caller);
-        columns_.fill(centroids_, scale_, crew);
-        squares_.assign(columns_.stride(), HUGE_VALF);
+    // Call it whenever the centroids were read.
+    void prepare(const Caller& caller) {
+        screen_.prepare(caller);
         const std::vector<double>& squares = centroids_.squares;
-        for (Index at = 0; at < centroids_.count(); ++at) squares_[at] = float(squares[at] / unit_);
         nearest_origin_ =
             std::int32_t(std::min_element(squares.begin(), squares.end()) - squares.begin());
         ties_.emplace(centroids_);
     }
 
-    // Calls visit(row, desk).
+    // Calls visit(first, stop, desk) for runs of rows that fit in a batch, which is then empty.
     template <class Visit>
-    void each(const Rows& rows, const Caller& caller, Visit visit) const {
+    void each_run(const Rows& rows, const Caller& caller, Visit visit) const {
         Crew crew(caller);
         std::vector<Desk> desks(crew.size());
         // Any row may be tied, and Ctrl-C waits for a task.
         const double row_cost =
             rows.count > many_rows ? dear_row : 100 + double(centroids_.count());
-        each_row(crew, rows, row_cost, columns_.value_cost(),
-                 [&](Index row, int worker) { visit(row, desks[worker]); });
+        const double cost =
+            row_cost * double(rows.count) + screen_.value_cost() * double(rows.nonzeros());
+        const Index step = std::clamp<Index>(rows.count / least_runs, 1, batch_rows);
+        crew.each((rows.count + step - 1) / step, cost, [&](Index run, int worker) {
+            desks[worker].count = 0;
+            visit(run * step, std::min(rows.count, (run + 1) * step), desks[worker]);
+        });
     }
 
-    Verdict judge(const Line& row, double square, Desk& desk) {
-        if (row.count == 0) return {nearest_origin_, 0};
-        if (const double share = screen_share(row); share < most_share) {
-            const TwoLeast two = screen(row, share, desk);
-            const Index best = std::min<Index>(two.cluster, centroids_.count() - 1);
-            const double high = bounds(two.least, best, square, share).high;
-            const double low = bounds(two.second, best, square, share).low;
-            if (high < low) {
-                const double margin = rounding_share(centroids_.width);
-                return {std::int32_t(best),
-                        std::sqrt(low) * (1 - margin) - std::sqrt(high) * (1 + margin)};
+    // The cycles of screening.
+    double cost(Index rows, Index nonzeros) const {
+        return (80 + double(centroids_.count()) / 2) * double(rows) +
+               screen_.value_cost() * double(nonzeros);
+    }
+
+    // Adds a row to the batch. `rounded` must last as long as that.
+    void enter(const Rows& rows, Index row, const std::int16_t* rounded, Length length,
+               Desk& desk) const {
+        const Index at = desk.count++;
+        desk.rows[at] = row;
+        desk.lengths[at] = length;
+        desk.entries[at] = screen_.entry(rows.line(row), rounded, length);
+    }
+
+    // Calls tell(row, verdict) for each row of the batch.
+    template <class Tell>
+    void judge(const Rows& rows, Desk& desk, Tell tell) {
+        TwoLeast leaders[batch_rows];
+        screen_.score(desk.entries, desk.count, desk.space, leaders);
+        const Index last = centroids_.count() - 1;
+        for (Index at = 0; at < desk.count; ++at) {
+            const Index row = desk.rows[at], best = std::min<Index>(leaders[at].cluster, last);
+            const RoundedLine& entry = desk.entries[at];
+            const double high = screen_.high(entry, desk.lengths[at], leaders[at].least, best);
+            const double low = screen_.low(desk.lengths[at], leaders[at].second);
+            if (entry.count > 0 && high < low) {
+                tell(row, Verdict{std::int32_t(best), low - high});
+            } else if (rows.line(row).count == 0) {
+                tell(row, Verdict{nearest_origin_, -HUGE_VAL});
+            } else {
+                settle(rows, at, 1, desk);
+                tell(row, Verdict{desk.candidates[0].cluster, -HUGE_VAL});
             }
         }
-        settle(row, square, 1, desk);
-        return {desk.candidates[0].cluster, 0};
     }
 
-    // Writes the labels of the `count` nearest, in order.
-    void rank(const Line& row, Index count, std::int32_t* labels, Desk& desk) {
-        if (const double share = screen_share(row); share < most_share) screen(row, share, desk);
-        settle(row, square_of(row), count, desk);
-        for (Index at = 0; at < count; ++at) labels[at] = desk.candidates[at].cluster;
+    // For each row of the batch, writes the labels of the `count` nearest, in order.
+    void rank(const Rows& rows, Index count, std::int32_t* labels, Desk& desk) {
+        for (Index at = 0; at < desk.count; ++at) {
+            settle(rows, at, count, desk);
+            for (Index place = 0; place < count; ++place)
+                labels[desk.rows[at] * count + place] = desk.candidates[place].cluster;
+        }
     }
 
   private:
-    // A row of so many nonzeros that the screen's error is this share of its squares skips it.
-    static constexpr double most_share = 0.1;
-    static constexpr Index many_rows = 1024;
+    static constexpr Index many_rows = 1024, least_runs = 128;
     static constexpr double dear_row = 1e4;
     // The cycles for a value of a dense centroid, and for a step through two lists of columns.
     static constexpr double lookup_cost = 8, merge_cost = 6;
 
-    double screen_share(const Line& row) const {
-        return double(row.count + 8) * 0x1p-23 + 2 * rounding_share(centroids_.width);
-    }
-
-    TwoLeast screen(const Line& row, double share, Desk& desk) const {
-        return kernels_->sparse.screen(columns_.table(), &row, -2 * scale_, squares_.data(),
-                                       float(1 - 2 * share),
-                                       desk.scores.at_least(columns_.stride()));
-    }
-
-    // A score is within share × (2‖c‖² + ‖x‖²) of ‖c‖² (1 - 2 share) - 2 x·c, with half to spare.
-    Candidate bounds(float score, Index cluster, double square, double share) const {
-        const double middle = score * unit_ + square, doubt = share * square + floor_;
-        return {middle - doubt, middle + doubt + 4 * share * centroids_.squares[cluster],
-                std::int32_t(cluster)};
-    }
-
     // Leaves the `count` nearest first among the desk's candidates, in order.
-    void settle(const Line& row, double square, Index count, Desk& desk) {
+    void settle(const Rows& rows, Index member, Index count, Desk& desk) {
+        const Line row = rows.line(desk.rows[member]);
+        const RoundedLine& entry = desk.entries[member];
+        const Length length = desk.lengths[member];
         std::vector<Candidate>& list = desk.candidates;
-        const double share = screen_share(row);
-        list.resize(centroids_.count());
-        for (std::int32_t at = 0; at < centroids_.count(); ++at) {
-            if (row.count == 0)
-                list[at] = {centroids_.squares[at], centroids_.squares[at], at};
-            else
-                list[at] = share < most_share ? bounds(desk.scores.data()[at], at, square, share)
-                                              : Candidate{0, HUGE_VAL, at};
+        list.clear();
+        if (entry.count > 0) {
+            TwoLeast two;
+            screen_.score(&entry, 1, desk.space, &two);
+            const float* scores = desk.space.scores.data();
+            const Index best = std::min<Index>(two.cluster, centroids_.count() - 1);
+            const double limit =
+                count == 1 ? screen_.high(entry, length, two.least, best) : HUGE_VAL;
+            list.resize(centroids_.count());
+            Index kept = 0;
+            for (std::int32_t at = 0; at < centroids_.count(); ++at) {
+                list[kept] = {screen_.low(length, scores[at]),
+                              screen_.high(entry, length, scores[at], at), at};
+                kept += list[kept].low <= limit;
+            }
+            list.resize(kept);
+            if (count > 1) rule_out(list, count);
+        } else {
+            for (std::int32_t at = 0; at < centroids_.count(); ++at)
+                list.push_back({row.count == 0 ? centroids_.squares[at] : 0, HUGE_VAL, at});
         }
-        if (row.count > 0) narrow(row, square, count, desk);
+        if (row.count > 0) narrow(row, length.square, count, desk);
         const auto is_nearer = [](const Candidate& one, const Candidate& other) {
-            return one.low != other.low ? one.low < other.low : one.cluster < other.cluster;
+            return (one.low < other.low) | ((one.low == other.low) & (one.cluster < other.cluster));
         };
-        std::partial_sort(list.begin(), list.begin() + count, list.end(), is_nearer);
+        put_first(list, count, is_nearer);
     }
 
     // Until the candidates' lower bounds are in the order of their distances.
     void narrow(const Line& row, double square, Index count, Desk& desk) {
         std::vector<Candidate>& list = desk.candidates;
         const double all_at_once = ties_->cost(row);
-        rule_out(list, count);
         if (lookup_cost * double(row.count) * double(list.size()) > all_at_once)
             return measure_all(row, desk);
         for (Candidate& each : list) {
@@ -172,12 +194,20 @@ class Nearest {
         for (Candidate& each : desk.candidates) each.low = totals[each.cluster];
     }
 
+    template <class Order>
+    static void put_first(std::vector<Candidate>& list, Index count, Order order) {
+        if (count == 1)
+            std::swap(list[0], *std::min_element(list.begin(), list.end(), order));
+        else
+            std::partial_sort(list.begin(), list.begin() + count, list.end(), order);
+    }
+
     // Drops those that lie beyond `count` others for certain.
     static void rule_out(std::vector<Candidate>& list, Index count) {
         const auto is_lower = [](const Candidate& one, const Candidate& other) {
             return one.high < other.high;
         };
-        std::partial_sort(list.begin(), list.begin() + count, list.end(), is_lower);
+        put_first(list, count, is_lower);
         const double limit = list[count - 1].high;
         list.erase(std::remove_if(list.begin() + count, list.end(),
                                   [&](const Candidate& each) { return each.low > limit; }),
@@ -185,11 +215,8 @@ class Nearest {
     }
 
     const Centroids& centroids_;
-    const Kernels* kernels_ = nullptr;
-    Columns<float> columns_;
-    std::vector<float> squares_;
+    Screen screen_;
     std::optional<Ties> ties_;
-    double scale_ = 1, unit_ = 1, floor_ = 0;
     std::int32_t nearest_origin_ = 0;
 };
 

@@ -2,11 +2,6 @@
 # Uses: base/buffers, base/rows, base/vectors, base/team, base/crew, update/digits, update/sums,
 #   update/means, sparse/rows
 
-cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
-    cppclass LineShard "kmeans_fast::sparse::Shard":
-        LineShard(const Lines&, double) except +
-        void assign(const double*, ptrdiff_t, int32_t*, const Caller&) except +
-
 cdef extern from "<sparse/sums.h>" namespace "kmeans_fast::sparse" nogil:
     struct Digits:
         int bits, exponent, digits, weight_exponent, weight_digits
@@ -14,6 +9,7 @@ cdef extern from "<sparse/sums.h>" namespace "kmeans_fast::sparse" nogil:
     cppclass ClusterSum "kmeans_fast::sparse::Sums::Cluster":
         vector[int32_t] columns
         vector[int64_t] row
+        vector[double] mean
         cpp_bool is_touched
 
     enum:
@@ -33,9 +29,14 @@ cdef extern from "<sparse/sums.h>" namespace "kmeans_fast::sparse" nogil:
             void*,
             const Caller&,
         ) except +
-        bint place(ptrdiff_t, const double*, double*)
+        bint place(ptrdiff_t, bint, double*)
         vector[ClusterSum] clusters
         cpp_bool is_trial
+
+cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
+    cppclass LineShard "kmeans_fast::sparse::Shard":
+        LineShard(const Lines&) except +
+        void assign(const double*, ptrdiff_t, const LineSums*, int32_t*, const Caller&) except +
 
 
 cdef int divide_line(
@@ -102,12 +103,10 @@ cdef class SparseSums:
 
     cdef bint decide(self, Py_ssize_t cluster, double* centroids) except -1:
         cdef Py_ssize_t width = self.sums.clusters[cluster].columns.size()
-        cdef Buffer space = Buffer(8 * width)
-        cdef double* mean = <double*>space.data
+        cdef double* mean = self.sums.clusters[cluster].mean.data()
         divide_integers(self.totals, self.sums.clusters[cluster].row.data(), width, mean)
-        if self.spherical and not normalise(mean, mean, width):
-            mean = NULL
-        return self.sums.place(cluster, mean, centroids)
+        cdef bint is_known = not self.spherical or normalise(mean, mean, width)
+        return self.sums.place(cluster, is_known, centroids)
 
     def sizes(self):
         return self.totals.sizes()
@@ -125,15 +124,17 @@ cdef class SparseShard:
     cdef Py_ssize_t centroid_count
     cdef readonly object labels
 
-    def __cinit__(self, SparseRows points not None, double largest):
-        """No value of the points exceeds `largest` in magnitude."""
-        self.points, self.shard = points, new LineShard(points.lines, largest)
+    def __cinit__(self, SparseRows points not None):
+        self.points, self.shard = points, new LineShard(points.lines)
 
     def __dealloc__(self):
         del self.shard
 
-    def assign(self, weights, centroids, SparseSums sums not None, Team team):
-        """Label each point with its nearest centroid, and record the changes."""
+    def assign(self, weights, centroids, SparseSums sums not None, Team team, bint follows):
+        """Label each point with its nearest centroid, and record the changes.
+
+        `follows`: since the last call, only updates of these sums have moved the centroids.
+        """
         cdef Rows rows = doubles_of(centroids)
         earlier = self.labels
         if earlier is None:
@@ -143,6 +144,7 @@ cdef class SparseShard:
         self.labels = new_array(len(self.points), np.int32) if earlier is None else earlier.copy()
         cdef int32_t* labels = <int32_t*>address_of(self.labels)
         cdef Caller caller = caller_of(team)
+        cdef const LineSums* mover = sums.sums if follows else NULL
         with nogil:
-            self.shard.assign(<const double*>rows.data, rows.count, labels, caller)
+            self.shard.assign(<const double*>rows.data, rows.count, mover, labels, caller)
         sums.tally(self.points, weights, self.labels, team, earlier)

@@ -8,6 +8,12 @@
 
 namespace kmeans_fast::sparse {
 
+// Above the error of any distance that underflow can cause.
+constexpr double least_square = 1e-300;
+
+// Above the relative error of a sum of so many squared gaps, eight times over.
+inline double rounding_share(Index terms) { return double(terms + 8) * 0x1p-50; }
+
 // In CSR form, with rising columns. The starts need not begin at 0.
 struct Rows {
     const std::int64_t* starts;
@@ -16,7 +22,7 @@ struct Rows {
     Index count, width;
 
     // Memory is asked for so many nonzeros ahead. More hide a longer wait, but crowd the cache.
-    static constexpr Index lead = 24;
+    static constexpr Index lead = 24, far_lead = 256, least_fetched = 16;
 
     Line line(Index row) const {
         const std::int64_t first = starts[row], stop = starts[row + 1];
@@ -24,6 +30,15 @@ struct Rows {
                 stop + lead <= starts[count] ? lead : 0};
     }
     Index nonzeros() const { return Index(starts[count] - starts[0]); }
+
+    // In a pass over the rows in order, asks for as many values as this row has, further on. The
+    // CPU's own guesses stop at each page, and while it works on the row.
+    void fetch_after(Index row, const Kernels& kernels) const {
+        const std::int64_t first = starts[row] + far_lead, stop = starts[row + 1] + far_lead;
+        if (stop - first >= least_fetched && stop <= starts[count])
+            kernels.prefetch_bytes(reinterpret_cast<const char*>(values + first),
+                                   8 * std::min<Index>(stop - first, far_lead));
+    }
 };
 
 // Calls visit(row, worker). `row_cost` and `value_cost` are the cycles for a row and for a nonzero.
@@ -33,6 +48,20 @@ void each_row(Crew& crew, const Rows& rows, double row_cost, double value_cost, 
     crew.each(rows.count, cost, visit);
 }
 
+// Calls visit(item, worker) for those that have a cost, in cycles. The dearest go first, as one
+// cluster may be much of the work, and no thread should begin it when the others are nearly done.
+template <class Visit>
+void each_by_cost(Crew& crew, const std::vector<double>& costs, Visit visit) {
+    std::vector<Index> order;
+    double total = 0;
+    for (std::size_t item = 0; item < costs.size(); total += costs[item++])
+        if (costs[item] > 0) order.push_back(Index(item));
+    std::sort(order.begin(), order.end(),
+              [&](Index one, Index other) { return costs[one] > costs[other]; });
+    std::atomic<std::size_t> next{0};
+    crew.each(Index(order.size()), total, [&](Index, int worker) { visit(order[next++], worker); });
+}
+
 // For work whose memory follows the threads. It gets as many as `room` bytes allow, and at least 2.
 inline Caller within_memory(Caller caller, double room, double thread_bytes) {
     const double most = std::max(2.0, room / (thread_bytes + 1));
@@ -40,8 +69,19 @@ inline Caller within_memory(Caller caller, double room, double thread_bytes) {
     return caller;
 }
 
-// Added up in column order, as the contract's distance from the origin is.
-inline double square_of(const Line& line) {
+// For lists that grow a little from round to round. Doubling would waste too much.
+template <class Value>
+void make_room(std::vector<Value>& list, std::size_t count) {
+    if (count > list.capacity()) list.reserve(count + count / 8);
+}
+
+// Added up in column order, as the contract's distance from the origin is. Inlined, GCC may keep
+// the total on the stack, which takes three times as long.
+#if defined(__GNUC__)
+__attribute__((noinline))
+#endif
+inline double
+square_of(const Line& line) {
     double total = 0;
     for (Index at = 0; at < line.count; ++at) total += line.values[at] * line.values[at];
     return total;

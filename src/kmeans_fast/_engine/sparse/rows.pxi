@@ -25,7 +25,7 @@ cdef extern from "<sparse/distances.h>" namespace "kmeans_fast::sparse" nogil:
         void read(const Lines&) except +
 
     cppclass LineDistances "kmeans_fast::sparse::Distances":
-        LineDistances(const CentroidLines&, const Caller&) except +
+        LineDistances(const CentroidLines&) except +
         void to_own(const Lines&, const int32_t*, ptrdiff_t, double*, const Caller&) except +
         void to_all(const Lines&, double*, const Caller&) except +
 
@@ -35,7 +35,7 @@ cdef extern from "<sparse/distances.h>" namespace "kmeans_fast::sparse" nogil:
 
 cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
     void rank_lines(
-        const Lines&, double, const CentroidLines&, ptrdiff_t, int32_t*, const Caller&
+        const Lines&, const CentroidLines&, ptrdiff_t, int32_t*, const Caller&
     ) except +
 
 
@@ -169,10 +169,9 @@ cdef class SparseRows:
             raise ValueError("there must be as many centroids as are asked for")
         results = new_array((self.lines.count, count), np.int32)
         cdef int32_t* labels = <int32_t*>address_of(results)
-        cdef double largest = self.survey(team)[0]
         cdef Caller caller = caller_of(team)
         with nogil:
-            rank_lines(self.lines, largest, own.lines, count, labels, caller)
+            rank_lines(self.lines, own.lines, count, labels, caller)
         return results
 
     def measure(self, labels, centroids, Team team):
@@ -180,7 +179,7 @@ cdef class SparseRows:
         cdef SparseCentroids own = self.prepared(centroids, team)
         cdef LineDistances* distances = NULL
         if self.is_thin:
-            distances = own.measuring(team)
+            distances = own.measuring()
         results = new_array(labels.shape)
         cdef const int32_t* chosen = <const int32_t*>address_of(labels)
         cdef double* table = <double*>address_of(results)
@@ -196,7 +195,7 @@ cdef class SparseRows:
     def all_distances(self, centroids, Team team):
         """The centroids may be sparse rows too."""
         cdef SparseCentroids own = self.prepared(centroids, team)
-        cdef LineDistances* distances = own.measuring(team)
+        cdef LineDistances* distances = own.measuring()
         results = new_array((self.lines.count, len(own)))
         cdef double* table = <double*>address_of(results)
         cdef Caller caller = caller_of(team)
@@ -233,9 +232,7 @@ cdef class SparseCentroids:
     def shape(self):
         return self.matrix.shape
 
-    cdef LineDistances* measuring(self, Team team) except NULL:
-        cdef Caller caller = caller_of(team)
+    cdef LineDistances* measuring(self) except NULL:
         if self.distances == NULL:
-            with nogil:
-                self.distances = new LineDistances(self.lines, caller)
+            self.distances = new LineDistances(self.lines)
         return self.distances

@@ -1,72 +1,113 @@
-// What is remembered of sparse rows from round to round: one bound for each (Hamerly 2010).
+// What is remembered of sparse rows from round to round: one bound for each.
 #pragma once
 
 #include "nearest.h"
+#include "sums.h"
 
 namespace kmeans_fast::sparse {
 
 class Shard {
   public:
-    // No value of the rows exceeds `largest` in magnitude.
-    Shard(const Rows& rows, double largest)
-        : rows_(rows), largest_(largest), nearest_(centroids_), states_(rows.count) {}
+    explicit Shard(const Rows& rows) : rows_(rows), nearest_(centroids_), states_(rows.count) {
+        rounded_.at_least(rows.nonzeros() + 1);
+    }
 
-    // `labels` are those of the last call, if there was one.
-    void assign(const double* dense, Index count, std::int32_t* labels, const Caller& caller) {
-        centroids_.read(dense, count, rows_.width, rows_.nonzeros(), caller);
-        const std::vector<double>& drifts = centroids_.drifts;
-        const Index wildest = std::max_element(drifts.begin(), drifts.end()) - drifts.begin();
-        if (drifts[wildest] == 0) return;
-        double next_drift = 0;
-        for (Index at = 0; at < count; ++at)
-            next_drift = std::max(next_drift, at == wildest ? 0 : drifts[at]);
-
-        nearest_.prepare(largest_, caller);
+    // `labels` are those of the last call, if there was one. `mover` may be the sums of those, if
+    // nothing else has moved the centroids since.
+    void assign(const double* dense, Index count, const Sums* mover, std::int32_t* labels,
+                const Caller& caller) {
+        if (mover && !is_first_ && dense == centroids_.dense(0))
+            centroids_.follow(mover->news(), caller, drift_);
+        else
+            centroids_.read(dense, count, rows_.width, rows_.nonzeros(), caller, &drift_);
+        if (!drift_.end()) return;
+        nearest_.prepare(caller);
         const bool is_first = std::exchange(is_first_, false);
-        nearest_.each(rows_, caller, [&](Index row, Desk& desk) {
-            State& state = states_[row];
-            if (is_first) {
-                state.square = square_of(rows_.line(row));
-            } else {
-                const double wear =
-                    drifts[labels[row]] + (labels[row] == wildest ? next_drift : drifts[wildest]);
-                state.slack =
-                    (state.slack - wear) * (1 - 0x1p-50);  // So that rounding adds nothing.
-                if (state.slack > least_slack) return;
+        nearest_.each_run(rows_, caller, [&](Index first, Index stop, Desk& desk) {
+            for (Index row = first; is_first && row < stop; ++row) {
+                rows_.fetch_after(row, *caller.kernels);
+                states_[row].length = round_line(rows_.line(row), rounded(row), *caller.kernels);
             }
-            const Verdict verdict = nearest_.judge(rows_.line(row), state.square, desk);
-            labels[row] = verdict.label;
-            state.slack = verdict.slack;
+            Index open[batch_rows], open_count = stop - first;
+            if (drift_.is_bounded() && --desk.rest < 0)
+                open_count = wear(first, stop, labels, *caller.kernels, desk, open);
+            else
+                std::iota(open, open + open_count, first);
+            for (const Index* row = open; row < open + open_count; ++row)
+                nearest_.enter(rows_, *row, rounded(*row), states_[*row].length, desk);
+            nearest_.judge(rows_, desk, [&](Index row, Verdict verdict) {
+                labels[row] = verdict.label;
+                states_[row].lead = verdict.lead;
+            });
         });
     }
 
   private:
-    // Distances that differ by less may be tied by underflow.
-    static constexpr double least_slack = 1e-149;
+    // Wear takes so many cycles for a nonzero. Where it closes too few rows to earn them, a thread
+    // screens all rows of its next runs, which renews their leads.
+    static constexpr double wear_cost = 3, kept_gain = 0.75;
+    static constexpr Index rested_runs = 15;
 
     struct State {
-        double square, slack;
+        Length length;
+        double lead;
     };
 
+    std::int16_t* rounded(Index row) const {
+        return rounded_.data() + (rows_.starts[row] - rows_.starts[0]);
+    }
+
+    // Takes the drift off these rows' leads. Lists those that may change label, and counts them.
+    Index wear(Index first, Index stop, const std::int32_t* labels, const Kernels& kernels,
+               Desk& desk, Index* open) {
+        const std::int64_t *starts = rows_.starts, base = starts[first];
+        const auto nonzeros = Index(starts[stop] - base);
+        std::uint64_t* totals = desk.wears.at_least(nonzeros + 1);
+        kernels.sparse.add_up_wear(rows_.columns + base, rounded(first), nonzeros, drift_.ranges(),
+                                   totals);
+        const double share = rounding_share(rows_.width);
+        Index count = 0;
+        for (Index row = first; row < stop; ++row) {
+            State& state = states_[row];
+            const std::uint64_t total = totals[starts[row + 1] - base] - totals[starts[row] - base];
+            const double worn = state.lead - drift_.wear(labels[row], total, state.length.step);
+            state.lead = worn * (1 - 0x1p-50);  // So that rounding adds nothing.
+            const double squares = state.length.square + centroids_.squares[labels[row]];
+            open[count] = row;
+            count += !(state.lead > share * squares + least_square);
+        }
+        const double closed = 1 - double(count) / double(stop - first);
+        desk.gain = desk.gain * kept_gain + closed * nearest_.cost(stop - first, nonzeros) -
+                    wear_cost * double(nonzeros);
+        if (desk.gain < 0) desk.rest = rested_runs;
+        return count;
+    }
+
     const Rows rows_;
-    const double largest_;
     Centroids centroids_;
+    Drift drift_;
     Nearest nearest_;
     std::vector<State> states_;
+    Space<std::int16_t> rounded_;
     bool is_first_ = true;
 };
 
 // Writes `count` labels for each row, the nearest first.
-inline void rank_lines(const Rows& rows, double largest, const Centroids& centroids, Index count,
+inline void rank_lines(const Rows& rows, const Centroids& centroids, Index count,
                        std::int32_t* labels, const Caller& caller) {
     Nearest nearest(centroids);
-    nearest.prepare(largest, caller);
-    nearest.each(rows, caller, [&](Index row, Desk& desk) {
-        const Line line = rows.line(row);
-        if (count == 1)
-            labels[row] = nearest.judge(line, square_of(line), desk).label;
-        else
-            nearest.rank(line, count, labels + row * count, desk);
+    nearest.prepare(caller);
+    nearest.each_run(rows, caller, [&](Index first, Index stop, Desk& desk) {
+        std::int16_t* rounded =
+            desk.rounded.at_least(Index(rows.starts[stop] - rows.starts[first]));
+        for (Index row = first; row < stop; ++row) {
+            const Line line = rows.line(row);
+            rows.fetch_after(row, *caller.kernels);
+            nearest.enter(rows, row, rounded, round_line(line, rounded, *caller.kernels), desk);
+            rounded += line.count;
+        }
+        if (count > 1) return nearest.rank(rows, count, labels, desk);
+        nearest.judge(rows, desk, [&](Index row, Verdict verdict) { labels[row] = verdict.label; });
     });
 }
 

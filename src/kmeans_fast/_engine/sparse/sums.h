@@ -2,9 +2,10 @@
 // thread at a time works on it, so no thread needs a table of its own.
 #pragma once
 
-#include <numeric>
+#include <optional>
 
-#include "intake.h"
+#include "column_set.h"
+#include "moves.h"
 
 namespace kmeans_fast::sparse {
 
@@ -21,15 +22,20 @@ class Sums {
     enum Outcome { no_mean, has_mean, undecided };
 
     struct Cluster {
+        explicit Cluster(Index width) : set(width) {}
+
         std::vector<std::int32_t> columns;
+        ColumnSet set;                  // the same
         std::vector<std::int64_t> row;  // the digits of its weight, then [digit][column]
-        Index zeros = 0;  // of its last mean, unless it is touched
-        bool is_touched = false;        // since the last update
-        bool is_placed = false;         // Its centroid is zero outside its columns.
+        std::vector<double> mean;       // for each column
+        bool has_news = false;    // Its centroid was moved to that mean since the last record.
+        Index zeros = 0;          // of its last mean, unless it is touched
+        bool is_touched = false;  // since the last update
+        bool is_placed = false;   // Its centroid is zero outside its columns.
     };
 
     Sums(const Digits& grid, Index count, Index width)
-        : clusters(count),
+        : clusters(count, Cluster(width)),
           grid_(grid),
           width_(width),
           sum_digits_(grid.digits + grid.weight_digits - 1) {
@@ -41,32 +47,45 @@ class Sums {
     // Moves each row from its `earlier` cluster, if those are given, to its label's. -1 is none.
     void record(const Rows& rows, const double* weights, const std::int32_t* labels,
                 const std::int32_t* earlier, const Caller& caller) {
+        for (Cluster& cluster : clusters) cluster.has_news = false;
         std::vector<std::vector<Index>> moves(clusters.size());  // A row that leaves is inverted.
-        double cost = 0;
+        std::vector<double> costs(clusters.size());
+        const auto note = [&](std::int32_t cluster, Index move, double cost) {
+            if (std::size_t(cluster) >= moves.size()) return;
+            moves[cluster].push_back(move);
+            costs[cluster] += cost;
+        };
         for (Index row = 0; row < rows.count; ++row) {
             const std::int32_t from = earlier ? earlier[row] : -1, to = labels[row];
             if (from == to || (weights && weights[row] == 0)) continue;
-            if (std::size_t(from) < moves.size()) moves[from].push_back(~row);
-            if (std::size_t(to) < moves.size()) moves[to].push_back(row);
-            cost += 20 * double(rows.line(row).count);
+            const double cost = 50 + 12 * double(rows.starts[row + 1] - rows.starts[row]);
+            note(from, ~row, cost);
+            note(to, row, cost);
         }
         for (std::size_t at = 0; at < moves.size(); ++at)
             if (!moves[at].empty())
-                cost += 10 * double(clusters[at].columns.size());
+                costs[at] += 3 * double(clusters[at].columns.size()) + double(width_) / 4;
         nonzeros_ = std::max(nonzeros_, rows.nonzeros());
         Crew crew(limited(caller));
-        ranks_.resize(std::max<std::size_t>(ranks_.size(), crew.size()));
-        crew.each(Index(moves.size()), cost, [&](Index at, int worker) {
-            if (moves[at].empty()) return;
-            ranks_[worker].resize(width_, -1);
-            std::int32_t* ranks = ranks_[worker].data();
-            widen(clusters[at], rows, moves[at], ranks);
-            for (const Index move : moves[at]) {
-                const Index row = move < 0 ? ~move : move;
-                add(clusters[at], rows.line(row), weights ? weights[row] : 1, move < 0 ? -1 : 1,
-                    ranks);
+        benches_.resize(std::max<std::size_t>(benches_.size(), crew.size()));
+        each_by_cost(crew, costs, [&](Index at, int worker) {
+            Cluster& cluster = clusters[at];
+            Bench& bench = benches_[worker];
+            Moves& taken = bench.moves;
+            cluster.is_touched = true;
+            narrow(cluster);
+            for (const Index *next = moves[at].data(), *end = next + moves[at].size();
+                 next < end;) {
+                // Each piece costs a pass over the cluster, which is to be the lesser part.
+                const Index enough = least_piece + Index(cluster.columns.size()) / 2 + width_ / 16;
+                next = taken.take(rows, weights, next, end, enough, *caller.kernels);
+                cluster.set.add_and_rank(taken.columns.data(), taken.count, bench.added,
+                                         bench.words, *caller.kernels);
+                widen(cluster, bench, *caller.kernels);
+                Index first = 0;
+                for (const Moves::Run& run : taken.runs)
+                    add(cluster, taken, std::exchange(first, run.stop), run);
             }
-            for (const std::int32_t column : clusters[at].columns) ranks[column] = -1;
         });
     }
 
@@ -74,48 +93,68 @@ class Sums {
     // any changed. The undecided ones stay touched, for the caller to `place`.
     bool update(double* centroids, bool afresh, Divide divide, void* context,
                 const Caller& caller) {
-        double cost = 0;
+        std::vector<double> costs;
         for (Cluster& cluster : clusters) {
             if (afresh) cluster.is_touched = true, cluster.is_placed = false;
-            if (cluster.is_touched)
-                cost +=
-                    12 * double(cluster.columns.size()) + double(cluster.is_placed ? 0 : width_);
+            const Index steps =
+                12 * Index(cluster.columns.size()) + (cluster.is_placed ? 0 : width_);
+            costs.push_back(cluster.is_touched ? 100 + double(steps) : 0);
         }
         std::atomic<bool> is_changed{false};
-        Crew(limited(caller)).each(Index(clusters.size()), cost, [&](Index at, int) {
+        Crew crew(limited(caller));
+        each_by_cost(crew, costs, [&](Index at, int) {
             Cluster& cluster = clusters[at];
-            if (!cluster.is_touched) return;
             const auto count = Index(cluster.columns.size());
-            Space<double> values;
+            Space<double> units;
             Space<std::uint64_t> marks;
-            double* mean = values.at_least(count + grid_.weight_digits + sum_digits_);
-            const int outcome = divide(context, cluster.row.data(), count, mean,
-                                       marks.at_least(count), mean + count);
-            if (outcome != undecided && place(at, outcome == has_mean ? mean : nullptr, centroids))
+            make_room(cluster.mean, count + 1);
+            cluster.mean.resize(count + 1);
+            const int outcome =
+                divide(context, cluster.row.data(), count, cluster.mean.data(),
+                       marks.at_least(count), units.at_least(grid_.weight_digits + sum_digits_));
+            if (outcome != undecided && place(at, outcome == has_mean, centroids))
                 is_changed = true;
         });
         return is_changed;
     }
 
     // Returns whether the centroid changed. Without a mean, it stays.
-    bool place(Index at, const double* mean, double* centroids) {
+    bool place(Index at, bool is_known, double* centroids) {
         Cluster& cluster = clusters[at];
-        const bool was_placed = std::exchange(cluster.is_placed, mean != nullptr && !is_trial);
+        const bool was_placed = std::exchange(cluster.is_placed, is_known && !is_trial);
         cluster.is_touched = false;
-        if (mean == nullptr) return false;
+        if (!is_known) return false;
+        const double* mean = cluster.mean.data();
         double* centroid = centroids + at * width_;
         bool is_changed = false;
-        if (!is_trial) cluster.zeros = std::count(mean, mean + cluster.columns.size(), 0.0);
-        Index next = 0;
-        for (const std::int32_t column : cluster.columns) {
-            if (!was_placed) is_changed |= make_zero(centroid + next, centroid + column);
-            is_changed |= centroid[column] != *mean;
-            if (!is_trial) centroid[column] = *mean;
-            ++mean;
-            next = column + 1;
+        const std::int32_t* columns = cluster.columns.data();
+        const auto count = Index(cluster.columns.size());
+        if (!was_placed) {
+            Index next = 0;
+            for (Index at = 0; at < count; next = columns[at++] + 1)
+                is_changed |= make_zero(centroid + next, centroid + columns[at]);
+            is_changed |= make_zero(centroid + next, centroid + width_);
         }
-        if (!was_placed) is_changed |= make_zero(centroid + next, centroid + width_);
+        for (Index at = 0; at < count && !is_changed; ++at)
+            is_changed = centroid[columns[at]] != mean[at];
+        if (is_trial) return is_changed;
+        Index zeros = 0;
+        for (Index at = 0; at < count; ++at) {
+            zeros += bits_of(mean[at]) == 0;
+            centroid[columns[at]] = mean[at];
+        }
+        cluster.zeros = zeros;
+        cluster.has_news = true;
         return is_changed;
+    }
+
+    // The centroids that were moved since the last record.
+    std::vector<std::optional<Line>> news() const {
+        std::vector<std::optional<Line>> lines(clusters.size());
+        for (std::size_t at = 0; at < clusters.size(); ++at)
+            if (const Cluster& each = clusters[at]; each.has_news)
+                lines[at] = Line{each.columns.data(), each.mean.data(), Index(each.columns.size())};
+        return lines;
     }
 
     std::vector<Cluster> clusters;
@@ -126,14 +165,26 @@ class Sums {
     static constexpr int most_factors = 8;
     // A cluster keeps its columns of zeros until they are one in so many.
     static constexpr Index idle_share = 6;
-    static constexpr std::int32_t marked = 0;
 
-    // A thread holds ranks, and one cluster's digits a second time.
+    // Nonzeros that move at a time. Fewer stay in the cache; more share a pass over the cluster.
+    static constexpr Index least_piece = 1 << 15;
+
+    // With so many old columns for each new one, it is quicker to move them in stretches.
+    static constexpr Index least_stretch = 32;
+
+    // What one thread works in.
+    struct alignas(128) Bench {
+        Moves moves;
+        std::vector<SetWord> words;
+        std::vector<std::int32_t> added, places, targets;
+    };
+
+    // A thread holds its bench, and one cluster's digits a second time.
     Caller limited(const Caller& caller) const {
         const double room = 2 * double(clusters.size()) * double(width_) + 6 * double(nonzeros_);
         return within_memory(
             caller, room,
-            (4 + 8 * sum_digits_) * double(std::min(width_, nonzeros_)) + 4 * double(width_));
+            (20 + 8 * sum_digits_) * double(std::min(width_, nonzeros_)) + 2 * double(width_));
     }
 
     static std::uint64_t bits_of(double value) {
@@ -155,71 +206,78 @@ class Sums {
         const auto before = Index(cluster.columns.size());
         if (std::exchange(cluster.zeros, 0) * idle_share <= before) return;
         std::int64_t* sums = cluster.row.data() + grid_.weight_digits;
+        // The kept columns from the front, and the others from the back.
         std::vector<std::int32_t> kept(before);
         Index after = 0;
         for (Index at = 0; at < before; ++at) {
-            std::int64_t any = 0;
-            for (int digit = 0; digit < sum_digits_; ++digit) any |= sums[digit * before + at];
-            kept[after] = std::int32_t(at);
+            std::int64_t any = sums[at] | sums[(sum_digits_ - 1) * before + at];
+            for (int digit = 1; digit < sum_digits_ - 1; ++digit) any |= sums[digit * before + at];
+            kept[before - 1 - (at - after)] = kept[after] = std::int32_t(at);
             after += any != 0;
         }
+        for (Index at = after; at < before; ++at) cluster.set.remove(cluster.columns[kept[at]]);
         for (Index at = 0; at < after; ++at) cluster.columns[at] = cluster.columns[kept[at]];
         for (int digit = 0; digit < sum_digits_; ++digit)
-            for (Index at = 0; at < after; ++at) sums[digit * after + at] = sums[digit * before + kept[at]];
+            for (Index at = 0; at < after; ++at)
+                sums[digit * after + at] = sums[digit * before + kept[at]];
         cluster.columns.resize(after);
     }
 
-    // The moving rows' columns that have no rank yet, in rising order.
-    std::vector<std::int32_t> new_columns(const Rows& rows, const std::vector<Index>& moves, std::int32_t* ranks) const {
-        std::vector<std::int32_t> found;
-        Index count = 0;
-        for (const Index move : moves) {
-            const Line line = rows.line(move < 0 ? ~move : move);
-            if (Index(found.size()) <= count + line.count) found.resize(2 * (count + line.count) + 1);
-            for (Index at = 0; at < line.count; ++at) {
-                found[count] = line.columns[at];
-                count += std::exchange(ranks[line.columns[at]], marked) == -1;
-            }
+    // Gives the cluster the columns that were added to its set.
+    void widen(Cluster& cluster, Bench& bench, const Kernels& kernels) const {
+        const std::vector<std::int32_t>& added = bench.added;
+        const auto fresh = Index(added.size()), before = Index(cluster.columns.size());
+        const Index after = before + fresh;
+        if (fresh == 0) return;
+        make_room(cluster.columns, after);
+        make_room(cluster.row, grid_.weight_digits + sum_digits_ * after);
+        cluster.columns.resize(after);
+        cluster.row.resize(grid_.weight_digits + sum_digits_ * after);
+        // In place, so from the last digit down.
+        std::vector<std::int32_t>& places = bench.places = added;
+        kernels.sparse.rank_in_set(bench.words.data(), places.data(), fresh);
+        std::int64_t* sums = cluster.row.data() + grid_.weight_digits;
+        const auto spread_all = [&](auto spread) {
+            for (int digit = sum_digits_ - 1; digit >= 0; --digit)
+                spread(sums + digit * before, sums + digit * after);
+            spread(cluster.columns.data(), cluster.columns.data());
+        };
+        if (fresh * least_stretch < before) {
+            spread_all([&](auto* from, auto* to) { spread_stretches(from, before, places, to); });
+        } else {
+            bench.targets.assign(cluster.columns.begin(), cluster.columns.begin() + before);
+            const std::int32_t* targets = bench.targets.data();
+            kernels.sparse.rank_in_set(bench.words.data(), bench.targets.data(), before);
+            spread_all([&](auto* from, auto* to) {
+                for (Index at = before - 1; at >= 0; --at) to[targets[at]] = from[at];
+                for (const std::int32_t place : places) to[place] = 0;
+            });
         }
-        found.resize(count);
-        std::vector<double> none(count);
-        RowSorter(width_).sort(found.data(), none.data(), count);
-        return found;
+        for (Index at = 0; at < fresh; ++at) cluster.columns[places[at]] = added[at];
     }
 
-    // Gives the cluster the columns of the moving rows, and leaves the ranks of all its columns.
-    void widen(Cluster& cluster, const Rows& rows, const std::vector<Index>& moves, std::int32_t* ranks) const {
-        cluster.is_touched = true;
-        narrow(cluster);
-        for (const std::int32_t column : cluster.columns) ranks[column] = marked;
-        const std::vector<std::int32_t> fresh = new_columns(rows, moves, ranks);
-        const auto before = Index(cluster.columns.size()), after = before + Index(fresh.size());
-        // An old column moves up by the count of new ones before it.
-        std::vector<std::int32_t> columns(after), shifts(before + 1);
-        Index below = 0;
-        for (Index at = 0; at < Index(fresh.size()); ++at) {
-            while (below < before && cluster.columns[below] < fresh[at]) ++below;
-            columns[below + at] = fresh[at];
-            ++shifts[below];
+    // Copies the values, with zeros put in at the rising `places`. `to` may overlap their end.
+    template <class Value>
+    static void spread_stretches(const Value* from, Index count,
+                                 const std::vector<std::int32_t>& places, Value* to) {
+        for (auto at = Index(places.size()) - 1; at >= 0; --at) {
+            const Index first = places[at] - at;
+            if (first < count)
+                std::memmove(to + places[at] + 1, from + first, (count - first) * sizeof(Value));
+            to[places[at]] = 0;
+            count = first;
         }
-        std::partial_sum(shifts.begin(), shifts.end(), shifts.begin());
-        for (Index at = 0; at < before; ++at) columns[at + shifts[at]] = cluster.columns[at];
-        for (Index at = 0; at < after; ++at) ranks[columns[at]] = std::int32_t(at);
-        std::vector<std::int64_t> row(grid_.weight_digits + sum_digits_ * after);
-        std::int64_t* sums = std::copy_n(cluster.row.data(), grid_.weight_digits, row.data());
-        const std::int64_t* old = cluster.row.data() + grid_.weight_digits;
-        for (int digit = 0; digit < sum_digits_; ++digit, sums += after, old += before)
-            for (Index at = 0; at < before; ++at) sums[at + shifts[at]] = old[at];
-        cluster.columns = std::move(columns);
-        cluster.row = std::move(row);
+        std::memmove(to, from, count * sizeof(Value));
     }
 
-    // The long multiplication of the weight's digits by each value's.
-    void add(Cluster& cluster, const Line line, double weight, int sign, const std::int32_t* ranks) const {
+    // The long multiplication of the weight's digits by each value's. A negated value has the
+    // negated digits, as ties round to even.
+    void add(Cluster& cluster, const Moves& moves, Index first, const Moves::Run& run) const {
+        double weight = run.weight;
         std::int64_t factors[most_factors] = {};
         int lowest = 0, count = 1;
         if (grid_.weight_digits == 1 && grid_.weight_exponent == 0) {
-            factors[0] = sign * std::int64_t(weight);
+            factors[0] = std::int64_t(weight);
         } else {
             int top;
             std::frexp(weight, &top);
@@ -229,17 +287,19 @@ class Sums {
             for (int at = count - 1; at >= 0; --at) {
                 const double digit = std::floor(std::ldexp(weight, -at * grid_.bits));
                 weight -= std::ldexp(digit, at * grid_.bits);
-                factors[at] = sign * std::int64_t(digit);
+                factors[at] = std::int64_t(digit);
             }
         }
-        for (int at = 0; at < count; ++at) cluster.row[lowest + at] += factors[at];
+        for (int at = 0; at < count; ++at) cluster.row[lowest + at] += run.balance * factors[at];
         const auto stride = Index(cluster.columns.size());
         std::int64_t* sums = cluster.row.data() + grid_.weight_digits + lowest * stride;
-        const double* rounders = rounders_.data();
+        const double *rounders = rounders_.data(), *values = moves.values.data();
+        const std::int32_t* ranks = moves.columns.data();
+        const Index stop = run.stop;
         const auto add_values = [=](auto digit_count, auto factor_count) {
-            for (Index at = 0; at < line.count; ++at) {
-                std::int64_t* sum = sums + ranks[line.columns[at]];
-                double rest = line.values[at];
+            for (Index at = first; at < stop; ++at) {
+                std::int64_t* sum = sums + ranks[at];
+                double rest = values[at];
                 for (int digit = digit_count - 1; digit >= 0; --digit) {
                     const double rounder = rounders[digit], lifted = rest + rounder;
                     const auto piece = std::int64_t(bits_of(lifted) - bits_of(rounder));
@@ -260,7 +320,7 @@ class Sums {
     const int sum_digits_;
     Index nonzeros_ = 0;
     std::vector<double> rounders_;
-    std::vector<std::vector<std::int32_t>> ranks_;  // a thread's: of each column in a cluster, or -1
+    std::vector<Bench> benches_;
 };
 
 }  // namespace kmeans_fast::sparse

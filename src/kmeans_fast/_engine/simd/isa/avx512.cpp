@@ -187,6 +187,13 @@ inline void prefetch(const void* address) {
 #endif
 }
 
+inline void prefetch_near(const void* address) {
+    _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);
+#if defined(__GNUC__)
+    __asm__ volatile("");
+#endif
+}
+
 inline Doubles divide(Doubles a, Doubles b) { return _mm512_div_pd(a, b); }
 inline Doubles root(Doubles a) { return _mm512_sqrt_pd(a); }
 inline unsigned at_most_bits(Doubles a, Doubles b) {

@@ -171,6 +171,15 @@ inline void prefetch(const void* address) {
 #endif
 }
 
+inline void prefetch_near(const void* address) {
+#if defined(_MSC_VER) && !defined(__clang__)
+    __prefetch(address);
+#else
+    __builtin_prefetch(address, 0, 3);
+    __asm__ volatile("");
+#endif
+}
+
 inline Doubles divide(Doubles a, Doubles b) { return {vdivq_f64(a.all, b.all)}; }
 inline Doubles root(Doubles a) { return {vsqrtq_f64(a.all)}; }
 inline unsigned at_most_bits(Doubles a, Doubles b) {

@@ -191,6 +191,8 @@ inline void store_places(int32_t* target, const uint8_t* places, int32_t base) {
 
 // A hint that memory will be read soon.
 inline void prefetch(const void*) {}
+// The same, into the nearest cache.
+inline void prefetch_near(const void*) {}
 
 inline Doubles divide(Doubles a, Doubles b) {
     return {{a.lane[0] / b.lane[0], a.lane[1] / b.lane[1]}};

@@ -14,6 +14,9 @@
 #include "roots.h"
 #include "slack_screen.h"
 #include "sparse_products.h"
+#include "sparse_rows.h"
+#include "sparse_screen.h"
+#include "sparse_sets.h"
 #include "survey.h"
 
 // constexpr, so that the table is filled by the compiler and no wide code runs at load time.
@@ -50,6 +53,15 @@ constexpr Kernels kernels_named(const char* name) {
     table.widen_bytes = widen<uint8_t>;
     table.prefetch_bytes = prefetch_bytes;
     table.sparse.list_nonzeros = list_nonzeros;
+    table.sparse.most_ranked = 20 * lanes;
+    table.sparse.rank_columns = rank_columns;
+    table.sparse.rough_square = rough_square;
+    table.sparse.round_values = round_values;
+    table.sparse.add_up_wear = add_up_wear;
+    table.sparse.prefetch_line = prefetch_line;
+    table.sparse.count_before = count_before;
+    table.sparse.list_added = list_added;
+    table.sparse.rank_in_set = rank_in_set;
     table.sparse.products = sparse_products;
     table.sparse.screen = sparse_screen;
     table.sparse.cheapest_join = cheapest_join;

@@ -21,115 +21,81 @@ int32_t* list_nonzeros(const double* values, ptrdiff_t count, int32_t base, int3
     return list;
 }
 
-// For a table of strips alone, whose totals stay in so many registers.
-template <int vectors, class Value>
-ALWAYS_INLINE void add_strips(const Value* strips, ptrdiff_t stride, const Line& row, double factor,
-                              Value* totals) {
-    using Packed = decltype(load(strips));
-    constexpr int step = sizeof(Packed) / sizeof(Value);
-    Packed sums[vectors];
-    UNROLLED
-    for (int vector = 0; vector < vectors; ++vector) sums[vector] = load(totals + vector * step);
-    for (ptrdiff_t at = 0; at < row.count; ++at) {
-        const Value* strip = strips + row.columns[at] * stride;
-        const Packed value = splat(Value(row.values[at] * factor));
-        const Value* ahead = strips + row.columns[at + row.lead] * stride;
-        UNROLLED
-        for (int line = 0; line < vectors * vector_bytes; line += 64) prefetch(ahead + line / sizeof(Value));
-        UNROLLED
-        for (int vector = 0; vector < vectors; ++vector)
-            sums[vector] = add(sums[vector], multiply(value, load(strip + vector * step)));
+// Branches on the places are hard to foresee, and would let only one cache miss be under way.
+template <class Value>
+ALWAYS_INLINE void prefetch_places(const ByColumn<Value>& table, const int32_t* columns,
+                                   ptrdiff_t count) {
+    const void* starts[] = {table.entries, table.strips};
+    const ptrdiff_t sizes[] = {sizeof(Entry<Value>), table.stride * ptrdiff_t(sizeof(Value))};
+    for (ptrdiff_t at = 0; at < count; ++at) {
+        const Place place = table.places[columns[at]];
+        const bool is_strip = place.count < 0;
+        prefetch(static_cast<const char*>(starts[is_strip]) + place.first * sizes[is_strip]);
     }
-    UNROLLED
-    for (int vector = 0; vector < vectors; ++vector) store(totals + vector * step, sums[vector]);
 }
 
-template <class Value>
-ALWAYS_INLINE void add_products(const ByColumn<Value>& table, const Line& row, double factor,
-                                Value* totals) {
-    constexpr int step = sizeof(load(totals)) / sizeof(Value);
+// For a table of strips alone, whose totals stay in so many registers.
+template <int vectors>
+ALWAYS_INLINE void multiply_block(const double* strips, ptrdiff_t stride, const Line& row,
+                                  double* totals) {
+    Doubles sums[vectors];
+    UNROLLED
+    for (int vector = 0; vector < vectors; ++vector) sums[vector] = splat(0.0);
+    for (ptrdiff_t at = 0; at < row.count; ++at) {
+        const double* strip = strips + row.columns[at] * stride;
+        const double* ahead = strips + row.columns[at + row.lead] * stride;
+        const Doubles value = splat(row.values[at]);
+        UNROLLED
+        for (int line = 0; line < vectors * vector_bytes; line += 64)
+            prefetch_near(ahead + line / 8);
+        UNROLLED
+        for (int vector = 0; vector < vectors; ++vector)
+            sums[vector] = add(sums[vector], multiply(value, load(strip + vector * double_lanes)));
+    }
+    UNROLLED
+    for (int vector = 0; vector < vectors; ++vector)
+        store(totals + vector * double_lanes, sums[vector]);
+}
+
+void sparse_products(const ByColumn<double>* columns, const Line* line, double* totals) {
+    const ByColumn<double> table = *columns;
+    const Line row = *line;
     const ptrdiff_t stride = table.stride;
     if (table.places == nullptr) {
-        for (ptrdiff_t at = 0; at < stride; at += 4 * step) {
-            const Value* strips = table.strips + at;
-            switch ((stride - at) / step) {
+        for (ptrdiff_t at = 0; at < stride; at += 4 * double_lanes) {
+            const double* strips = table.strips + at;
+            switch ((stride - at) / double_lanes) {
                 case 1:
-                    add_strips<1>(strips, stride, row, factor, totals + at);
+                    multiply_block<1>(strips, stride, row, totals + at);
                     break;
                 case 2:
-                    add_strips<2>(strips, stride, row, factor, totals + at);
+                    multiply_block<2>(strips, stride, row, totals + at);
                     break;
                 case 3:
-                    add_strips<3>(strips, stride, row, factor, totals + at);
+                    multiply_block<3>(strips, stride, row, totals + at);
                     break;
                 default:
-                    add_strips<4>(strips, stride, row, factor, totals + at);
+                    multiply_block<4>(strips, stride, row, totals + at);
             }
         }
         return;
     }
-    // The branches below are hard to foresee, and would let only one cache miss be under way.
-    for (ptrdiff_t at = 0; at < row.count; ++at) {
-        const Place place = table.places[row.columns[at + row.lead]];
-        const void* starts[] = {table.entries, table.strips};
-        const ptrdiff_t sizes[] = {sizeof(Entry<Value>), stride * ptrdiff_t(sizeof(Value))};
-        const bool is_strip = place.count < 0;
-        prefetch(static_cast<const char*>(starts[is_strip]) + place.first * sizes[is_strip]);
-    }
+    memset(totals, 0, size_t(stride) * sizeof *totals);
+    prefetch_places(table, row.columns + row.lead, row.count);
     for (ptrdiff_t at = 0; at < row.count; ++at) {
         const Place place = table.places[row.columns[at]];
-        const auto value = Value(row.values[at] * factor);
+        const double value = row.values[at];
         if (place.count < 0) {
-            const Value* strip = table.strips + place.first * stride;
-            for (ptrdiff_t lane = 0; lane < stride; lane += step)
+            const double* strip = table.strips + place.first * stride;
+            for (ptrdiff_t lane = 0; lane < stride; lane += double_lanes)
                 store(totals + lane,
                       add(load(totals + lane), multiply(splat(value), load(strip + lane))));
         } else {
-            const Entry<Value>* entry = table.entries + place.first;
+            const Entry<double>* entry = table.entries + place.first;
             for (const auto* end = entry + place.count; entry < end; ++entry)
                 totals[entry->cluster] += value * entry->value;
         }
     }
-}
-
-void sparse_products(const ByColumn<double>* table, const Line* row, double* totals) {
-    memset(totals, 0, size_t(table->stride) * sizeof *totals);
-    add_products(*table, *row, 1, totals);
-}
-
-ALWAYS_INLINE float least_lane(Floats values) {
-    for (int left = lanes; left > 1; left /= 2) values = least_of_pairs(values, values);
-    float all[lanes];
-    store(all, values);
-    return all[0];
-}
-
-// The lowest of up to 16 bits that is set, or any of 0 to 8 if none is.
-inline int first_lane(unsigned bits) {
-    const int skipped = (bits & 255) ? 0 : 8;
-    return (skipped + set_bits.places[bits >> skipped & 255][0]) * (bits != 0);
-}
-
-TwoLeast sparse_screen(const ByColumn<float>* table, const Line* row, double factor,
-                       const float* squares, float shrink, float* scores) {
-    for (ptrdiff_t at = 0; at < table->stride; at += lanes)
-        store(scores + at, multiply(load(squares + at), splat(shrink)));
-    add_products(*table, *row, factor, scores);
-
-    Floats best = splat(float(infinity)), second = best, vectors = as_floats(splat(int32_t(0)));
-    for (ptrdiff_t at = 0; at < table->stride; at += lanes) {
-        const Floats some = load(scores + at);
-        second = minimum(second, maximum(best, some));
-        vectors = pick_less(some, best, as_floats(splat(int32_t(at))), vectors);
-        best = minimum(best, some);
-    }
-    const float lowest = least_lane(best);
-    const unsigned winners = at_most_bits(best, splat(lowest));
-    const float next = least_lane(pick_less(splat(lowest), best, best, second));
-    int32_t firsts[lanes];
-    store(firsts, as_ints(vectors));
-    const int lane = first_lane(winners);
-    return {lowest, winners & (winners - 1) ? lowest : next, firsts[lane] + lane};
 }
 
 // The costs are those of Metric::joining per unit of the row's weight, less 1 under the cosine
