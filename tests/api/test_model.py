@@ -248,6 +248,22 @@ def test_a_shuffled_dask_frame_gives_frames_that_line_up_with_it(served):
     assert_same_bits(model.nearest(frame, 3)[0][1].compute().sort_index(), expected[0][:, 1])
 
 
+def test_both_frames_of_a_dask_frame_come_from_one_ranking(served, monkeypatch):
+    model, points, expected = served
+    dask, pandas = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
+    from kmeans_fast._sources.dask import tasks
+
+    counts, nearest = [], tasks.nearest
+    monkeypatch.setattr(
+        tasks, "nearest", lambda *given: counts.append(len(given[2])) or nearest(*given)
+    )
+    frame = dask.from_pandas(pandas.DataFrame(points).add_prefix("x"), 4)
+    labels, distances = dask.compute(*model.nearest(frame, 3), scheduler="synchronous")
+    assert_same_answer((labels, distances), expected)
+    assert (*labels.dtypes, *distances.dtypes) == (np.int32,) * 3 + (np.float64,) * 3
+    assert sum(counts) == len(points)
+
+
 @measures_memory
 def test_no_table_of_all_distances_is_built():
     script = """

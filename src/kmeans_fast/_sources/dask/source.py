@@ -147,10 +147,8 @@ class DaskSource(Source):
             from .frames import label_series
 
             shared = (pickle.dumps(finder), tuple(self._rows), self.spherical, False, count)
-            return (
-                label_series(self.points, tasks.Ranker(*shared, 0)),
-                label_series(self.points, tasks.Ranker(*shared, 1)),
-            )
+            both = label_series(self.points, tasks.Ranker(*shared))
+            return label_series(both, tasks.Half(0)), label_series(both, tasks.Half(1))
         chunks = Chunks(self.points, self.points, self.points.__dask_keys__())
         graph = Graph([self.points])
         message = graph.share("centroids", finder)

@@ -255,12 +255,24 @@ class Labeller:
 
 @dataclass(frozen=True)
 class Ranker(Labeller):
-    """Gives one of the two results of `nearest` as a frame. Its centroids are a Finder."""
+    """Gives both results of `nearest` side by side. Its centroids are a Finder."""
 
     count: int
-    part: int
 
     def answer(self, chunk: Any, rows: range) -> Any:
-        from pandas import DataFrame
+        from pandas import DataFrame, concat
 
-        return DataFrame(nearest(self.centroids, chunk, rows, self.count)[self.part], chunk.index)
+        tables = nearest(self.centroids, chunk, rows, self.count)
+        both = concat(map(DataFrame, tables), axis=1, ignore_index=True)
+        return both.set_axis(chunk.index)
+
+
+@dataclass(frozen=True)
+class Half:
+    """Takes one of the two results from a Ranker's frame."""
+
+    part: int
+
+    def __call__(self, both: Any, number: int) -> Any:
+        count = both.shape[1] // 2
+        return both.iloc[:, self.part * count :].iloc[:, :count].set_axis(range(count), axis=1)
