@@ -4,10 +4,10 @@ import pickle
 
 import numpy as np
 import pytest
-from checks import assert_same_bits, assert_same_fit, run_python
+from checks import assert_same_bits, assert_same_fit, on_every_instruction_set, run_python
 from sparse_data import topics
 
-from kmeans_fast import fit, k_means
+from kmeans_fast import describe, fit, k_means
 
 sparse = pytest.importorskip("scipy.sparse")
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
@@ -24,12 +24,30 @@ def assert_read_as(points, dense):
     assert pickle.dumps(points) == before
 
 
+def assert_estimator_reads_as(points, dense):
+    estimator = pytest.importorskip("kmeans_fast.sklearn").KMeans(4, init=dense[:4], tol=0)
+    assert_same_bits(estimator.fit(points).cluster_centers_, fit(dense, dense[:4]).centroids)
+
+
 @pytest.mark.parametrize("kind", ["array", "matrix"])
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_is_taken_for_points_and_centroids(name, kind):
     container = getattr(sparse, f"{name}_{kind}")
     assert_read_as(container(DENSE), DENSE)
     assert_same_bits(k_means(DENSE, container(START), 2), k_means(DENSE, START, 2))
+    labels = np.arange(len(DENSE)) % 3
+    assert_same_bits(describe(container(DENSE), labels).means, describe(DENSE, labels).means)
+
+
+def test_entries_that_lie_outside_the_matrix_are_not_read():
+    spare = sparse.csr_array(DENSE)
+    spare.data, spare.indices = np.append(spare.data, np.nan), np.append(spare.indices, -5)
+    remote = sparse.dia_array(DENSE)
+    remote.data = np.vstack([remote.data, np.ones((2, remote.data.shape[1]))])
+    remote.offsets = np.append(remote.offsets, [2**32, 1 - 2**32])
+    for points in (spare, remote):
+        assert_read_as(points, DENSE)
+        assert_estimator_reads_as(points, DENSE)
 
 
 @pytest.mark.parametrize("name", ["csr", "csc", "coo"])
@@ -49,14 +67,21 @@ def test_unsorted_repeated_and_zero_entries_are_read_as_toarray_reads_them(dtype
         points = sparse.coo_array((values[order], (rows[order], indices[order])), DENSE.shape)
     else:
         points = getattr(sparse, f"{name}_array")((values, indices, starts), DENSE.shape)
-    assert_read_as(points, points.toarray().astype(np.float64))
+    dense = points.toarray().astype(np.float64)
+    assert_read_as(points, dense)
+    assert_estimator_reads_as(points, dense)
 
 
-def test_long_unsorted_rows_of_many_columns_are_sorted():
+@pytest.mark.parametrize("has_repeats", [False, True])
+def test_unsorted_rows_of_any_length_are_sorted(has_repeats):
     rng = np.random.default_rng(1)
-    indices = np.concatenate([rng.permutation(70_000)[:300] for _ in range(6)])
-    points = sparse.csr_array((rng.random(1800), indices, np.arange(7) * 300), (6, 70_000))
-    assert_same_bits(k_means(points, points[:2], 2), k_means(points.toarray(), points[:2], 2))
+    for length in (*range(2, 83, 5), 160, 161, 320, 321, 900):
+        indices = np.concatenate([rng.permutation(70_000)[:length] for _ in range(2)])
+        indices[-1] = indices[length if has_repeats else -1]
+        points = sparse.csr_array((rng.random(2 * length), indices, [0, length, 2 * length]))
+        dense = points.toarray()
+        for name, found in on_every_instruction_set(k_means, points, dense[:1], 1):
+            assert_same_bits(found, k_means(dense, dense[:1], 1), name)
 
 
 def poked(at, value):
@@ -66,6 +91,14 @@ def poked(at, value):
         return array
 
     return poke
+
+
+def first_list(change):
+    def spoil(lists):
+        lists[0] = change(lists[0])
+        return lists
+
+    return spoil
 
 
 @pytest.mark.parametrize(
@@ -87,15 +120,19 @@ def poked(at, value):
         ("coo", "row", poked(2, 120), r"row\[2\] is 120"),
         ("coo", "col", poked(2, -3), r"col\[2\] is -3"),
         ("dia", "offsets", lambda array: array[:-1], "offsets has the shape"),
-        ("lil", "rows", poked(0, None), "rows and data need a list for each row"),
+        ("dia", "offsets", lambda array: array // 2, "offsets names a diagonal twice"),
+        ("csr", "data", list, "data is a list, not an array"),
+        ("csc", "indptr", lambda array: None, "indptr is a NoneType, not an array"),
+        ("lil", "rows", first_list(lambda row: row[1:]), "rows and data need a list for each row"),
+        ("lil", "data", first_list(lambda row: None), "rows and data need a list for each row"),
+        ("lil", "rows", first_list(lambda row: [0.5, *row[1:]]), "rows holds float64"),
+        ("lil", "rows", first_list(lambda row: [2**70, *row[1:]]), "rows holds object"),
+        ("lil", "rows", first_list(lambda row: [600, *row[1:]]), r"the chained rows\[0\] is 600"),
     ],
 )
 def test_a_malformed_matrix_is_refused(name, part, spoil, message):
     points = sparse.csr_array(DENSE).asformat(name)
-    if name == "lil":
-        points.rows[0].pop()
-    else:
-        setattr(points, part, spoil(getattr(points, part)))
+    setattr(points, part, spoil(getattr(points, part)))
     with pytest.raises(ValueError, match=f"points is a malformed sparse matrix: {message}"):
         fit(points, 3)
     estimators = pytest.importorskip("kmeans_fast.sklearn")

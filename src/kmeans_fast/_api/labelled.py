@@ -8,6 +8,7 @@ import numpy as np
 
 from .._input import Names, as_weights, check_metric, check_not_vanishing
 from .._input.labels import Grouping, as_grouping, check_label_count
+from .._input.sparse import is_sparse
 from .._sources import Opened
 from .._sources.kinds import is_dask
 from .._sources.members import Members
@@ -68,7 +69,7 @@ class Labelled:
         self.grouping: Grouping = as_grouping(labels, None if centroids is None else len(centroids))
         row_count = len(self.grouping.groups)
         with suppress(TypeError, ValueError):  # Opening the points explains, or counts them.
-            row_count = len(points)
+            row_count = points.shape[0] if is_sparse(points) else len(points)
         check_label_count(len(self.grouping.groups), row_count)
 
     @contextmanager

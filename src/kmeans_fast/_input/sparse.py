@@ -12,6 +12,12 @@ from .limits import TOO_LARGE, check_values
 from .values import as_numbers
 
 _MOST_COLUMNS = 2**31 - 1
+_PARTS = {
+    **dict.fromkeys(("csr", "csc", "bsr"), ("data", "indices", "indptr")),
+    "coo": ("data", "row", "col"),
+    "dia": ("data", "offsets"),
+    "lil": ("data", "rows"),
+}
 
 
 def is_sparse(data: object) -> bool:
@@ -25,8 +31,6 @@ def as_sparse_rows(matrix: Any, name: str, team: Team) -> SparseRows:
     """
     starts, indices, values = _compressed(matrix, name)
     width = matrix.shape[1]
-    if not is_plain(values.dtype) and values.dtype.kind != "f":
-        raise TypeError(f"{name} is a sparse matrix of {values.dtype}, but needs real numbers")
     rows, (is_stray, has_repeats, has_zeros) = _taken(starts, indices, values, width, name, team)
     if is_stray:
         _check_indices(indices, width, name, "indices")
@@ -60,6 +64,11 @@ def check_structure(matrix: Any, name: str) -> None:
     count, width = matrix.shape
     if width > _MOST_COLUMNS:
         raise ValueError(f"{name} has {width:,} columns, but may have at most {_MOST_COLUMNS:,}")
+    for part in _PARTS.get(matrix.format, ()):
+        if not isinstance(held := getattr(matrix, part), np.ndarray):
+            _refuse(name, f"{part} is a {type(held).__name__}, not an array")
+    if not is_plain(matrix.dtype) and matrix.dtype.kind != "f":
+        raise TypeError(f"{name} is a sparse matrix of {matrix.dtype}, but needs real numbers")
     match matrix.format:
         case "csr":
             _check_compressed(matrix, name, count, width, 1)
@@ -78,11 +87,10 @@ def check_structure(matrix: Any, name: str) -> None:
         case "dia":
             _check_dimensions(matrix.data, name, 2)
             _check_vector(matrix.offsets, name, "offsets", len(matrix.data))
+            if len(np.unique(matrix.offsets)) < len(matrix.offsets):
+                _refuse(name, "offsets names a diagonal twice")
         case "lil":
-            if len(matrix.rows) != count or [*map(len, matrix.rows)] != [*map(len, matrix.data)]:
-                _refuse(name, "rows and data need a list for each row, of the same length in both")
-            columns = [column for row in matrix.rows for column in row]
-            _check_indices(np.array(columns, np.int64), width, name, "the chained rows")
+            _check_lists(matrix, name)
 
 
 def _compressed(matrix: Any, name: str) -> tuple[Integers, NDArray[Any], NDArray[Any]]:
@@ -96,6 +104,9 @@ def _compressed(matrix: Any, name: str) -> tuple[Integers, NDArray[Any], NDArray
         order = np.argsort(matrix.row, kind="stable")
         starts = np.searchsorted(matrix.row[order], np.arange(matrix.shape[0] + 1))
         return starts.astype(np.int64, copy=False), matrix.col[order], matrix.data[order]
+    if matrix.format == "dia":  # Its own conversion overruns its memory if an offset is huge.
+        kept = (-matrix.shape[0] < matrix.offsets) & (matrix.offsets < matrix.shape[1])
+        matrix = type(matrix)((matrix.data[kept], matrix.offsets[kept]), matrix.shape)
     matrix = matrix.tocsr()
     starts, indices, values = matrix.indptr.astype(np.int64), matrix.indices, matrix.data
     _check_starts(starts, name, min(len(indices), len(values)))  # This copy can no longer change.
@@ -138,6 +149,18 @@ def _check_compressed(matrix: Any, name: str, count: int, limit: int, dimensions
     _check_vector(matrix.indices, name, "indices", len(matrix.data))
     _check_starts(matrix.indptr, name, len(matrix.data))
     _check_indices(matrix.indices[: matrix.indptr[-1]], limit, name, "indices")
+
+
+def _check_lists(matrix: Any, name: str) -> None:
+    count, width = matrix.shape
+    if not matrix.rows.shape == matrix.data.shape == (count,) or not all(
+        type(columns) is type(values) is list and len(columns) == len(values)
+        for columns, values in zip(matrix.rows, matrix.data, strict=True)
+    ):
+        _refuse(name, "rows and data need a list for each row, of the same length in both")
+    if len(chained := np.array([column for row in matrix.rows for column in row])):
+        _check_vector(chained, name, "rows", len(chained))
+        _check_indices(chained, width, name, "the chained rows")
 
 
 def _check_dimensions(data: NDArray[Any], name: str, dimensions: int) -> None:

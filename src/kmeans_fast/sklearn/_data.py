@@ -8,12 +8,13 @@ import numpy as np
 from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import validate_data
 
+from .._engine import Team
 from .._input import as_matrix
 from .._input.arrays import as_array, contiguous, copied, is_from, is_plain
 from .._input.frames import is_frame, is_one_array, only_column
 from .._input.rows import first_row_in
 from .._input.series import holds_vectors, is_series, series_numbers
-from .._input.sparse import check_structure, is_sparse
+from .._input.sparse import as_sparse_rows, check_structure, is_sparse
 from .._types import Doubles
 
 # The engine reads these as they are. Any other type becomes the first.
@@ -25,9 +26,8 @@ _FRAME_VALUES = 1 << 24
 
 def readable(X: Any, sample_weight: Any = None) -> Any:
     """Convert what scikit-learn would refuse or misread, or copy with no regard for Ctrl-C."""
-    if is_sparse(X):  # scikit-learn would trust its indices, and add up repeats in another type.
-        check_structure(X, "X")
-        return X
+    if is_sparse(X):
+        return _readable_sparse(X)
     if _is_column_of_vectors(X):
         weights = checked_weights(sample_weight, len(X))
         return as_matrix(X, "X", weightless=None if weights is None else weights == 0)
@@ -42,6 +42,21 @@ def readable(X: Any, sample_weight: Any = None) -> Any:
     if type(X) is not np.ndarray or X.dtype in DTYPES:
         return X
     return contiguous(X, np.float64 if X.dtype.kind != "V" else np.float32)  # bfloat16 is a "V".
+
+
+def _readable_sparse(X: Any) -> Any:
+    """scikit-learn would trust its indices, and add up repeats in another type or order."""
+    from scipy import sparse
+
+    check_structure(X, "X")
+    if 0 in X.shape or (X.format == "csr" and X.dtype in DTYPES and X.nnz == len(X.data)):
+        return X
+    with Team(1) as team:
+        rows = as_sparse_rows(X, "X", team)
+    values = rows.values.astype(np.float32) if X.dtype == np.float32 else rows.values
+    kind = sparse.csr_matrix if isinstance(X, sparse.spmatrix) else sparse.csr_array
+    starts = rows.starts.astype(np.int32) if len(values) < 2**31 else rows.starts
+    return kind((values, rows.columns, starts), X.shape)
 
 
 def validated(estimator: Any, X: Any, reset: bool, finite: bool) -> Any:
