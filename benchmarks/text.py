@@ -5,6 +5,7 @@ The peers take minutes at the larger counts. Each of their longer calls is timed
 
 import argparse
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ CASES = {
 }
 OURS = "kmeans_fast"
 PEERS = ["scikit-learn", "scikit-learn-elkan", "sparsekmeans", "sparsekmeans-elkan"]
+CALLS = ["fit", "thorough", "describe", "choose_k"]
 SEEDS = range(5)
 # A call that takes longer than this is not repeated.
 LONG_SECONDS = 2
@@ -155,18 +157,26 @@ def _status(field: str) -> int:
     return next(1024 * int(line.split()[1]) for line in lines if line.startswith(field))
 
 
-def footprint(case: str, threads: int) -> tuple[float, int, int, int]:
-    """The seconds of a default fit, its peak extra bytes, and those of the input and centroids."""
-    from kmeans_fast import fit
+def footprint(case: str, call: str, threads: int) -> tuple[float, int, int]:
+    """The seconds of a call, its peak extra bytes, and 4 × input + 2 × the centroids it returns."""
+    from kmeans_fast import choose_k, describe, fit
 
     points, k = (
         (real_data.load(CASES[case][0]), CASES[case][1]) if case in CASES else (hashed_rows(), 50)
     )
+    counts = range(1, 21) if call == "choose_k" else [k]
+    labels = np.arange(points.shape[0]) % k
+    calls = {
+        "fit": lambda: fit(points, k, threads=threads),
+        "thorough": lambda: fit(points, k, effort="thorough", threads=threads),
+        "describe": lambda: describe(points, labels, threads=threads),
+        "choose_k": lambda: choose_k(points, counts, threads=threads),
+    }
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before = _status("VmRSS")
-    seconds, found = timed(lambda: fit(points, k, threads=threads))
+    seconds, _ = timed(calls[call])
     held = points.data.nbytes + points.indices.nbytes + points.indptr.nbytes
-    return seconds, _status("VmHWM") - before, held, found.centroids.nbytes
+    return seconds, _status("VmHWM") - before, 4 * held + 2 * 8 * sum(counts) * points.shape[1]
 
 
 def main() -> None:
@@ -207,23 +217,18 @@ def main() -> None:
             )
     if "memory" in options.tables:
         print_head(
-            "A default fit, in MB (Linux)",
+            "Peak extra memory, in MB (Linux)",
             "case",
+            "call",
             "threads",
             "seconds",
             "extra",
             "4 × input + 2 × centroids",
         )
-        for case in (*options.cases, "hashed-50"):
-            for threads in (options.threads, 8):
-                seconds, extra, held, centroids = run(footprint, case, threads)
-                print_row(
-                    case,
-                    threads,
-                    figure(seconds),
-                    figure(extra / 1e6),
-                    figure((4 * held + 2 * centroids) / 1e6),
-                )
+        runs = [*product(options.cases, CALLS), ("hashed-50", "fit")]
+        for (case, call), threads in product(runs, (options.threads, 8)):
+            seconds, extra, limit = run(footprint, case, call, threads)
+            print_row(case, call, threads, *map(figure, (seconds, extra / 1e6, limit / 1e6)))
 
 
 if __name__ == "__main__":

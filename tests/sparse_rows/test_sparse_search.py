@@ -47,7 +47,7 @@ def test_planted_topics_are_found(seed, metric):
     found = fit(POINTS, 12, metric=metric, seed=seed)
     assert_finished(found, DENSE)
     planted = np.array([DENSE[topic == CLASSES].mean(axis=0) for topic in range(12)])
-    assert found.inertia <= fit(POINTS, planted, metric=metric).inertia * (1 + 1e-3)
+    assert found.inertia <= fit(POINTS, planted, metric=metric).inertia * (1 + 1e-12)
     assert len({np.bincount(found.labels[topic == CLASSES]).argmax() for topic in range(12)}) == 12
 
 
@@ -85,6 +85,13 @@ def test_a_weight_is_as_good_as_copies(monkeypatch, sample, metric):
     assert_same_bits(found.centroids, copies.centroids)
     assert found.inertia == copies.inertia
     assert_finished(found, DENSE, weights=weights)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_thorough_fit_is_no_worse_than_a_normal_one(seed):
+    found = fit(POINTS, 20, effort="thorough", seed=seed)
+    assert_finished(found, DENSE)
+    assert found.inertia <= fit(POINTS, 20, seed=seed).inertia
 
 
 def test_copies_and_rows_without_weight_do_not_make_a_matrix_thin():
@@ -132,7 +139,7 @@ def test_a_matrix_that_is_not_thin_has_the_bits_of_its_dense_form(shape, density
 HASHED = """
     import numpy as np
     from scipy import sparse
-    from kmeans_fast import fit
+    from kmeans_fast import describe, fit
     rng = np.random.default_rng(0)
     count, width = 60_000, 1 << 18
     columns = (width * rng.random(8 * count) ** 4).astype(np.int32)
@@ -143,12 +150,22 @@ HASHED = """
 
 
 @measures_memory
-@pytest.mark.parametrize("threads", [1, 8])
-def test_memory_follows_the_nonzeros_and_the_centroids(threads):
+@pytest.mark.parametrize(
+    ("call", "centroids"),
+    [
+        ('fit(points, 16, effort="quick", threads=1)', 16),
+        ('fit(points, 16, effort="quick", threads=8)', 16),
+        ('fit(points, 16, effort="thorough", threads=8)', 16),
+        # Its result alone has two such tables, and a name and two numbers for each column.
+        ("describe(points, np.arange(count) % 50, threads=8)", 50 + 8),
+    ],
+    ids=["one thread", "eight threads", "thorough", "describe"],
+)
+def test_memory_follows_the_nonzeros_and_the_centroids(call, centroids):
     script = f"""
-        extra, found = extra_megabytes(lambda: fit(points, 16, effort="quick", threads={threads}))
+        extra, _ = extra_megabytes(lambda: {call})
         held = points.data.nbytes + points.indices.nbytes + points.indptr.nbytes
-        print(extra * 2**20 / (4 * held + 2 * found.centroids.nbytes))
+        print(extra * 2**20 / (4 * held + 2 * 8 * {centroids} * width))
     """
     assert float(run_python(MEMORY, HASHED, script)) < 1
 

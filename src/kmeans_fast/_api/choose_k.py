@@ -17,9 +17,11 @@ from .._runtime.progress import Callback, Progress
 from .._sources import Opened, Source
 from .._sources.summary import rounded
 from .._start import Search
+from .._types import Doubles
 from .choice import Choice
 from .criterion import LEAST_BEND, bends, scores, separation
-from .fits import Fit, beyond, fit_all
+from .fits import beyond, fit_all
+from .kept import Fit
 from .pipeline import Outcome
 
 
@@ -57,20 +59,37 @@ def choose_k(
         fits, distinct = fit_all(source, search, wanted, distinct, reporter)
         wanted = _scorable(wanted, distinct)
 
-        scored = _scored(source, fits, wanted, search.unequal)
+        unequal = search.unequal
+        del search
+        scored = _scored(source, fits, wanted, unequal)
         k = wanted[int(np.argmax(scored))]
         outcome = Outcome(fits[k].resumed(source), fits[k].inertia)
         reporter.step("choosing", len(wanted), len(wanted))
+        clustering = outcome.clustering(column_names(points))
+        inertias = [rounded(fits[count].inertia, "the inertia") for count in wanted]
+        del outcome
         return Choice(
             k=k,
-            clustering=outcome.clustering(column_names(points)),
+            clustering=clustering,
             candidates=np.array(wanted, np.int64),
             scores=np.array(scored),
-            inertias=np.array([rounded(fits[count].inertia, "the inertia") for count in wanted]),
+            inertias=np.array(inertias),
             at_edge=k == wanted[-1] or k == wanted[0] > 1,
             clear=max(scored) > 1,
-            _centroids=np.concatenate([fits[count].centroids for count in wanted]),
+            _centroids=_emptied(fits, wanted),
         )
+
+
+def _emptied(fits: dict[int, Fit], wanted: list[int]) -> Doubles:
+    """The candidates' centroids in one table. Each fit is let go as the table fills."""
+    for count in fits.keys() - set(wanted):
+        del fits[count]
+    table = np.empty((sum(wanted), fits[wanted[0]].width))
+    stop = len(table)
+    for count in reversed(wanted):
+        table[stop - count : stop] = fits.pop(count).centroids()
+        stop -= count
+    return table
 
 
 def _scored(

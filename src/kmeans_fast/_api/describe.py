@@ -1,6 +1,6 @@
 """What is in each cluster, and which columns make the differences."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import partial
 from math import fsum, nan, sqrt
@@ -22,6 +22,8 @@ from .labelled import EUCLIDEAN, Labelled
 
 # Values squared at a time: trades the size of the temporaries against the calls for each column.
 _PIECE_VALUES = 1 << 21
+# Values of the means in a temporary. All those of sparse rows may take more memory than the rows.
+_CLUSTER_VALUES = 1 << 16
 
 
 def describe(
@@ -59,13 +61,16 @@ def describe(
             within = np.array([float(exact_fraction(square) / total) for square in squares])
 
         # Taken from the largest cluster's mean, the gaps stay accurate far from the origin.
-        gaps = np.where(sizes[:, None] > 0, means - means[sizes.argmax()], 0)
-        gaps -= _over_clusters(shares, gaps)
-        between = _over_clusters(shares, gaps * gaps)
+        gaps = means - means[sizes.argmax()]
+        gaps[sizes == 0] = 0
+        gaps -= _over_clusters(shares, gaps, 1)
+        between = _over_clusters(shares, gaps, 2)
         variances = between + within
         others = 1 - shares
         others[sizes.argmax()] = fsum(np.delete(shares, sizes.argmax()))
-        contrasts = _ratio(gaps, others[:, None] * np.sqrt(variances))
+        contrasts, deviations = gaps, np.sqrt(variances)
+        for rows in _few_clusters(gaps):
+            contrasts[rows] = _ratio(gaps[rows], others[rows, None] * deviations)
         contrasts[sizes == 0], means[sizes == 0] = 0, nan
         radii = [
             sqrt(spread.scatter / Fraction(size)) if size else nan
@@ -114,9 +119,18 @@ def _add_lists(one: list[int], other: list[int]) -> list[int]:
     return [first + second for first, second in zip(one, other, strict=True)]
 
 
-def _over_clusters(shares: Doubles, values: Doubles) -> Doubles:
+def _few_clusters(table: Doubles) -> Iterator[slice]:
+    step = max(1, _CLUSTER_VALUES // table.shape[1])
+    return (slice(start, start + step) for start in range(0, len(table), step))
+
+
+def _over_clusters(shares: Doubles, values: Doubles, power: int) -> Doubles:
     """A weighted mean of the rows, added in order: a matrix product's bits vary with the CPU."""
-    mean: Doubles = np.cumsum(shares[:, None] * values, axis=0)[-1]
+    mean = np.zeros(values.shape[1])
+    for rows in _few_clusters(values):
+        terms = shares[rows, None] * values[rows] ** power
+        terms[0] += mean
+        mean = np.cumsum(terms, axis=0)[-1]
     return mean
 
 

@@ -2,63 +2,22 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import NamedTuple
 
-import numpy as np
-
-from .._engine import all_distances
 from .._input import (
     TooFewPointsError,
 )
-from .._input.arrays import row_pieces
-from .._refine import Beginning, Converge, Finish, Lloyd
+from .._refine import Converge, Finish
 from .._runtime.progress import Progress
 from .._sources import Source
 from .._start import Growing, Search
-from .._types import Doubles
 from .criterion import STEPS_AHEAD
-from .pipeline import Outcome, Pipeline
+from .kept import Fit
+from .pipeline import Pipeline
 
 # Beyond the candidates, counts go on in their step, but in no more than a count over this.
 _STEP_DIVISOR = 10
 # A count is mended if the next one gains this many times as much. Less mends more, in more time.
 _LATE_GAIN = Fraction(9, 8)
-
-
-class Fit(NamedTuple):
-    """A finished run without its labels and bounds, which take memory for each row."""
-
-    centroids: Doubles
-    inertia: Fraction
-    converged: bool
-    moved: list[float]
-    sizes: Doubles
-
-    @staticmethod
-    def of(outcome: Outcome) -> "Fit":
-        lloyd, inertia = outcome
-        sizes = np.array(lloyd.sums.sizes(), np.float64)
-        return Fit(lloyd.centroids, inertia, lloyd.converged, lloyd.moved, sizes)
-
-    def one_fewer(self, source: Source, progress: Progress) -> Beginning:
-        """A start without the lighter of the two clusters that cost least to merge (Ward)."""
-        shares = self.sizes / self.sizes.max()
-        costs = np.empty(len(shares))
-        with np.errstate(under="ignore"):
-            for rows in row_pieces((len(shares), len(shares))):
-                own = shares[rows, None]
-                merges = all_distances(self.centroids[rows], self.centroids, source.team)
-                merges *= own * shares / np.maximum(own + shares, 1e-300)
-                merges[own > shares] = np.inf
-                np.fill_diagonal(merges[:, rows], np.inf)
-                costs[rows] = merges.min(axis=1)
-        return Beginning(np.delete(self.centroids, costs.argmin(), axis=0))
-
-    def resumed(self, source: Source) -> Lloyd:
-        lloyd = Lloyd(source, self.centroids, reused=False)
-        lloyd.relabel()
-        lloyd.converged, lloyd.moved = self.converged, self.moved
-        return lloyd
 
 
 def fit_all(
@@ -73,7 +32,7 @@ def fit_all(
     for done, k in enumerate([*before, *wanted, *sorted(after)], -len(before)):
         reporter.step("choosing", min(max(done, 0), len(wanted) - 1), len(wanted))
         try:
-            fits[k] = Fit.of(Pipeline(growing.to(k), finish).run(source, silent))
+            fits[k] = Fit.of(*Pipeline(growing.to(k), finish).run(source, silent))
         except TooFewPointsError as error:  # Some rows differ by rounding alone.
             distinct = error.distinct
             break
@@ -82,7 +41,7 @@ def fit_all(
         if k - 1 in fits and k + 1 in fits:
             fewer, own, more = (fits[count].inertia for count in (k - 1, k, k + 1))
             if own - more > _LATE_GAIN * (fewer - own):
-                mended = Fit.of(Pipeline(fits[k + 1].one_fewer, finish).run(source, silent))
+                mended = Fit.of(*Pipeline(fits[k + 1].one_fewer, finish).run(source, silent))
                 fits[k] = mended if mended.inertia < own else fits[k]
     return fits, distinct
 

@@ -13,6 +13,7 @@ from .._sources import Source
 from .._sources.summary import rounded
 from .._start import Given, Searched, Start
 from .clustering import Clustering
+from .kept import Fit
 
 
 class Outcome(NamedTuple):
@@ -63,4 +64,11 @@ class Pipeline(NamedTuple):
         outcome = Outcome(lloyd, lloyd.inertia())
         if self.rival is None:
             return outcome
+        if source.is_sparse:  # A run takes most of the memory that a fit may.
+            kept = Fit.of(*outcome)
+            del lloyd, outcome
+            if (rival := self.rival.run(source, progress)).inertia < kept.inertia:
+                return rival
+            del rival
+            return Outcome(kept.resumed(source), kept.inertia)
         return min(outcome, self.rival.run(source, progress), key=attrgetter("inertia"))

@@ -9,20 +9,29 @@ from .._types import Doubles, Labels
 from .block import Block
 from .summary import summarise_block
 
+# Nonzeros in a temporary. Fewer take less memory; more take fewer calls.
+_PIECE_VALUES = 1 << 16
+
 
 def within_columns(
     shares: Doubles, means: Doubles, block: Block, groups: Labels, team: Team
 ) -> Doubles:
     """The mean of the squared gaps to the clusters' means. A row of no cluster has no weight."""
     rows = block.points
-    gaps = rows.values - means[np.repeat(groups, np.diff(rows.starts)), rows.columns]
+    gaps = np.repeat(
+        groups.astype(np.float64), np.diff(rows.starts)
+    )  # Only their clusters, so far.
+    for first in range(0, len(gaps), _PIECE_VALUES):
+        here = slice(first, first + _PIECE_VALUES)
+        gaps[here] = rows.values[here] - means[gaps[here].astype(np.intp), rows.columns[here]]
     exponent = frexp(survey(gaps.reshape(-1, 1), team)[0])[1]  # Squares would be out of range.
     squares = np.square(np.ldexp(gaps, -exponent, out=gaps), out=gaps)
     within: Doubles = np.ldexp(
         _means(block, squares, np.minimum(groups, 0), 1, team)[0], 2 * exponent
     )
     # Each of a cluster's zeros in a column lies as far from the mean as the mean from zero.
-    present = _means(block, np.ones(len(gaps)), groups, len(means), team)
+    gaps.fill(1)
+    present = _means(block, gaps, groups, len(means), team)
     for share, mean, used in zip(shares, means, present, strict=True):
         within += share * (1 - used) * mean * mean
     return within

@@ -76,15 +76,21 @@ class Clusters {
         kernels_.sparse.products(sums_.table(), &line, totals);
     }
 
-    // The cluster that the row should be in. Notes its slack. `space` has the stride.
-    std::int32_t best_for(Index row, double* space) {
+    // The cluster other than its own that it costs the row least to join, or -1. Leaves its
+    // products in `space`, which has the stride.
+    std::int32_t next_for(Index row, double* space) const {
         products(row, space);
-        const std::int32_t own = labels[row];
         const Standings standings{weights_.data(), squares_.data(), terms_.data(), stride(),
                                   sample.metric.spherical};
-        const std::int32_t other = kernels_.sparse.cheapest_join(&standings, sample.weights[row],
-                                                                 sample.squares[row], own, space);
-        if (other >= slots() || !is_live(other)) return std::max(own, 0);
+        const std::int32_t other = kernels_.sparse.cheapest_join(
+            &standings, sample.weights[row], sample.squares[row], labels[row], space);
+        return other < slots() && is_live(other) && other != labels[row] ? other : -1;
+    }
+
+    // The cluster that the row should be in. Notes its slack. `space` has the stride.
+    std::int32_t best_for(Index row, double* space) {
+        const std::int32_t own = labels[row], other = next_for(row, space);
+        if (other < 0) return std::max(own, 0);
         if (own < 0) return other;
         const double cost = moving(row, other, space[own], space[other]);
         slacks[row] = cost > 0 ? cost / sample.weights[row] : 0;
@@ -102,6 +108,12 @@ class Clusters {
         enter(row, to);
         slacks[row] = 0;
         churns[labels[row] = to] += sample.weights[row];
+    }
+
+    // To make room for the means. Nothing may meet the sums again before a `rebuild`.
+    void drop_sums() {
+        sums_ = {};
+        users_ = std::vector<std::int32_t>();
     }
 
     // The live clusters', into zeros.

@@ -3,6 +3,10 @@
 #include "swaps.h"
 #include "sweeps.h"
 
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
+
 namespace kmeans_fast::sparse {
 namespace {
 
@@ -25,6 +29,10 @@ constexpr double usual_patience = 4, thorough_ratio = 10;
 constexpr double worthwhile_share = 0.01, mending_share = 0.3;
 // Sweeps between splitting and merging show which clusters are then of least use.
 constexpr int middle_sweeps = 3, closing_sweeps = 6;
+// After the swaps, so many tries at most to cut a cluster and scatter one half.
+constexpr double scatterings = 4;
+// A smaller search holds too little memory to be worth a walk through the heap.
+[[maybe_unused]] constexpr Index least_trimmed_nonzeros = 1 << 18;
 
 // How many clusters the first swap splits. Many clusters have many faults to mend.
 Index first_depth(Index count) { return std::min(count, std::max<Index>(3, count / 8)); }
@@ -56,6 +64,7 @@ class Work final : public search::Method {
         const Index count = std::min(wanted, sample_.rows.count), before = clusters_.count();
         const bool is_quick = effort == search::quick;
         crew_.begin(Phase::seeding, wanted);
+        if (before == 0) return_free_memory();
         clusters_.rebuild(std::max(clusters_.slots(), count + (is_quick ? 0 : first_depth(count))));
         if (before == 0) {
             for (std::int32_t row = 0; row < count; ++row) clusters_.move(row, row);
@@ -73,7 +82,12 @@ class Work final : public search::Method {
             swap(work, usual_patience);
             if (effort == search::thorough)
                 swap(thorough_ratio * work, thorough_ratio * usual_patience);
+            scatter(new_share * scatterings * (effort == search::thorough ? thorough_ratio : 1));
             descend(last_stop);
+        }
+        if (before == 0) {  // A search that grows would only wait for the same pages again.
+            clusters_.drop_sums();
+            return_free_memory();
         }
         clusters_.write_means(means);
         return clusters_.count();
@@ -98,6 +112,14 @@ class Work final : public search::Method {
     }
 
   private:
+    // glibc keeps what an earlier stage has freed, and seldom finds it fit for the next one's
+    // tables.
+    void return_free_memory() const {
+#if defined(__GLIBC__)
+        if (sample_.rows.nonzeros() >= least_trimmed_nonzeros) malloc_trim(0);
+#endif
+    }
+
     // What is at stake: the error that the clusters have removed or, if that is less, left.
     double stake() const {
         const double merit = clusters_.merit();
@@ -125,11 +147,30 @@ class Work final : public search::Method {
             if (!(found > best + mending_share * at_stake)) work -= crew_.spent() - spent;
             failures = found > best + worthwhile ? 0 : failures + 1;
             if (failures > 0) depth = std::max<Index>(1, depth / 2);
-            if (found > best) continue;
-            for (Index row = 0; row < sample_.rows.count; ++row)
-                if (clusters_.labels[row] != saved[row]) clusters_.move(row, saved[row]);
-            clusters_.refresh();
+            if (!(found > best)) go_back(saved);
         }
+    }
+
+    // A cluster may hold, beside its own rows, some of every other that have only common words in
+    // common. None gains by leaving alone, and no merge sends each its own way.
+    void scatter(double most) {
+        for (int tries = 0, failures = 0; tries < most && failures < 2; ++tries) {
+            const std::vector<std::int32_t> saved = clusters_.labels;
+            const double best = clusters_.merit();
+            const double worthwhile = worthwhile_share * stake() / double(clusters_.count());
+            if (swaps_.split(1, false) == 0) return;
+            const bool is_whole = swaps_.scatter(failures == 0);
+            if (is_whole) sweeps_.settle(worthwhile / closing_sweeps, closing_sweeps);
+            const double found = is_whole ? clusters_.merit() : -HUGE_VAL;
+            failures = found > best + worthwhile ? 0 : failures + 1;
+            if (!(found > best)) go_back(saved);
+        }
+    }
+
+    void go_back(const std::vector<std::int32_t>& labels) {
+        for (Index row = 0; row < sample_.rows.count; ++row)
+            if (clusters_.labels[row] != labels[row]) clusters_.move(row, labels[row]);
+        clusters_.refresh();
     }
 
     const Sample sample_;

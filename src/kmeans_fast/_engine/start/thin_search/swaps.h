@@ -79,6 +79,28 @@ class Swaps {
         return count;
     }
 
+    // Gives each row of the lighter or heavier half of the last split, which was of one cluster, to
+    // the cluster that suits it next best. Returns whether that left none.
+    bool scatter(bool is_lighter) {
+        std::int32_t half = *std::max_element(twins_.begin(), twins_.end());
+        const std::vector<Tally>& tallies = clusters_.tallies;
+        if ((tallies[half].weight < tallies[twins_[half]].weight) != is_lighter)
+            half = twins_[half];
+        const std::vector<std::int32_t> rows = clusters_.members()[half];
+        std::vector<std::int32_t> wishes(rows.size());
+        std::vector<Space<double>> spaces(crew_.size());
+        const double cost =
+            clusters_.pass_cost() * double(rows.size()) / double(clusters_.sample.rows.count);
+        crew_.each(Index(rows.size()), cost, [&](Index at, int worker) {
+            wishes[at] = clusters_.next_for(rows[at], spaces[worker].at_least(clusters_.stride()));
+        });
+        crew_.charge(cost);
+        for (std::size_t at = 0; at < rows.size(); ++at)
+            if (wishes[at] >= 0) clusters_.move(rows[at], wishes[at]);
+        clusters_.refresh();
+        return !clusters_.is_live(half);
+    }
+
   private:
     // A cluster is cut anew once this share of its weight has come or gone.
     static constexpr double stale_share = 0.3;
