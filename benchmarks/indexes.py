@@ -130,7 +130,7 @@ def main() -> None:
     print_setup(options, distributions(options.methods or list(TRAINERS)))
     print_head(
         f"Whole calls; one below {REPEAT_SECONDS} s is the best of several. Recall is of the 10 "
-        "nearest neighbours of 2,000 of the points, with 1% of all points scanned.",
+        "nearest neighbours of 10,000 of the points, with 1% of all points scanned.",
         *("case", "method", "seconds", "inertia", "recall", "extra memory / input"),
         "predict, seconds",
     )

@@ -59,7 +59,7 @@ class Recall:
     fixed count of lists would flatter uneven ones. A query is not its own neighbour.
     """
 
-    def __init__(self, points: np.ndarray, queries: int = 2000, neighbours: int = 10) -> None:
+    def __init__(self, points: np.ndarray, queries: int = 10_000, neighbours: int = 10) -> None:
         rows = np.random.default_rng(0).choice(len(points), queries, replace=False)
         self.queries = points[rows].astype(np.float64)
         # A short list with room for the errors of float32, ranked by true distances.

@@ -24,6 +24,11 @@ def test_wide_and_lopsided_classes_are_found(kind, shape):
     assert_finds(*PLANTED[kind](*shape, seed=77))
 
 
+@pytest.mark.parametrize("seed", [5, 9, 14, 15, 23])
+def test_a_class_of_a_few_points_that_is_scattered_over_large_ones_is_found(seed):
+    assert_finds(*PLANTED["wide"](30, 60, 1.5, 5, 200, seed), seed=seed)
+
+
 def test_topics_are_found_under_the_cosine_metric():
     assert_finds(*PLANTED["topics"](77), metric="cosine")
 

@@ -13,16 +13,16 @@ from kmeans_fast import choose_k, fit
 
 # (rows, columns, clusters, variant). From 30,000 rows on, the sample is drawn by importance.
 DIGESTS = {
-    (3000, 2, 25, "plain"): "5fc99711cdb3b0ef",
-    (600, 70, 33, "weighted"): "9165776fc46052be",
-    (600, 70, 33, "cosine"): "614c0e5fcec69f1a",
+    (3000, 2, 25, "plain"): "9abed0283d4e2b87",
+    (600, 70, 33, "weighted"): "6cce686af4f704d9",
+    (600, 70, 33, "cosine"): "07c322f1531f1ccd",
     (9000, 67, 300, "quick"): "855eedad6b0c10a9",
     (200, 5, 9, "thorough"): "91ccc397b5cabf08",
-    (3000, 3, 6, "choose_k"): "c342a3736ec00800",
+    (3000, 3, 6, "choose_k"): "284f5e9fc327ec79",
     (40000, 2, 4, "plain"): "ae9a5eb108b11ccd",
-    (40000, 3, 4, "weighted"): "35e8771abf363433",
-    (30000, 40, 3, "cosine"): "2268b70dcc07a6be",
-    (30000, 2, 3, "choose_k"): "4aac7d9a65f6530e",
+    (40000, 3, 4, "weighted"): "940ddd966d161908",
+    (30000, 40, 3, "cosine"): "55d75ae2b6e091ed",
+    (30000, 2, 3, "choose_k"): "95fe399746f3df77",
 }
 
 

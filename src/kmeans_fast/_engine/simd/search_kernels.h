@@ -64,8 +64,8 @@ struct SearchKernels {
     void (*byte_squares)(const ByteRows* points, const int32_t* rows, const ByteRows* means,
                          const int32_t* list, ptrdiff_t count, int32_t* words, double* squares);
     void (*judge_tile)(const double* squares, const int32_t* list, ptrdiff_t count,
-                       const Price* prices, const double* weights, bool are_usual, double* slacks,
-                       double* targets);
+                       const Price* prices, const double* weights, bool are_usual, double heat,
+                       double* slacks, double* targets);
     void (*bucket_minima)(const double* squares, ptrdiff_t count, ptrdiff_t buckets,
                           double* minima);
     int32_t* (*list_within)(const double* squares, ptrdiff_t count, const double* limits,

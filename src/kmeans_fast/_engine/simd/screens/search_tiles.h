@@ -45,15 +45,17 @@ NEVER_INLINE void byte_dots(const int32_t* words, ptrdiff_t word_count, const By
         for (ptrdiff_t at = 0; at < means.stride; at += 64)
             prefetch(means.bytes + next[i] * means.stride + at);
         for (int part = 0; part < tile_vectors; ++part)
-            totals[i][part] = splat(int32_t(0u - point_offset * uint32_t(means.digests[list[i]].total)));
+            totals[i][part] =
+                splat(int32_t(0u - point_offset * uint32_t(means.digests[list[i]].total)));
     }
     for (ptrdiff_t word = 0; word < word_count; ++word) {
         for (int i = 0; i < screen_centroids; ++i) {
             int32_t four;
             memcpy(&four, rows[i] + 4 * word, 4);
             for (int part = 0; part < tile_vectors; ++part)
-                totals[i][part] = dot8_widened(
-                    totals[i][part], load_ints(words + word * tile_points + part * lanes), splat(four));
+                totals[i][part] =
+                    dot8_widened(totals[i][part],
+                                 load_ints(words + word * tile_points + part * lanes), splat(four));
         }
     }
     for (int i = 0; i < screen_centroids; ++i)
@@ -63,7 +65,8 @@ NEVER_INLINE void byte_dots(const int32_t* words, ptrdiff_t word_count, const By
 
 // Estimates from exact integer products. `words` has room for the rows of a tile.
 void byte_squares(const ByteRows* points, const int32_t* rows, const ByteRows* means,
-                  const int32_t* list, ptrdiff_t count, int32_t* words, double* __restrict squares) {
+                  const int32_t* list, ptrdiff_t count, int32_t* words,
+                  double* __restrict squares) {
     const ptrdiff_t word_count = points->stride / 4;
     for (int lane = 0; lane < tile_points; lane += lanes) {
         for (ptrdiff_t word = 0; word < word_count; word += 4) {
@@ -79,16 +82,19 @@ void byte_squares(const ByteRows* points, const int32_t* rows, const ByteRows* m
     }
     for (ptrdiff_t first = 0; first < count; first += screen_centroids) {
         int32_t dots[screen_centroids * tile_points];
-        const int32_t* next = list + (first + screen_centroids < count ? first + screen_centroids : 0);
+        const int32_t* next =
+            list + (first + screen_centroids < count ? first + screen_centroids : 0);
         byte_dots(words, word_count, *means, list + first, next, dots);
         for (int i = 0; i < screen_centroids; ++i) {
             const Digest& mean = means->digests[list[first + i]];
             double products[tile_points];
-            for (int lane = 0; lane < tile_points; ++lane) products[lane] = dots[i * tile_points + lane];
+            for (int lane = 0; lane < tile_points; ++lane)
+                products[lane] = dots[i * tile_points + lane];
             for (int lane = 0; lane < tile_points; lane += double_lanes) {
                 const Doubles product =
                     multiply(multiply(load(steps + lane), splat(mean.step)), load(products + lane));
-                const Doubles square = subtract(add(load(norms + lane), splat(mean.square)), product);
+                const Doubles square =
+                    subtract(add(load(norms + lane), splat(mean.square)), product);
                 store(squares + (first + i) * tile_points + lane, maximum(square, splat(0.0)));
             }
         }
@@ -96,9 +102,11 @@ void byte_squares(const ByteRows* points, const int32_t* rows, const ByteRows* m
 }
 
 // The first of the list is the points' own cluster. Finds the other that each would join at the
-// least cost, and the slack: the root of that cost, less the root of what leaving saves.
+// least cost, and the slack: the root of that cost, less the root of what leaving saves, which
+// `heat` overstates by that share.
 void judge_tile(const double* squares, const int32_t* list, ptrdiff_t count, const Price* prices,
-                const double* weights, bool are_usual, double* __restrict slacks, double* targets) {
+                const double* weights, bool are_usual, double heat, double* __restrict slacks,
+                double* targets) {
     Doubles best[double_vectors], index[double_vectors];
     for (int part = 0; part < double_vectors; ++part) {
         best[part] = splat(infinity);
@@ -122,9 +130,11 @@ void judge_tile(const double* squares, const int32_t* list, ptrdiff_t count, con
     for (int part = 0; part < double_vectors; ++part) {
         const int lane = part * double_lanes;
         const Doubles rest = subtract(splat(own.weight), load(weights + lane));
-        const Doubles factor = pick_less(least_rest, rest, divide(splat(own.slope * own.weight), rest), zero);
+        const Doubles factor = pick_less(
+            least_rest, rest, divide(splat(own.slope * own.weight * (1 + heat)), rest), zero);
         const Doubles saving = add(multiply(load(squares + lane), factor), splat(own.offset));
-        store(slacks + lane, subtract(root(maximum(best[part], zero)), root(maximum(saving, zero))));
+        store(slacks + lane,
+              subtract(root(maximum(best[part], zero)), root(maximum(saving, zero))));
         store(targets + lane, index[part]);
     }
 }
@@ -145,7 +155,8 @@ int32_t* list_within(const double* squares, ptrdiff_t count, const double* limit
     for (ptrdiff_t at = 0; at < count; ++at) {
         unsigned bits = 0;
         for (int lane = 0; lane < tile_points; lane += double_lanes)
-            bits |= at_most_bits(load(squares + at * tile_points + lane), load(limits + lane)) << lane;
+            bits |= at_most_bits(load(squares + at * tile_points + lane), load(limits + lane))
+                    << lane;
         pairs = append_lanes(pairs, bits, int32_t(at * tile_points));
     }
     return pairs;

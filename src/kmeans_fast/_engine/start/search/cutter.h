@@ -10,6 +10,7 @@ namespace kmeans_fast::search {
 struct Care {
     int power_steps;
     Index rows_per_column, most_rows;  // that the steps run on
+    bool takes_stray = false;          // No axis: only the remotest member is cut off.
 };
 
 class Cutter {
@@ -28,9 +29,18 @@ class Cutter {
           roughly_(partition.reads_roughly(cluster_)) {}
 
     void cut(const Care& care) {
-        cluster_.gain = cluster_.churn = 0;
+        cluster_.gain = cluster_.stray_error = cluster_.churn = 0;
         cluster_.is_touched = true;
-        if (cluster_.size() < 2 || !find_axis(care)) return;
+        if (cluster_.size() < 2) return;
+        const double total = measure_members();
+        if (!(total > 0 && total < infinity)) return;
+        if (care.takes_stray) {
+            for (Member& member : cluster_.members) member.is_beyond = false;
+            cluster_.members[stray_].is_beyond = true;
+            measure_gain();
+            return partition_.crew.charge(double(cluster_.size()) * points_.row_cost() + 400);
+        }
+        if (!find_axis(care, total)) return;
         partition_.visit_rows(cluster_, space_, [&](Index at, const double* row) {
             values_[at] = points_.project(row, mean_, axis_);
         });
@@ -48,17 +58,24 @@ class Cutter {
 
     double weight_at(Index at) const { return cluster_.members[at].weight; }
 
-    // Power steps on rows drawn by their error, as unit gaps: they have the cluster's covariance on
-    // average, and a few remote rows are among them.
-    bool find_axis(const Care& care) {
-        const Index width = points_.width, stride = round_up(width, 16);
-        const double unit = 1 / cluster_.weight;
+    // Leaves their squared distances in values_, and returns the mean of those.
+    double measure_members() {
+        const double unit = 1 / cluster_.weight, usual = cluster_.scatter * unit;
         double total = 0;
         partition_.visit_rows(cluster_, space_, [&](Index at, const double* row) {
             values_[at] = points_.square(row, mean_);
             total += values_[at] * (weight_at(at) * unit);
+            const double excess = (values_[at] - usual) * weight_at(at);
+            if (excess > cluster_.stray_error) cluster_.stray_error = excess, stray_ = at;
         });
-        if (!(total > 0 && total < infinity)) return false;
+        return total;
+    }
+
+    // Power steps on rows drawn by their error, as unit gaps: they have the cluster's covariance on
+    // average, and a few remote rows are among them.
+    bool find_axis(const Care& care, double total) {
+        const Index width = points_.width, stride = round_up(width, 16);
+        const double unit = 1 / cluster_.weight;
         const Index draws =
             care.power_steps ? std::min(care.most_rows, care.rows_per_column * (1 + width)) : 1;
         const Index most = std::min(draws, cluster_.size());
@@ -169,6 +186,7 @@ class Cutter {
     Random random_;
     double *const space_, *const axis_, *const values_;
     const bool roughly_;
+    Index stray_ = 0;
 };
 
 }  // namespace kmeans_fast::search

@@ -124,7 +124,7 @@ class Growth {
             }
             points_.kernels.search.judge_tile(point_table(partition_, desk, means, in_bytes, rows),
                                               means.data(), means.size(), partition_.prices.data(),
-                                              weights, true, slacks, targets);
+                                              weights, true, 0, slacks, targets);
             for (int lane = 0; lane < used; ++lane)
                 labels[first + lane] = std::int32_t(targets[lane]);
         });

@@ -13,8 +13,10 @@ class Moves {
   public:
     explicit Moves(Partition& partition) : partition_(partition), points_(partition.points) {}
 
-    // `wishes` has a list for each slot, in the order of the places.
-    void grant(const std::vector<std::vector<Wish>>& wishes) {
+    // `wishes` has a list for each slot, in the order of the places. A move may cost the share
+    // `heat` more than it saves.
+    void grant(const std::vector<std::vector<Wish>>& wishes, double heat) {
+        heat_ = heat;
         Index count = 0;
         for (const auto& own : wishes) count += Index(own.size());
         if (count == 0) return;
@@ -80,7 +82,7 @@ class Moves {
         const double near = points_.square(row, target_mean);
         rest.scatter = std::max(source.scatter - Partition::added_scatter(rest, point, away), 0.0);
         if (!(partition_.joining_cost(target, point, near) <
-              partition_.joining_cost(rest, point, away) * (1 - 1e-12)))
+              partition_.joining_cost(rest, point, away) * (1 + heat_ - 1e-12)))
             return;
         source.is_vague |=
             rest.scatter < source.scatter * least_kept_share || stretch * least_kept_share > 1;
@@ -112,6 +114,7 @@ class Moves {
 
     Partition& partition_;
     const Points& points_;
+    double heat_ = 0;
     std::vector<std::vector<Wish>> meetings_;  // [turn][the lower of two groups]
 };
 

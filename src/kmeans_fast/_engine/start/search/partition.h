@@ -43,6 +43,7 @@ struct Standing : Mass {
     double strayed = infinity;  // the drifts since its neighbours were listed
     double reach = infinity;    // the gap up to which a cluster is its neighbour
     double gain = 0;            // of its cut
+    double stray_error = 0;     // how much more than is usual its remotest member adds
     Mass beyond, rest;          // its cut
     double churn = infinity;    // the weight that has come or gone since it was cut
     bool is_changed = false;    // since the latest step

@@ -12,11 +12,16 @@ constexpr Stop quick_stop{4e-3, 8}, first_stop{2e-3, 20};
 // With this many clusters, the cuts alone come far, and each sweep is dear.
 constexpr Index many_clusters = 2048;
 constexpr Stop brief_stop{4e-3, 2};
+// Before them, points may move at a loss of so many times their pull on a mean, up to a limit. With
+// less than the least heat, that gains nothing.
+constexpr double heat_per_pull = 12, most_heat = 0.1, least_heat = 0.02;
+constexpr int hot_sweeps = 8;
 // The swaps may take so many times the work up to then, within these counts of cycles.
-constexpr double swap_ratio = 16, least_work_per_cluster = 4.5e5, most_work = 3e8;
+constexpr double swap_ratio = 16, most_work = 3e8;
+constexpr double least_work_per_cluster = 4.5e5, least_work_per_value = 600;
 // Wide rows get more, as a pass over them costs more and the swaps gain more.
 constexpr Index wide_columns = 128;
-constexpr double most_wide_work = 5.5e8;
+constexpr double most_wide_work = 8e8;
 constexpr Index most_counted_clusters = 64;
 // The last sweeps spare the run on all points its slow rounds, and get this share of that work.
 constexpr double last_tolerance = 1e-6, last_share = 0.3;
@@ -40,9 +45,11 @@ Index trial_rows(Index clusters, Index count) {
     return 2 * rows <= count ? rows : count;
 }
 
-double swap_work(Index clusters, Index width, double so_far) {
+double swap_work(Index clusters, const Points& points, double so_far) {
+    const Index width = points.width;
     const double least = least_work_per_cluster * double(std::min(clusters, most_counted_clusters));
-    const double wanted = swap_ratio * (so_far - least / 8);
+    const double wanted = std::max(swap_ratio * (so_far - least / 8),
+                                   least_work_per_value * double(points.count * width));
     const double most = width < wide_columns ? most_work : most_wide_work;
     return std::max(least, std::min(wanted, std::max(most, so_far / 4)));
 }
@@ -77,12 +84,14 @@ class Work final : public Method {
         };
         crew_.begin(Phase::searching, 0);
         if (found < clusters || clusters == 1) return keep(), found;
+        const double heat = heat_per_pull * double(clusters) / double(points_.count);
+        if (effort != quick && heat > least_heat)
+            sweeps_.anneal(std::min(heat, most_heat), int(hot_sweeps * new_share));
         sweeps_.descend(first_sweeps(clusters, effort));
         if (effort == quick) return keep(), found;
 
         const auto swap = [&] {
-            const double work =
-                new_share * swap_work(clusters, points_.width, crew_.spent() - before);
+            const double work = new_share * swap_work(clusters, points_, crew_.spent() - before);
             swaps_.run({crew_.spent() + work, 1, 0}, [] {});
             return work;
         };

@@ -34,6 +34,8 @@ class Swaps {
         const auto clusters = double(partition_.count());
         Index depth = first_depth(partition_.count());
         double best = partition_.total_error(), error = best, patience = 0, failures = 0;
+        Index setbacks = 0;
+        is_tried_.assign(partition_.clusters.size(), false);
         for (bool is_saved = false; best > 0 && crew_.spent() < stamina.limit;) {
             if (!std::exchange(is_saved, true)) {
                 cuts_.renew(stale_share, care);
@@ -43,11 +45,15 @@ class Swaps {
             if (failures >= patience) break;
             const double goal =
                 std::max(error, best * (1 + stamina.allowance * random_.uniform() / clusters));
-            const double found = swap(depth, failures > 0, goal, stamina.limit);
+            std::vector<std::int32_t> parents;
+            if (failures > 0 && setbacks++ % stray_period == 0) parents = cut_strays();
+            const bool takes_strays = !parents.empty(), is_random = failures > 0 && !takes_strays;
+            if (!takes_strays) parents = cut_best(depth, is_random);
+            const double found = swap(parents, is_random, goal, stamina.limit);
             const bool is_worthwhile =
                 found < best * (1 - worthwhile_share * double(depth) / clusters);
             failures = is_worthwhile ? 0 : failures + 1;
-            if (!is_worthwhile) depth = std::max<Index>(1, depth / 2);
+            if (!is_worthwhile && !takes_strays) depth = std::max<Index>(1, depth / 2);
             if (found < best) {
                 best = found;
                 keep();
@@ -76,7 +82,7 @@ class Swaps {
             const double share = worthwhile_share * double(depth) / double(clusters);
             const double goal = partition_.total_error() * (1 - share);
             partition_.save();
-            if (swap(depth, false, goal, crew_.spent()) < goal) continue;
+            if (swap(cut_best(depth, false), false, goal, crew_.spent()) < goal) continue;
             partition_.restore();
             most = depth / 2;
         }
@@ -92,6 +98,10 @@ class Swaps {
     static constexpr double worthwhile_share = 1e-3;
     // Failures to put up with: for any data, and for each cluster of data without clear gaps.
     static constexpr double least_patience = 2, shapeless_patience = 30, patience_per_cluster = 6;
+    // After failures, one swap in so many cuts off strays. A stray is worth that if a class of so
+    // many like it would pay for a merge.
+    static constexpr Index stray_period = 3;
+    static constexpr double stray_class = 12;
     // Sweeps between splitting and merging show which clusters are then of least use.
     static constexpr int middle_sweeps = 3, most_sweeps = 30, least_sweeps = 4;
 
@@ -108,6 +118,7 @@ class Swaps {
         const Ranking gains = cuts_.by_gain([] { return 1.0; });
         const auto merges = by_cost(std::vector<std::int32_t>(partition_.clusters.size(), -1), 0);
         if (gains.empty() || merges.empty()) return 0;
+        least_merge_cost_ = merges[0].cost;
         const double hope = merges[0].cost > -gains[0].first ? -gains[0].first / merges[0].cost : 1;
         return least_patience +
                hope * hope *
@@ -153,9 +164,8 @@ class Swaps {
         return merges;
     }
 
-    // Returns the error, or infinity if the count of clusters could not be kept.
-    double swap(Index depth, bool is_random, double goal, double limit) {
-        const double tolerance = worthwhile_share * double(depth) / double(partition_.count());
+    // Cuts the clusters that gain most, or a random choice that favours those.
+    std::vector<std::int32_t> cut_best(Index depth, bool is_random) {
         const double strength = is_random ? random_.uniform() : 0;
         const Ranking ranking = cuts_.by_gain([&] { return chance(strength); });
         std::vector<std::int32_t> parents;
@@ -163,6 +173,33 @@ class Swaps {
             parents.push_back(ranking[at].second);
         const std::uint64_t draw = random_.next() % 6;  // Half the random cuts have 0 to 2 steps.
         cuts_.cut(parents, is_random && draw < 3 ? Care{int(draw), 4, 64} : care);
+        return parents;
+    }
+
+    // A small class may be scattered over several clusters, so that no cut shows its gain. Its
+    // points are then the remotest in theirs, and one that is cut off alone draws the others.
+    std::vector<std::int32_t> cut_strays() {
+        Ranking ranking;
+        for (const std::int32_t index : partition_.live()) {
+            const double error = partition_.clusters[index].stray_error;
+            if (!is_tried_[index] && stray_class * error > least_merge_cost_)
+                ranking.emplace_back(-error, index);
+        }
+        std::sort(ranking.begin(), ranking.end());
+        std::vector<std::int32_t> parents;
+        for (Index at = 0; at < std::min(first_depth(partition_.count()), Index(ranking.size()));
+             ++at) {
+            parents.push_back(ranking[at].second);
+            is_tried_[parents.back()] = true;
+        }
+        cuts_.cut(parents, {0, 0, 0, true});
+        return parents;
+    }
+
+    // Returns the error, or infinity if the count of clusters could not be kept.
+    double swap(std::vector<std::int32_t> parents, bool is_random, double goal, double limit) {
+        const double tolerance =
+            worthwhile_share * double(parents.size()) / double(partition_.count());
         const auto slots = cuts_.split(parents);
         if (slots.empty()) return infinity;
         sweeps_.catch_up();
@@ -200,6 +237,8 @@ class Swaps {
     Cuts& cuts_;
     Sweeps& sweeps_;
     Random& random_;
+    double least_merge_cost_ = 0;
+    std::vector<char> is_tried_;  // whether a cluster's stray has been cut off before
 };
 
 }  // namespace kmeans_fast::search

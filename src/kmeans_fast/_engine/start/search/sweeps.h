@@ -50,6 +50,17 @@ class Sweeps {
         return error;
     }
 
+    // Sweeps in which a point may also move at a small loss, less in each. Points near a border
+    // then go back and forth and pull on both means, which lets those out of shallow optima.
+    void anneal(double heat, int count) {
+        for (int left = count; left > 0; --left) {
+            heat_ = heat * left / count;
+            sweep();
+            partition_.crew.report();
+        }
+        heat_ = 0;
+    }
+
   private:
     // A goal is out of reach if so many more sweeps like the last would not get there.
     static constexpr double hopeful_sweeps = 4;
@@ -68,7 +79,7 @@ class Sweeps {
         partition_.crew.each(
             Index(live.size()), double(changed_rows) * tile_cost / (2 * tile_points),
             [&](Index at, int worker) { judge(live[at], partition_.desks[worker]); });
-        moves_.grant(wishes_);
+        moves_.grant(wishes_, heat_);
         catch_up();
     }
 
@@ -140,8 +151,8 @@ class Sweeps {
         }
         const double* squares = point_table(partition_, desk, rivals, in_bytes, rows);
         points_.kernels.search.judge_tile(squares, rivals.data(), rivals.size(),
-                                          partition_.prices.data(), weights, are_usual, slacks,
-                                          targets);
+                                          partition_.prices.data(), weights, are_usual, heat_,
+                                          slacks, targets);
         // A cluster that is no rival now may become one, so no slack is trusted far.
         const double most_slack = std::sqrt(cluster.scatter / cluster.weight);
         double farthest = 0;
@@ -162,6 +173,7 @@ class Sweeps {
     Moves moves_;
     // In many columns, a mean's drift is nearly at right angles to the way to any one point.
     const double wear_share_;
+    double heat_ = 0;
     std::vector<std::vector<Wish>> wishes_;
 };
 
