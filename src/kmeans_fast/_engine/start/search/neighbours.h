@@ -22,12 +22,12 @@ class Neighbours {
         // With many strays, all are listed at once and on all threads, or they wait for more.
         const bool lists_all = Index(live_.size()) > 2 * wanted && 8 * strays.size() > live_.size();
         if (lists_all && !any_new && 2 * strays.size() < live_.size()) return;
-        if (lists_all) strays = live_;
+        if (lists_all) return list_all();
         const auto rest = std::stable_partition(
             strays.begin(), strays.end(),
             [&](std::int32_t cluster) { return partition_.suits_bytes(cluster); });
-        list({strays.begin(), rest}, true, lists_all);
-        list({rest, strays.end()}, false, lists_all);
+        list({strays.begin(), rest}, true, false);
+        list({rest, strays.end()}, false, false);
     }
 
     Index wanted = 0;  // about so many for each cluster
@@ -41,6 +41,27 @@ class Neighbours {
         return square == infinity ||
                (cluster.size() > 1 &&
                 square * cluster.weight > stray_share * stray_share * cluster.scatter);
+    }
+
+    // Bytes also find the neighbours of a tight cluster, if those lie wide around it.
+    void list_all() {
+        if (!partition_.points.has_bytes()) return list(live_, false, true);
+        list(live_, true, true);
+        auto tight = partition_.where([](const Cluster& cluster) { return !cluster.suits_bytes; });
+        const auto rest = std::stable_partition(
+            tight.begin(), tight.end(),
+            [&](std::int32_t cluster) { return partition_.has_wide_reach(cluster); });
+        const Index count = rest - tight.begin();
+        const double cost = double(count * wanted) * partition_.points.row_cost();
+        partition_.crew.charge(cost);
+        partition_.crew.each(count, cost, [&](Index at, int) { measure_gaps(tight[at]); });
+        list({rest, tight.end()}, false, true);
+    }
+
+    void measure_gaps(std::int32_t index) {
+        for (Neighbour& neighbour : partition_.clusters[index].neighbours)
+            neighbour.gap = std::sqrt(partition_.points.square(partition_.mean(index),
+                                                               partition_.mean(neighbour.cluster)));
     }
 
     void list(std::vector<std::int32_t> strays, bool in_bytes, bool lists_all) {

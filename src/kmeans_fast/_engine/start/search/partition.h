@@ -280,9 +280,12 @@ class Partition {
     // A single point has no spread, but is as good as the gaps to its neighbours are wide.
     bool suits_bytes(Index index) const {
         const Cluster& cluster = clusters[index];
-        return cluster.suits_bytes ||
-               (points.has_bytes() && cluster.size() == 1 && cluster.reach < infinity &&
-                is_loose({1, cluster.reach * cluster.reach / 4}, mean(index)));
+        return cluster.suits_bytes || (cluster.size() == 1 && has_wide_reach(index));
+    }
+
+    bool has_wide_reach(Index index) const {
+        const double reach = clusters[index].reach;
+        return reach < infinity && is_loose({1, reach * reach / 4}, mean(index));
     }
 
     const Points& points;
