@@ -1,5 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from stored import StoredArray
+
+from kmeans_fast._sources import kinds
 
 pytest.register_assert_rewrite("checks")
 
@@ -11,6 +14,18 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def stand_ins_count_as_stored():
+    loaded = kinds._loaded
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            kinds,
+            "_loaded",
+            lambda module, kind: (loaded(module, kind), StoredArray if module == "zarr" else ()),
+        )
+        yield
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ import pytest
 from checks import INTERRUPT, assert_same_bits, assert_same_fit, run_python
 from holders import VECTOR_COLUMNS
 from pytest import importorskip
+from stored import StoredArray
 
 from kmeans_fast import choose_k, fit, k_means
 from kmeans_fast._input import arrays, as_matrix, frames, series
-from kmeans_fast._sources import RowReader
 
 POINTS = np.random.default_rng(1).normal(size=(300, 4)).astype(np.float32)
 NUMBERS = POINTS[:, 0].copy()
@@ -231,7 +231,7 @@ def test_an_hdf5_dataset_may_have_a_row_in_each_element(megabytes, tmp_path, mon
             fit(varying, 3)
 
 
-class Rectilinear(RowReader):
+class Rectilinear(StoredArray):
     """What zarr 3.2 shows of an array with uneven chunks, for Pythons that it does not run on."""
 
     shape, dtype, read_chunk_sizes = POINTS.shape, POINTS.dtype, ((10, 200, 90), (4,))

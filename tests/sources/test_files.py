@@ -5,9 +5,10 @@ import tracemalloc
 import numpy as np
 import pytest
 from checks import assert_same_fit
+from stored import StoredArray
 
 from kmeans_fast import fit, k_means
-from kmeans_fast._sources import RowReader, Storage
+from kmeans_fast._sources import Storage
 from kmeans_fast._start.sample import sample_size
 
 MEMORY = "KMEANS_FAST_MEMORY_MB"
@@ -19,7 +20,7 @@ def blobs(count, width, centres=6, spread=4):
     return means[random.integers(centres, size=count)] + random.normal(size=(count, width))
 
 
-class Reader(RowReader):
+class Reader(StoredArray):
     """Counts the rows that are read, and gives copies as a library would."""
 
     def __init__(self, array, chunk_rows=None):

@@ -23,7 +23,7 @@ from .block import (
     row_size,
 )
 from .files import FileSource
-from .kinds import RowReader, is_dask, is_stored
+from .kinds import is_dask, is_stored
 from .limited import LimitedSource
 from .memory import MemorySource
 from .nearest import Finder, unit_centroids
@@ -38,7 +38,6 @@ __all__ = [
     "LimitedSource",
     "MemorySource",
     "Opened",
-    "RowReader",
     "Run",
     "Source",
     "Storage",

@@ -1,28 +1,13 @@
 """Tells the kinds of array that do not lie in memory, without importing their libraries."""
 
 import sys
-from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
-
-class RowReader(ABC):
-    """A base for the package's own arrays that are to be read a block of rows at a time."""
-
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-
-    @abstractmethod
-    def __getitem__(self, rows: slice) -> NDArray[Any]:
-        """The rows `start:stop` as a dense array."""
 
 
 def is_stored(data: object) -> bool:
-    return isinstance(
-        data, (np.memmap, RowReader, _loaded("zarr", "Array"), _loaded("h5py", "Dataset"))
-    )
+    return isinstance(data, (np.memmap, _loaded("zarr", "Array"), _loaded("h5py", "Dataset")))
 
 
 def is_dask(data: object) -> bool:

@@ -1,8 +1,8 @@
 # How hard a shard's rows are to label, judged by the exact distances of a few.
 # Uses: simd/kernels, base/rows, assign/gauge, assign/strategy
 
-# A larger probe judges better; one thread measures it.
-cdef Py_ssize_t PROBE_ROWS = 24
+# A larger probe judges better; one thread measures it. So a small shard gets a row for each so many.
+cdef Py_ssize_t LEAST_PROBE_ROWS = 4, MOST_PROBE_ROWS = 24, ROWS_PER_PROBE_ROW = 256
 cdef Py_ssize_t PROBE_CENTROIDS = 256
 # An 8-bit estimate of a squared distance is off by about this share of ‖x‖‖c‖.
 cdef double EIGHT_BIT_ERROR = 0.035
@@ -26,10 +26,12 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
     cdef const double* point
     cdef const double* centre
     cdef Probe probe = Probe(0, 0, 0)
-    cdef double error, share = 1.0 / PROBE_ROWS
+    cdef Py_ssize_t rows = round.points.count // ROWS_PER_PROBE_ROW
+    rows = min(max(rows, LEAST_PROBE_ROWS), MOST_PROBE_ROWS)
+    cdef double error, share = 1.0 / rows
     # The centroids that are left out bring more rivals, but also a nearer winner.
     cdef double unprobed = sqrt(sqrt(<double>round.centroids.count / count))
-    for number in range(PROBE_ROWS):
+    for number in range(rows):
         point = read_rows(&round.points, probed_row(number, round.points.count), 1, squares + count)
         nearest = close = near = 0
         for index in range(count):
