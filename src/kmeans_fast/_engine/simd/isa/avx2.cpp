@@ -159,7 +159,7 @@ inline unsigned at_most_bits(Doubles a, Doubles b) {
     return unsigned(_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ)));
 }
 inline Ints dot8_widened(Ints total, Ints a, Ints b) {
-    return add(total, widen8(_mm256_maddubs_epi16(a, b)));
+    return dot16(total, _mm256_maddubs_epi16(a, b), _mm256_set1_epi16(1));
 }
 
 #include "../screens/algorithms.h"

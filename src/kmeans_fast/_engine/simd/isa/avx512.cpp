@@ -201,7 +201,7 @@ inline unsigned at_most_bits(Doubles a, Doubles b) {
 }
 inline Ints dot8_widened(Ints total, Ints a, Ints b) {
 #if defined(KMEANS_FAST_VNNI)
-    return _mm512_dpbusd_epi32(total, a, b);
+    return dot8(total, a, b);
 #else
     return add(total, widen8(_mm512_maddubs_epi16(a, b)));
 #endif

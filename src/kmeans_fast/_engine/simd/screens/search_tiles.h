@@ -48,7 +48,8 @@ NEVER_INLINE void byte_dots(const int32_t* words, ptrdiff_t word_count, const By
             totals[i][part] =
                 splat(int32_t(0u - point_offset * uint32_t(means.digests[list[i]].total)));
     }
-    for (ptrdiff_t word = 0; word < word_count; ++word) {
+    ptrdiff_t word = 0;
+    do {  // With a test ahead of the loop, GCC keeps the totals in memory.
         for (int i = 0; i < screen_centroids; ++i) {
             int32_t four;
             memcpy(&four, rows[i] + 4 * word, 4);
@@ -57,7 +58,7 @@ NEVER_INLINE void byte_dots(const int32_t* words, ptrdiff_t word_count, const By
                     dot8_widened(totals[i][part],
                                  load_ints(words + word * tile_points + part * lanes), splat(four));
         }
-    }
+    } while (++word < word_count);
     for (int i = 0; i < screen_centroids; ++i)
         for (int part = 0; part < tile_vectors; ++part)
             store(dots + i * tile_points + part * lanes, totals[i][part]);
