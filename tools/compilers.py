@@ -52,9 +52,9 @@ def windows_headers() -> str:
 
 
 def compile_all(name: str, generated: str) -> None:
-    command = [*TOOLCHAINS[name].split(), *FLAGS, "-o", "checked.o"]
+    command = [*TOOLCHAINS[name].split(), *FLAGS, f"-I{ENGINE}", "-o", "checked.o"]
     for source in KERNEL.sources[1:]:
-        run([*command, *STRICT, f"-I{ENGINE}", source])
+        run([*command, *STRICT, source])
     for variant in VARIANTS:
         if name.endswith(variant.cpu):
             flags = variant.gnu_flags + [f"-D{macro}" for macro in variant.macros]
@@ -63,7 +63,7 @@ def compile_all(name: str, generated: str) -> None:
             run([*command, *STRICT, *flags, str(ENGINE / "simd/isa" / variant.source)])
     headers = windows_headers() if "windows" in name else os.environ["PYTHON_HEADERS"]
     macros = [f"-D{macro}={value}" for macro, value in KERNEL.define_macros]
-    run([*command, "-O0", *macros, "-isystem", headers, f"-I{ENGINE}", generated])
+    run([*command, "-O0", *macros, "-isystem", headers, generated])
 
 
 def look_for_what_msvc_lacks() -> None:
@@ -81,7 +81,7 @@ def look_for_what_msvc_lacks() -> None:
         faults |= {f"{path}: {line}" for line in code.splitlines() if LONG.search(line)}
     if faults:
         sys.exit("FAILED: not in MSVC, or 32 bits wide there:\n" + "\n".join(sorted(faults)))
-    unions = ["-Itools/simde", "-include", "unions.h"]
+    unions = ["-Itools/simde", f"-I{ENGINE}", "-include", "unions.h"]
     for source in ("avx2.cpp", "avx512.cpp"):
         run(
             ["g++", "-std=c++17", "-fsyntax-only", "-w", *unions, str(ENGINE / "simd/isa" / source)]

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from .._input import (
-    TooFewPointsError,
-)
+from .._input import TooFewPointsError
 from .._refine import Converge, Finish
 from .._runtime.progress import Progress
 from .._sources import Source

@@ -78,6 +78,8 @@ class MemoryRun(Run):
             tally(sums, points, weights, self.shard.labels, self.team, self.renumbered)
             self.renumbered = None
 
+    assign_updated = assign  # The shortest calls would feel the way through the base class.
+
     def suggest(self, guesses: Labels) -> None:
         self.shard.suggest(guesses)
 

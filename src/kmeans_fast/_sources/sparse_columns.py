@@ -18,9 +18,8 @@ def within_columns(
 ) -> Doubles:
     """The mean of the squared gaps to the clusters' means. A row of no cluster has no weight."""
     rows = block.points
-    gaps = np.repeat(
-        groups.astype(np.float64), np.diff(rows.starts)
-    )  # Only their clusters, so far.
+    # Until it is replaced by its gap, each nonzero's place holds its cluster.
+    gaps = np.repeat(groups.astype(np.float64), np.diff(rows.starts))
     for first in range(0, len(gaps), _PIECE_VALUES):
         here = slice(first, first + _PIECE_VALUES)
         gaps[here] = rows.values[here] - means[gaps[here].astype(np.intp), rows.columns[here]]
