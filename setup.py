@@ -15,7 +15,9 @@ STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 # They come after the user's flags, to undo -ffast-math and its parts. The linker needs them too, or
 # it adds code that makes the whole process flush subnormals to zero.
-SOUND_MATH_FLAGS = ["-fno-fast-math", "-fno-unsafe-math-optimizations"]
+SOUND_MATH_FLAGS = ["-fno-fast-math"]
+# Only GCC needs this as well. clang takes it to forbid -fno-trapping-math, and warns.
+GCC_SOUND_MATH_FLAGS = ["-fno-unsafe-math-optimizations"]
 GNU_FLAGS = [
     *SOUND_MATH_FLAGS,
     "-std=c++17",
@@ -82,15 +84,17 @@ def variant_flags(variant: Variant, platform: str, is_msvc: bool) -> list[str] |
 class BuildEngine(build_ext):
     def build_extension(self, extension: Extension) -> None:
         is_msvc = self.compiler.compiler_type == "msvc"
+        is_gcc = not is_msvc and self.compiler_is_gcc()
         if is_msvc:
             flags = MSVC_FLAGS
         else:
+            sound = GCC_SOUND_MATH_FLAGS if is_gcc else []
             # A debug build leaves the level of optimisation to CXXFLAGS.
-            flags = GNU_FLAGS if self.debug else [*GNU_FLAGS, "-O3", "-g0"]
+            flags = [*sound, *GNU_FLAGS, *([] if self.debug else ["-O3", "-g0"])]
             # Only a later level undoes -Ofast.
-            extension.extra_link_args = ["-pthread", "-O3", *SOUND_MATH_FLAGS]
+            extension.extra_link_args = ["-pthread", "-O3", *sound, *SOUND_MATH_FLAGS]
         extension.extra_compile_args = flags
-        if not is_msvc and self.compiler_is_gcc():
+        if is_gcc:
             flags = [*flags, *GCC_VECTOR_FLAGS]
         extension.extra_objects = [
             self.compile_variant(variant, flags + own)
