@@ -117,7 +117,8 @@ def serve(library: str, case: str) -> list[float]:
     centroids = fit(points, k, effort="quick").centroids
     model = (Ours if library == OURS else Theirs)(k, init=centroids, max_iter=1).fit(points[:5000])
     model.cluster_centers_ = centroids.copy()
-    return [best_time(lambda f=f: f(points))[0] for f in (model.predict, model.transform)]
+    # However long it takes, a call is repeated: a system's first gigabyte of fresh pages is slow.
+    return [Repeats(3).best(lambda f=f: f(points))[0] for f in (model.predict, model.transform)]
 
 
 def agreement(library: str, metric: str) -> list[float]:
