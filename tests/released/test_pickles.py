@@ -19,6 +19,7 @@ KINDS = dict.fromkeys(CLUSTERINGS, Clustering) | {"choice": Choice, "maximin": M
 
 
 def load(name):
+    pytest.importorskip("numpy._core", reason="numpy reads the pickles of numpy 2 from 1.26.1 on")
     return pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
 
 

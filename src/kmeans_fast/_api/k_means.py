@@ -45,6 +45,5 @@ def k_means(
         check_alike(names, "centroids", column_names(points), "points")
     with Opened(points, None, False, threads) as source:
         current = Given(centroids, "centroids").checked(source)
-        for _ in Lloyd(source, current, iterations > 1).rounds(iterations):
-            pass
+        Lloyd(source, current, iterations > 1).run_unwatched(iterations)
     return current.tolist() if isinstance(points, list | tuple) else current

@@ -68,6 +68,16 @@ class Shard:
         sums: Sums | None,
         team: Team,
     ) -> None: ...
+    def run_rounds(
+        self,
+        points: _Matrix,
+        weights: _Doubles | None,
+        centroids: _Doubles,
+        sums: Sums,
+        spherical: bool,
+        team: Team,
+        limit: int,
+    ) -> bool: ...
     def suggest(self, guesses: _Labels | None) -> None: ...
     def open_rows(self, centroids: _Doubles, team: Team) -> NDArray[np.bool_]: ...
     @property

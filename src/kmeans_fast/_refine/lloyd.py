@@ -1,5 +1,6 @@
 """Lloyd's algorithm: the one loop of assign and update, over any source."""
 
+from collections import deque
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
@@ -43,6 +44,13 @@ class Lloyd:
             yield number
             if self.converged:
                 return
+
+    def run_unwatched(self, limit: int) -> None:
+        """As `rounds`, for a new run whose caller does nothing between them."""
+        ended = self.run.run_rounds(self.centroids, self.sums, self.source.spherical, limit)
+        self.converged = bool(ended)
+        if ended is None:
+            deque(self.rounds(limit), maxlen=0)
 
     def relabel(self) -> None:
         """Make the labels and sizes those of the current centroids."""

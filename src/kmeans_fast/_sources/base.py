@@ -35,6 +35,15 @@ class Run(ABC):
     ) -> Result:
         """As Source.fold, with each block's latest labels."""
 
+    def run_rounds(
+        self, centroids: Doubles, sums: Sums, spherical: bool, limit: int
+    ) -> bool | None:
+        """On a new run, make all rounds at once, and return whether they ended at a fixed point.
+
+        None says that this run makes them only one by one.
+        """
+        return None
+
     def suggest(self, guesses: Labels) -> None:  # noqa: B027 (they only save time)
         """Before the first round: a label for each row, of which most are right."""
 

@@ -78,7 +78,9 @@ class MemoryRun(Run):
             tally(sums, points, weights, self.shard.labels, self.team, self.renumbered)
             self.renumbered = None
 
-    assign_updated = assign  # The shortest calls would feel the way through the base class.
+    def run_rounds(self, centroids: Doubles, sums: Sums, spherical: bool, limit: int) -> bool:
+        points, weights = self.block.points, self.block.weights
+        return self.shard.run_rounds(points, weights, centroids, sums, spherical, self.team, limit)
 
     def suggest(self, guesses: Labels) -> None:
         self.shard.suggest(guesses)

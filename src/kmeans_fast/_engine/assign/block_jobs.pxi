@@ -12,6 +12,12 @@ cdef class Assign(Job):
     cdef atomic[int] ties
     cdef Part changes
 
+    cdef int take(self, weights, Sums sums) except -1:
+        self.sums = sums
+        if weights is not None:
+            self.weights = <const double*>address_of(weights)
+        return 0
+
     cdef void lay_out(self, Layout* layout) noexcept:
         self.changes = add_part(layout, sizeof(Change) * (self.round.block_rows + 1))
         self.strategy.lay_out(&self.round, layout)

@@ -1,7 +1,7 @@
 # A shard remembers a block of rows between rounds: labels, bounds and a packed copy. An array in
 # memory, a block of a file and a Dask partition are each one shard.
-# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/team, update/sums, assign/gauge,
-#   assign/strategy, assign/pairs, assign/selection, assign/block_jobs
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/team, update/sums, update/means,
+#   assign/gauge, assign/strategy, assign/pairs, assign/selection, assign/block_jobs
 
 # The default budget: this much for each value, and a flat allowance.
 BUDGET_PER_VALUE = 7
@@ -46,11 +46,26 @@ cdef class Shard:
     def assign(self, points, weights, centroids, Sums sums, Team team):
         """Label each point with its nearest centroid. Changes are recorded in `sums`, if given."""
         cdef Assign job = Assign.__new__(Assign)
-        self.begin_round(&job.round, points, centroids, team)
-        job.sums = sums
-        if weights is not None:
-            job.weights = <const double*>address_of(weights)
+        job.take(weights, sums)
+        self.begin_round(&job.round, rows_of(points), doubles_of(centroids), team)
         self.run(job, team)
+
+    def run_rounds(self, points, weights, centroids, Sums sums, bint spherical, Team team, limit):
+        """Assign and update, up to `limit` times. Return whether that ended at a fixed point.
+
+        On few rows, coming back to Python after each would add a fifth to the time.
+        """
+        cdef Assign job = Assign.__new__(Assign)
+        job.take(weights, sums)
+        cdef Rows rows = rows_of(points), table = doubles_of(centroids)
+        cdef int64_t number, most = min(limit, 1 << 62)
+        for number in range(most):
+            self.begin_round(&job.round, rows, table, team)
+            self.run(job, team)
+            if not move_centroids(sums, table, spherical, team, number == 0):
+                return True
+            PyErr_CheckSignals()
+        return False
 
     cdef int run(self, Assign job, Team team) except -1:
         cdef int workers = self.cut(&job.round, team)
@@ -73,7 +88,7 @@ cdef class Shard:
             return np.ones(self.count, bool)
         cdef MarkOpen job = MarkOpen.__new__(MarkOpen)
         job.round.points, job.round.has_labels = Rows(NULL, self.count, self.width, 8), True
-        self.take_centroids(&job.round, centroids, team)
+        self.take_centroids(&job.round, doubles_of(centroids), team)
         marks = new_array(self.count, bool)
         job.strategy, job.marks = self.strategy, <uint8_t*>address_of(marks)
         cdef int workers = self.cut(&job.round, team)
@@ -103,20 +118,20 @@ cdef class Shard:
         """A view of the int32 labels, which the next round changes."""
         return self.label_space.bytes()[:4 * self.count].view(np.int32)
 
-    cdef int begin_round(self, Round* round, points, centroids, Team team) except -1:
-        round.points = rows_of(points)
+    cdef int begin_round(self, Round* round, Rows points, Rows centroids, Team team) except -1:
+        round.points = points
         round.has_labels = self.strategy is not None
         round.is_first = not round.has_labels or self.strategy.is_opening
         if not round.has_labels:
             self.count, self.width = round.points.count, round.points.width
-            self.centroid_count = len(centroids)
+            self.centroid_count = centroids.count
             self.label_space = Buffer(4 * round_up(self.count, tile_points))
         elif round.points.count != self.count or round.points.width != self.width:
             raise ValueError("a shard needs the same rows in every round")
         return self.take_centroids(round, centroids, team)
 
-    cdef int take_centroids(self, Round* round, centroids, Team team) except -1:
-        round.centroids = doubles_of(centroids)
+    cdef int take_centroids(self, Round* round, Rows centroids, Team team) except -1:
+        round.centroids = centroids
         round.labels = <int32_t*>self.label_space.data
         if round.centroids.count != self.centroid_count or round.centroids.width != self.width:
             raise ValueError("a shard needs as many centroids, of its own width, in every round")
@@ -176,6 +191,6 @@ def label_unchecked(points, centroids, double largest, Team team):
         row = probed_row(index, rows.count)  # These are read before any block is.
         if not job.is_within(&rows, row, row + 1):
             return None
-    shard.begin_round(&job.round, points, centroids, team)
+    shard.begin_round(&job.round, rows, doubles_of(centroids), team)
     shard.run(job, team)
     return None if job.refusals.load() else shard.labels

@@ -194,8 +194,10 @@ def update(any_sums, centroids, bint spherical, Team team, bint afresh=False):
     """
     if type(any_sums) is not Sums:  # Those of sparse rows do their own.
         return any_sums.update(centroids, spherical, team, afresh)
-    cdef Sums sums = any_sums
-    cdef Rows rows = doubles_of(centroids)
+    return move_centroids(any_sums, doubles_of(centroids), spherical, team, afresh)
+
+
+cdef bint move_centroids(Sums sums, Rows rows, bint spherical, Team team, bint afresh) except -1:
     if rows.count != sums.count or rows.width != sums.width:
         raise ValueError("the centroids and the sums differ in shape")
     cdef Update job = Update.__new__(Update)
