@@ -15,7 +15,7 @@ from kmeans_fast import choose_k, fit
 DIGESTS = {
     (3000, 2, 25, "plain"): "9abed0283d4e2b87",
     (600, 70, 33, "weighted"): "6cce686af4f704d9",
-    (600, 70, 33, "cosine"): "07c322f1531f1ccd",
+    (600, 70, 33, "cosine"): "47462f4ff9a2748c",
     (9000, 67, 300, "quick"): "855eedad6b0c10a9",
     (200, 5, 9, "thorough"): "91ccc397b5cabf08",
     (3000, 3, 6, "choose_k"): "284f5e9fc327ec79",

@@ -1,7 +1,7 @@
 # How hard a shard's rows are to label, judged by the exact distances of a few.
 # Uses: simd/kernels, base/rows, assign/gauge, assign/strategy
 
-# A larger probe judges better; one thread measures it. So a small shard gets a row for each so many.
+# A larger probe judges better; one thread measures it. So a small shard gets fewer rows.
 cdef Py_ssize_t LEAST_PROBE_ROWS = 4, MOST_PROBE_ROWS = 24, ROWS_PER_PROBE_ROW = 256
 cdef Py_ssize_t PROBE_CENTROIDS = 256
 # An 8-bit estimate of a squared distance is off by about this share of ‖x‖‖c‖.

@@ -22,7 +22,7 @@ constexpr double least_work_per_cluster = 4.5e5, least_work_per_value = 600;
 // Wide rows get more, as a pass over them costs more and the swaps gain more.
 constexpr Index wide_columns = 128;
 constexpr double most_wide_work = 8e8;
-constexpr Index most_counted_clusters = 64;
+constexpr Index most_counted_clusters = 64, most_counted_columns = 32;
 // The last sweeps spare the run on all points its slow rounds, and get this share of that work.
 constexpr double last_tolerance = 1e-6, last_share = 0.3;
 // A thorough search then goes on for so many times as long, and may pass through worse optima.
@@ -48,8 +48,9 @@ Index trial_rows(Index clusters, Index count) {
 double swap_work(Index clusters, const Points& points, double so_far) {
     const Index width = points.width;
     const double least = least_work_per_cluster * double(std::min(clusters, most_counted_clusters));
-    const double wanted = std::max(swap_ratio * (so_far - least / 8),
-                                   least_work_per_value * double(points.count * width));
+    const double wanted = std::max(
+        swap_ratio * (so_far - least / 8),
+        least_work_per_value * double(points.count * std::min(width, most_counted_columns)));
     const double most = width < wide_columns ? most_work : most_wide_work;
     return std::max(least, std::min(wanted, std::max(most, so_far / 4)));
 }
