@@ -74,6 +74,18 @@ def test_guesses_change_no_label_however_wrong_they_are(arguments, wrong_share, 
     assert_labels_follow(points, path, STRATEGIES, budgets_for(points)[:3], guesses)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_shard_that_was_meant_for_one_round_with_heads_can_take_more(kind):
+    points, start = case(kind, (101, 40, 37))
+    shard = _engine.Shard(False, strategy="heads")
+    shard.suggest(oracle.assign(points, start)[0].astype(np.int32))
+    with _engine.Team(1) as team:
+        for centroids in wander(points, start, 0):
+            shard.assign(points, None, centroids, None, team)
+            assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
+    assert shard.head_width > 0
+
+
 @pytest.mark.parametrize("guesses", [[0, 2], [-1, 0], [0]], ids=str)
 def test_guesses_that_are_no_labels_are_refused(guesses):
     shard = _engine.Shard(True)

@@ -75,7 +75,7 @@ cdef void settle_contests(Contests* contests) noexcept nogil:
     cdef Py_ssize_t place, winner
     while entry < contests.queue + contests.queued:
         place = contests.first + entry[0]
-        following = entry + 2 + entry[1]
+        following = entry + 2 + entry[1]  # A CPU may have dropped the first request for its row.
         if following < contests.queue + contests.queued and contests.placed_labels != NULL:
             prefetch_row(&round.points, row_in(contests.order, contests.first + following[0]))
         point = read_rows(&round.points, row_in(contests.order, place), 1, contests.row)

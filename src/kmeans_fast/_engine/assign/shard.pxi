@@ -53,7 +53,7 @@ cdef class Shard:
     def run_rounds(self, points, weights, centroids, Sums sums, bint spherical, Team team, limit):
         """Assign and update, up to `limit` times. Return whether that ended at a fixed point.
 
-        On few rows, coming back to Python after each would add a fifth to the time.
+        On few rows, coming back to Python after each would add an eighth to the time.
         """
         cdef Assign job = Assign.__new__(Assign)
         job.take(weights, sums)
