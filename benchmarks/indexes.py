@@ -22,9 +22,8 @@ from benchmarks.harness import (
     print_row,
     print_setup,
     ratio,
-    timed,
 )
-from benchmarks.memory import process_bytes
+from benchmarks.memory import with_peak
 from benchmarks.scores import Recall, labels_and_inertia
 from benchmarks.trade_off import draw
 from benchmarks.trainers import EFFORTS, FAISS, ROUNDS, SUPER_K_MEANS, TRAINERS, distributions
@@ -56,10 +55,7 @@ def train(method: str, data: str, k: int) -> tuple[float, float, np.ndarray]:
     """Return the best seconds, the first run's peak extra memory over the input, and centroids."""
     points = real_data.load(data)
     call = TRAINERS[method](points, k)
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak to the present size.
-    before = process_bytes("VmRSS")
-    seconds, centroids = timed(call)
-    extra = process_bytes("VmHWM") - before
+    extra, seconds, centroids = with_peak(call)
     if seconds < REPEAT_SECONDS:
         seconds = min(seconds, Repeats(1, REPEAT_SECONDS - seconds).best(call)[0])
     return seconds, extra / points.nbytes, centroids

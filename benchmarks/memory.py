@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks import libraries
 from benchmarks.harness import (
     Repeats,
+    Result,
     Worker,
     add_selection,
     figure,
@@ -55,13 +56,16 @@ def process_bytes(field: str) -> int:
     return int(re.findall(rf"{field}:\s+(\d+) kB", status)[0]) * 1024
 
 
-def measure_peak(file: Path, start: np.ndarray, iterations: int) -> tuple[int, float]:
-    """Return how far the call raises the resident memory at its peak, and its seconds."""
-    call = libraries.ours(np.load(file), start, iterations)
+def with_peak(call: Callable[[], Result]) -> tuple[int, float, Result]:
+    """Return how far the call raises the resident memory at its peak, its seconds and result."""
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak to the present size.
     before = process_bytes("VmRSS")
-    seconds, _ = timed(call)
-    return process_bytes("VmHWM") - before, seconds
+    seconds, result = timed(call)
+    return process_bytes("VmHWM") - before, seconds, result
+
+
+def measure_peak(file: Path, start: np.ndarray, iterations: int) -> tuple[int, float]:
+    return with_peak(libraries.ours(np.load(file), start, iterations))[:2]
 
 
 def print_peaks(options: argparse.Namespace) -> None:

@@ -6,7 +6,6 @@ The peers take minutes at the larger counts. Each of their longer calls is timed
 import argparse
 from collections.abc import Callable
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,7 @@ from .harness import (
     say,
     timed,
 )
+from .memory import with_peak
 
 CASES = {
     f"{name}-{k}": (name, k)
@@ -153,11 +153,6 @@ def hashed_rows(count: int = 1_000_000, width: int = 1 << 20) -> Any:
     return points + sparse.csr_array((np.full(2 * count, 0.3), rare, starts), (count, width))
 
 
-def _status(field: str) -> int:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(1024 * int(line.split()[1]) for line in lines if line.startswith(field))
-
-
 def footprint(case: str, call: str, threads: int) -> tuple[float, int, int]:
     """The seconds of a call, its peak extra bytes, and 4 × input + 2 × the centroids it returns."""
     from kmeans_fast import choose_k, describe, fit
@@ -173,11 +168,9 @@ def footprint(case: str, call: str, threads: int) -> tuple[float, int, int]:
         "describe": lambda: describe(points, labels, threads=threads),
         "choose_k": lambda: choose_k(points, counts, threads=threads),
     }
-    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before = _status("VmRSS")
-    seconds, _ = timed(calls[call])
+    extra, seconds, _ = with_peak(calls[call])
     held = points.data.nbytes + points.indices.nbytes + points.indptr.nbytes
-    return seconds, _status("VmHWM") - before, 4 * held + 2 * 8 * sum(counts) * points.shape[1]
+    return seconds, extra, 4 * held + 2 * 8 * sum(counts) * points.shape[1]
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ cells. From time to time the search moves whole cells between clusters. docs/str
 """
 
 from collections.abc import Iterable, Iterator
-from math import frexp, sqrt
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from .._engine import Searcher, Team, absorb_rows, measure, merge_cells
 from .._sources import Block, dense_form, nearest_centroids
 from .._types import Doubles, Labels
+from .shares import as_shares
 
 # More cells keep more detail to move clusters by, in more time and memory. A cluster gets the least
 # count, and up to the most for so many more values, as detail pays most in few columns.
@@ -37,8 +38,6 @@ _PATIENCE = 0.04
 _ROW_WORK = 300
 _CLUSTER_WORK = 4e4
 _LEAST_WORK = 3e5
-# Lighter cells are raised to this share of the total, which keeps the search clear of underflow.
-_LEAST_SHARE = 1e-200
 
 # The ledger's columns. For each cluster: its weight; its rows' squared error about the centroid;
 # their blur, which is that about their cells; and the blur since it last opened a cell.
@@ -125,7 +124,7 @@ class Cells:
         work = max(min(_ROW_WORK * self.fresh_rows, _CLUSTER_WORK * clusters), _LEAST_WORK)
         self.seed = (self.seed + 1) % (1 << 64)
         with np.errstate(under="ignore"):
-            shares = np.maximum(np.ldexp(weights, -frexp(self.total())[1]), _LEAST_SHARE)
+            shares = as_shares(weights, self.total())
             searcher = Searcher(means, places, shares, False, self.seed, team)
             found, labels = searcher.mend(owners, clusters, work)
             errors = weights * measure(means, labels, found, team)

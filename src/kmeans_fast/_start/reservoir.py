@@ -5,7 +5,6 @@ over a random number (Duffield, Lund and Thorup 2007).
 """
 
 from collections.abc import Iterable
-from math import frexp
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from .._engine import Searcher, SparseRows, Team
 from .._sources import Block, nearest_centroids
 from .._types import Doubles, Labels
+from .shares import as_shares
 
 # More rows give truer centroids after a search, in more time and memory.
 _LEAST_ROWS = 1 << 15
@@ -21,8 +21,6 @@ _ROWS_PER_CLUSTER = 256
 _FRESH_SHARE = 0.4
 # The cycles that its swaps get, for each nonzero and cluster.
 _SWAP_WORK = 4
-# Lighter rows are raised to this share of the total, which keeps the search clear of underflow.
-_LEAST_SHARE = 1e-200
 
 
 class Reservoir:
@@ -98,8 +96,7 @@ class Reservoir:
         rows, weights = self._drawn()
         clusters, places = len(self.centroids), np.arange(len(rows), dtype=np.int64)
         old = nearest_centroids(rows, self.centroids, team)
-        with np.errstate(under="ignore"):
-            shares = np.maximum(np.ldexp(weights, -frexp(self.total())[1]), _LEAST_SHARE)
+        shares = as_shares(weights, self.total())
         searcher = Searcher(rows, places, shares, False, self.seed, team)
         found, new = searcher.mend(old, clusters, _SWAP_WORK * len(rows.values) * clusters)
         numbers = _matched(old, new, weights, clusters)

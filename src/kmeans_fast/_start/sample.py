@@ -7,7 +7,6 @@ own order is that of the hashes, so the search may use positions and rounded sum
 from collections.abc import Callable
 from functools import partial
 from hashlib import blake2b
-from math import frexp
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from .._sources import Block, Source, dense_form, nearest_centroids
 from .._types import Doubles, Hashes, Integers, Matrix
 from .distinct import DistinctRows, Hasher, merge_rows
 from .importance import draw_rows
+from .shares import as_shares
 
 # More rows find better centroids and leave less to the run on all points, in more time and memory.
 _LEAST_ROWS_PER_CLUSTER = 128
@@ -30,8 +30,6 @@ _LEAST_BRIEF_ROWS = 8192
 # The pilot only has to tell ordinary rows from remote ones.
 _MOST_PILOT_CLUSTERS = 128
 _PILOT_ROWS_PER_CLUSTER = 16
-# Lighter rows are raised to this share of the total, which keeps the search clear of underflow.
-_LEAST_SHARE = 1e-200
 # Two values that differ, and are zero or above this, differ by enough for a nonzero square.
 _SAFE_MAGNITUDE = 1e-140
 
@@ -56,9 +54,7 @@ class Sample(NamedTuple):
 
     def searcher(self, source: Source) -> Searcher:
         # Unlike sum, cumsum adds in the same order on every CPU.
-        with np.errstate(under="ignore"):
-            shares = np.ldexp(self.weights, -frexp(self.weights.cumsum()[-1])[1])
-        shares = np.maximum(shares, _LEAST_SHARE)
+        shares = as_shares(self.weights, self.weights.cumsum()[-1])
         return Searcher(self.points, self.places, shares, source.spherical, self.key, source.team)
 
 
