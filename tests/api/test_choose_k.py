@@ -22,9 +22,10 @@ def bend_by_the_book(inertias, k):
 
 def assert_same_choice(actual, expected):
     __tracebackhide__ = True
-    for field in ("k", "candidates", "scores", "inertias", "at_edge", "clear", "_centroids"):
+    for field in ("k", "candidates", "scores", "inertias", "at_edge", "clear"):
         assert_same_bits(getattr(actual, field), getattr(expected, field), field)
-    assert_same_bits(actual.clustering.centroids, expected.clustering.centroids)
+    for k in expected.candidates:
+        assert_same_bits(actual.model_for(k).centroids, expected.model_for(k).centroids)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -142,7 +143,7 @@ def test_the_curves_belong_to_the_candidates():
 
 def test_the_centroids_of_every_candidate_are_kept():
     result = choose_k(POINTS, [1, 3, 5, 8])
-    kept = np.split(result._centroids, np.cumsum(result.candidates)[:-1])
+    kept = [result.model_for(k).centroids for k in result.candidates]
     assert [fit(POINTS, start, max_iterations=0).inertia for start in kept] == [*result.inertias]
     assert_same_bits(kept[2], result.clustering.centroids)
 

@@ -10,6 +10,7 @@ from sparse_data import thinned, topics, unit_words
 
 from kmeans_fast import Model, fit, k_means, reference
 from kmeans_fast._engine import all_distances, hash_rows, measure
+from kmeans_fast._refine import Lloyd
 from kmeans_fast._sources import Opened
 
 sparse = pytest.importorskip("scipy.sparse")
@@ -144,3 +145,12 @@ def test_the_inertia_does_not_cancel_far_from_the_origin(all_thin):
 def test_a_matrix_that_is_dense_enough_has_all_the_dense_bits():
     dense = np.maximum(np.random.default_rng(0).normal(size=(500, 30)), 0)
     assert_same_fit(fit(sparse.csr_array(dense), dense[:6]), fit(dense, dense[:6]))
+
+
+def test_a_run_goes_on_after_a_pass_has_freed_its_bounds():
+    dense = thinned("blobs", 500, 120)
+    with Opened(sparse.csr_array(dense), None, False, 2) as source:
+        lloyd = Lloyd(source, dense[:9].copy())
+        inertias = [lloyd.inertia() for _ in lloyd.rounds(6)]
+    assert inertias[2] < inertias[1]
+    assert_same_bits(lloyd.centroids, k_means(dense, dense[:9], 6))

@@ -139,7 +139,7 @@ def test_a_matrix_that_is_not_thin_has_the_bits_of_its_dense_form(shape, density
 HASHED = """
     import numpy as np
     from scipy import sparse
-    from kmeans_fast import describe, fit
+    from kmeans_fast import choose_k, describe, fit
     rng = np.random.default_rng(0)
     count, width = 60_000, 1 << 18
     columns = (width * rng.random(8 * count) ** 4).astype(np.int32)
@@ -156,10 +156,10 @@ HASHED = """
         ('fit(points, 16, effort="quick", threads=1)', 16),
         ('fit(points, 16, effort="quick", threads=8)', 16),
         ('fit(points, 16, effort="thorough", threads=8)', 16),
-        # Its result alone has two such tables, and a name and two numbers for each column.
-        ("describe(points, np.arange(count) % 50, threads=8)", 50 + 8),
+        ("repr(describe(points, np.arange(count) % 50, threads=8))", 50),
+        ('choose_k(points, range(1, 9), effort="quick", threads=8)', sum(range(1, 9))),
     ],
-    ids=["one thread", "eight threads", "thorough", "describe"],
+    ids=["one thread", "eight threads", "thorough", "describe", "choose_k"],
 )
 def test_memory_follows_the_nonzeros_and_the_centroids(call, centroids):
     script = f"""

@@ -8,6 +8,7 @@ import numpy as np
 from .._input import as_integer
 from .._types import Doubles, Integers
 from .clustering import Clustering
+from .kept import Compact, expanded
 from .model import Model
 from .result import Result
 
@@ -36,8 +37,8 @@ class Choice(Result):
     inertias: Doubles
     at_edge: bool
     clear: bool | None
-    # Each candidate's centroids, one after the other. Version 0.1.0 kept only the winner's.
-    _centroids: Doubles | None
+    # Each candidate's. Version 0.1.0 kept only the winner's.
+    _centroids: tuple[Compact, ...] | None
 
     @property
     def levels(self) -> Integers:
@@ -56,7 +57,9 @@ class Choice(Result):
                 f"k is {k}, but this choice comes from version 0.1.0, which kept only the "
                 f"centroids for k = {self.k}; run choose_k again"
             )
-        centroids = self._centroids[sum(candidates[: candidates.index(k)]) :][:k]
+        centroids = expanded(
+            self._centroids[candidates.index(k)], self.clustering.centroids.shape[1]
+        )
         return Model(centroids, metric=self.clustering.metric, columns=self.clustering.columns)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -17,7 +17,6 @@ from .._runtime.progress import Callback, Progress
 from .._sources import Opened, Source
 from .._sources.summary import rounded
 from .._start import Search
-from .._types import Doubles
 from .choice import Choice
 from .criterion import LEAST_BEND, bends, scores, separation
 from .fits import beyond, fit_all
@@ -67,7 +66,6 @@ def choose_k(
         reporter.step("choosing", len(wanted), len(wanted))
         clustering = outcome.clustering(column_names(points))
         inertias = [rounded(fits[count].inertia, "the inertia") for count in wanted]
-        del outcome
         return Choice(
             k=k,
             clustering=clustering,
@@ -76,20 +74,8 @@ def choose_k(
             inertias=np.array(inertias),
             at_edge=k == wanted[-1] or k == wanted[0] > 1,
             clear=max(scored) > 1,
-            _centroids=_emptied(fits, wanted),
+            _centroids=tuple(fits[count].centroids for count in wanted),
         )
-
-
-def _emptied(fits: dict[int, Fit], wanted: list[int]) -> Doubles:
-    """The candidates' centroids in one table. Each fit is let go as the table fills."""
-    for count in fits.keys() - set(wanted):
-        del fits[count]
-    table = np.empty((sum(wanted), fits[wanted[0]].width))
-    stop = len(table)
-    for count in reversed(wanted):
-        table[stop - count : stop] = fits.pop(count).centroids()
-        stop -= count
-    return table
 
 
 def _scored(

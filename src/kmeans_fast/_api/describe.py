@@ -1,6 +1,6 @@
 """What is in each cluster, and which columns make the differences."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import partial
 from math import fsum, nan, sqrt
@@ -11,19 +11,20 @@ import numpy as np
 
 from .._engine import Team, exact_total
 from .._input import column_names
+from .._input.arrays import row_pieces
 from .._input.values import is_sequence
 from .._sources import Block
 from .._sources.members import END_ROWS
 from .._sources.sparse_columns import within_columns
 from .._sources.summary import exact_fraction
 from .._types import Doubles, Labels
-from .description import Description
+from .description import Description, ratio
 from .labelled import EUCLIDEAN, Labelled
 
 # Values squared at a time: trades the size of the temporaries against the calls for each column.
 _PIECE_VALUES = 1 << 21
-# Values of the means in a temporary. All those of sparse rows may take more memory than the rows.
-_CLUSTER_VALUES = 1 << 16
+# Keeps a piece of the means small. All those of sparse rows may take more memory than the rows.
+_TEMPORARIES = 16
 
 
 def describe(
@@ -61,17 +62,11 @@ def describe(
             within = np.array([float(exact_fraction(square) / total) for square in squares])
 
         # Taken from the largest cluster's mean, the gaps stay accurate far from the origin.
-        gaps = means - means[sizes.argmax()]
-        gaps[sizes == 0] = 0
-        gaps -= _over_clusters(shares, gaps, 1)
-        between = _over_clusters(shares, gaps, 2)
+        origin = means[sizes.argmax()]
+        shift = _over_clusters(shares, means, lambda rows: rows - origin)
+        between = _over_clusters(shares, means, lambda rows: (rows - origin - shift) ** 2)
         variances = between + within
-        others = 1 - shares
-        others[sizes.argmax()] = fsum(np.delete(shares, sizes.argmax()))
-        contrasts, deviations = gaps, np.sqrt(variances)
-        for rows in _few_clusters(gaps):
-            contrasts[rows] = _ratio(gaps[rows], others[rows, None] * deviations)
-        contrasts[sizes == 0], means[sizes == 0] = 0, nan
+        means[sizes == 0] = nan
         radii = [
             sqrt(spread.scatter / Fraction(size)) if size else nan
             for spread, size in zip(spreads, sizes.tolist(), strict=True)
@@ -85,9 +80,10 @@ def describe(
             radii=np.array(radii),
             typical=tuple(tuple(spread.rows[:END_ROWS].tolist()) for spread in spreads),
             remote=tuple(tuple(spread.rows[::-1][:END_ROWS].tolist()) for spread in spreads),
-            contrasts=contrasts,
-            column_shares=_ratio(between, np.array(fsum(between))),
-            explained=_ratio(between, variances),
+            column_shares=ratio(between, np.array(fsum(between))),
+            explained=ratio(between, variances),
+            _shift=shift,
+            _deviations=np.sqrt(variances),
         )
 
 
@@ -119,21 +115,11 @@ def _add_lists(one: list[int], other: list[int]) -> list[int]:
     return [first + second for first, second in zip(one, other, strict=True)]
 
 
-def _few_clusters(table: Doubles) -> Iterator[slice]:
-    step = max(1, _CLUSTER_VALUES // table.shape[1])
-    return (slice(start, start + step) for start in range(0, len(table), step))
-
-
-def _over_clusters(shares: Doubles, values: Doubles, power: int) -> Doubles:
-    """A weighted mean of the rows, added in order: a matrix product's bits vary with the CPU."""
-    mean = np.zeros(values.shape[1])
-    for rows in _few_clusters(values):
-        terms = shares[rows, None] * values[rows] ** power
-        terms[0] += mean
-        mean = np.cumsum(terms, axis=0)[-1]
-    return mean
-
-
-def _ratio(parts: Doubles, wholes: Doubles) -> Doubles:
-    ratios: Doubles = np.divide(parts, wholes, out=np.zeros_like(parts), where=wholes > 0)
-    return ratios
+def _over_clusters(shares: Doubles, means: Doubles, term: Callable[[Doubles], Doubles]) -> Doubles:
+    """The weighted mean of a term, added in order: a matrix product's bits vary with the CPU."""
+    total = np.zeros(means.shape[1])
+    for rows in row_pieces((len(means), _TEMPORARIES * means.shape[1])):
+        terms = shares[rows, None] * term(means[rows])
+        terms[0] += total
+        total = np.cumsum(terms, axis=0)[-1]
+    return total

@@ -1,11 +1,14 @@
 """The result of `describe`, and how it is shown."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from math import fsum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._engine import Team
 from .._types import Doubles, Integers
 from .result import Result
 from .tables import Table, figure, shown
@@ -35,8 +38,6 @@ class Description(Result):
         radii: the root of the mean squared distance of each cluster's rows to its mean.
         typical: for each cluster, the positions of its five rows nearest the mean, nearest first.
         remote: likewise for the five farthest, farthest first.
-        contrasts: k × d; a cluster's mean less that of all other rows, in standard deviations of
-            the column.
         column_shares: each column's share of the sum of squares between the clusters.
         explained: the share of each column's own variance that lies between the clusters.
     """
@@ -51,16 +52,44 @@ class Description(Result):
     radii: Doubles
     typical: tuple[tuple[int, ...], ...]
     remote: tuple[tuple[int, ...], ...]
-    contrasts: Doubles
     column_shares: Doubles
     explained: Doubles
+    _shift: Doubles  # from the largest cluster's mean to that of all rows
+    _deviations: Doubles
+
+    @cached_property
+    def contrasts(self) -> Doubles:
+        """k × d; a cluster's mean less that of all other rows, in the column's standard deviations.
+
+        Made on first use: for sparse rows it may take more memory than all else together.
+        """
+        table = np.empty_like(self.means)
+        for at, row in enumerate(table):
+            row[:] = self._contrasts_of(at)
+        table.flags.writeable = False
+        return table
+
+    def _contrasts_of(self, at: int) -> Doubles:
+        largest, others = self._others
+        with Team(1), np.errstate(under="ignore"):
+            gaps = self.means[at] - self.means[largest] - self._shift
+            return ratio(gaps, others[at] * self._deviations)
+
+    @cached_property
+    def _others(self) -> tuple[int, Doubles]:
+        """The largest cluster, and for each the share of all others, or 0 if it is empty."""
+        largest = int(self.sizes.argmax())
+        with Team(1):
+            others = np.where(self.sizes > 0, 1 - self.shares, 0)
+            others[largest] = fsum(np.delete(self.shares, largest))
+        return largest, others
 
     @property
     def distinctive(self) -> tuple[tuple[Any, ...], ...]:
         """For each cluster, the columns that set it apart, by falling size of their contrast."""
         return tuple(
-            tuple(self.columns[column] for column in distinctive_columns(row))
-            for row in self.contrasts
+            tuple(self.columns[column] for column in distinctive_columns(self._contrasts_of(at)))
+            for at in range(len(self.means))
         )
 
     def to_frame(self) -> Any:
@@ -105,7 +134,7 @@ class Description(Result):
         return [by_cluster, by_column]
 
     def _cluster_row(self, at: int) -> list[str]:
-        means, contrasts = self.means[at], self.contrasts[at]
+        means, contrasts = self.means[at], self._contrasts_of(at)
         apart = ", ".join(
             f"{shown(column_title(self.columns[column]))} {figure(means[column])} "
             f"({contrasts[column]:+.1f})"
@@ -117,6 +146,11 @@ class Description(Result):
     def _column_row(self, at: int) -> list[str]:
         name = shown(column_title(self.columns[at]))
         return [name, f"{self.column_shares[at]:.1%}", f"{self.explained[at]:.1%}"]
+
+
+def ratio(parts: Doubles, wholes: Doubles) -> Doubles:
+    ratios: Doubles = np.divide(parts, wholes, out=np.zeros_like(parts), where=wholes > 0)
+    return ratios
 
 
 def distinctive_columns(contrasts: Doubles) -> Integers:

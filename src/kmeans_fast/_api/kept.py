@@ -13,13 +13,23 @@ from .._runtime.progress import Progress
 from .._sources import Source
 from .._types import Doubles
 
+# Centroids as they are or, for sparse rows, their nonzeros and a bit for each value, set for those.
+Compact = tuple[Doubles, NDArray[np.uint8] | None]
+
+
+def expanded(compact: Compact, width: int) -> Doubles:
+    values, marks = compact
+    if marks is None:
+        return values
+    table = np.zeros((len(marks), width))
+    table[np.unpackbits(marks, axis=1, count=width).view(bool)] = values
+    return table
+
 
 class Fit(NamedTuple):
     """A finished run without its labels and bounds, which take memory for each row."""
 
-    values: Doubles  # the centroids or, for sparse rows, their nonzeros
-    marks: NDArray[np.uint8] | None  # a bit for each value of the centroids, set for those nonzeros
-    width: int
+    centroids: Compact
     inertia: Fraction
     converged: bool
     moved: list[float]
@@ -32,18 +42,11 @@ class Fit(NamedTuple):
             is_kept = values.view(np.int64) != 0
             values, marks = values[is_kept], np.packbits(is_kept, axis=1)
         sizes = np.array(lloyd.sums.sizes(), np.float64)
-        return Fit(values, marks, lloyd.source.width, inertia, lloyd.converged, lloyd.moved, sizes)
-
-    def centroids(self) -> Doubles:
-        if self.marks is None:
-            return self.values
-        table = np.zeros((len(self.marks), self.width))
-        table[np.unpackbits(self.marks, axis=1, count=self.width).view(bool)] = self.values
-        return table
+        return Fit((values, marks), inertia, lloyd.converged, lloyd.moved, sizes)
 
     def one_fewer(self, source: Source, progress: Progress) -> Beginning:
         """A start without the lighter of the two clusters that cost least to merge (Ward)."""
-        centroids, shares = self.centroids(), self.sizes / self.sizes.max()
+        centroids, shares = expanded(self.centroids, source.width), self.sizes / self.sizes.max()
         costs = np.empty(len(shares))
         with np.errstate(under="ignore"):
             for rows in row_pieces((len(shares), len(shares))):
@@ -56,7 +59,7 @@ class Fit(NamedTuple):
         return Beginning(np.delete(centroids, costs.argmin(), axis=0))
 
     def resumed(self, source: Source) -> Lloyd:
-        lloyd = Lloyd(source, self.centroids(), reused=False)
+        lloyd = Lloyd(source, expanded(self.centroids, source.width), reused=False)
         lloyd.relabel()
         lloyd.converged, lloyd.moved = self.converged, self.moved
         return lloyd

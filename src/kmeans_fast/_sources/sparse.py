@@ -142,6 +142,7 @@ class SparseRun(Run):
         visit: Callable[[Block, Labels, Team], Result],
         combine: Callable[[Result, Result], Result],
     ) -> Result:
+        self.shard.forget()  # The pass needs its memory, and few runs go on after one.
         return visit(self.block, self.shard.labels, self.team)
 
     def labels(self) -> Labels:

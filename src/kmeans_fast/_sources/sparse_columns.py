@@ -6,11 +6,13 @@ import numpy as np
 
 from .._engine import SparseRows, SparseSums, Team, survey
 from .._types import Doubles, Labels
-from .block import Block
+from .block import NO_CLUSTER, Block
 from .summary import summarise_block
 
 # Nonzeros in a temporary. Fewer take less memory; more take fewer calls.
 _PIECE_VALUES = 1 << 16
+# The clusters are counted in so many turns, each of which takes that share of their means' memory.
+_TURNS = 4
 
 
 def within_columns(
@@ -30,9 +32,12 @@ def within_columns(
     )
     # Each of a cluster's zeros in a column lies as far from the mean as the mean from zero.
     gaps.fill(1)
-    present = _means(block, gaps, groups, len(means), team)
-    for share, mean, used in zip(shares, means, present, strict=True):
-        within += share * (1 - used) * mean * mean
+    step = -(-len(means) // _TURNS)
+    for first in range(0, len(means), step):
+        own = np.where((first <= groups) & (groups < first + step), groups - first, NO_CLUSTER)
+        present = _means(block, gaps, own, min(step, len(means) - first), team)
+        for at, used in enumerate(present, first):
+            within += shares[at] * (1 - used) * means[at] * means[at]
     return within
 
 

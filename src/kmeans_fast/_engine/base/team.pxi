@@ -134,6 +134,7 @@ cdef class Team:
         cdef Tasks tasks = Tasks(<void*>job, count, step, layout.size, NULL)
         cdef Py_ssize_t task, task_count = (count + step - 1) // step
         cdef int worker, interrupted = 0
+        workers = <int>max(1, min(workers, task_count))
         if self.scratch is None or self.scratch.size < workers * tasks.scratch_size:
             self.scratch = Buffer(workers * tasks.scratch_size)
         tasks.scratch = self.scratch.data

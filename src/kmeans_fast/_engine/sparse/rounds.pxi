@@ -125,10 +125,15 @@ cdef class SparseShard:
     cdef readonly object labels
 
     def __cinit__(self, SparseRows points not None):
-        self.points, self.shard = points, new LineShard(points.lines)
+        self.points = points
 
     def __dealloc__(self):
         del self.shard
+
+    def forget(self):
+        """Free all but the labels. A further round screens every row."""
+        del self.shard
+        self.shard = NULL
 
     def assign(self, weights, centroids, SparseSums sums not None, Team team, bint follows):
         """Label each point with its nearest centroid, and record the changes.
@@ -136,6 +141,8 @@ cdef class SparseShard:
         `follows`: since the last call, only updates of these sums have moved the centroids.
         """
         cdef Rows rows = doubles_of(centroids)
+        if self.shard == NULL:
+            self.shard = new LineShard(self.points.lines)
         earlier = self.labels
         if earlier is None:
             self.centroid_count = rows.count
