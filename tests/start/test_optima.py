@@ -24,9 +24,21 @@ def test_wide_and_lopsided_classes_are_found(kind, shape):
     assert_finds(*PLANTED[kind](*shape, seed=77))
 
 
-@pytest.mark.parametrize("seed", [5, 9, 14, 15, 23])
+@pytest.mark.parametrize("seed", [0, 6, 9, 14, 23, 29])
 def test_a_class_of_a_few_points_that_is_scattered_over_large_ones_is_found(seed):
     assert_finds(*PLANTED["wide"](30, 60, 1.5, 5, 200, seed), seed=seed)
+
+
+def test_hundreds_of_classes_are_found():
+    assert_finds(*PLANTED["wide"](64, 300, 1.5, 10, 100, 77))
+
+
+def test_a_few_border_points_do_not_decide_between_seeds():
+    rng = np.random.default_rng(5)
+    means = np.indices((4, 3)).reshape(2, -1).T * 4.5
+    points, _ = PLANTED["around"](means, np.full(12, 150), rng)
+    inertias = np.array([fit(points, 12, seed=seed).inertia for seed in range(12)])
+    assert inertias.max() < inertias.min() * (1 + 1e-12)
 
 
 def test_topics_are_found_under_the_cosine_metric():

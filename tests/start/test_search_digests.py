@@ -13,16 +13,16 @@ from kmeans_fast import choose_k, fit
 
 # (rows, columns, clusters, variant). From 30,000 rows on, the sample is drawn by importance.
 DIGESTS = {
-    (3000, 2, 25, "plain"): "9abed0283d4e2b87",
-    (600, 70, 33, "weighted"): "6cce686af4f704d9",
-    (600, 70, 33, "cosine"): "47462f4ff9a2748c",
+    (3000, 2, 25, "plain"): "c5be742f945c236c",
+    (600, 70, 33, "weighted"): "5ca6047a682e017b",
+    (600, 70, 33, "cosine"): "c8300505df1ae2c5",
     (9000, 67, 300, "quick"): "855eedad6b0c10a9",
     (200, 5, 9, "thorough"): "91ccc397b5cabf08",
-    (3000, 3, 6, "choose_k"): "284f5e9fc327ec79",
-    (40000, 2, 4, "plain"): "ae9a5eb108b11ccd",
-    (40000, 3, 4, "weighted"): "940ddd966d161908",
-    (30000, 40, 3, "cosine"): "55d75ae2b6e091ed",
-    (30000, 2, 3, "choose_k"): "95fe399746f3df77",
+    (3000, 3, 6, "choose_k"): "6a40fbd11460e42c",
+    (40000, 2, 4, "plain"): "18223933e8ce9a6a",
+    (40000, 3, 4, "weighted"): "9b52e608bff44387",
+    (30000, 40, 3, "cosine"): "ac018d67ec69b778",
+    (30000, 2, 3, "choose_k"): "4e04549aa4a27721",
 }
 
 

@@ -29,16 +29,21 @@ class Cuts {
             care);
     }
 
-    // Each gain is multiplied by a factor().
+    // Each gain is multiplied by a factor(cluster).
     template <class Factor>
     Ranking by_gain(Factor factor) const {
         Ranking ranking;
         for (const std::int32_t index :
              partition_.where([](const Cluster& cluster) { return cluster.gain > 0; }))
-            ranking.emplace_back(-partition_.clusters[index].gain * factor(), index);
+            ranking.emplace_back(
+                -partition_.clusters[index].gain * factor(partition_.clusters[index]), index);
         std::sort(ranking.begin(), ranking.end());
         partition_.crew.charge(60 * double(ranking.size()));
         return ranking;
+    }
+
+    Ranking by_gain() const {
+        return by_gain([](const Cluster&) { return 1.0; });
     }
 
     // Their cuts must be fresh. Drops the parents that have none, and returns the others' new

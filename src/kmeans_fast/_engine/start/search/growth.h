@@ -67,7 +67,7 @@ class Growth {
     // The halves of a cluster may gain more than other clusters do, so only some are split at once.
     bool split_best(Index clusters) {
         cuts_.renew(0, care);
-        const Ranking ranking = cuts_.by_gain([] { return 1.0; });
+        const Ranking ranking = cuts_.by_gain();
         const Index missing = clusters - partition_.count();
         const Index most = std::min(Index(ranking.size()),
                                     missing <= 1 + clusters / 16 ? missing : missing / 2 + 1);

@@ -23,8 +23,14 @@ constexpr double least_work_per_cluster = 4.5e5, least_work_per_value = 600;
 constexpr Index wide_columns = 128;
 constexpr double most_wide_work = 8e8;
 constexpr Index most_counted_clusters = 64, most_counted_columns = 32;
+// Faults that are plain to see by then get this share more.
+constexpr double overtime_share = 0.5;
+// So many clusters of wide rows are taken for the lists of an index.
+constexpr Index least_evened_clusters = 128;
 // The last sweeps spare the run on all points its slow rounds, and get this share of that work.
 constexpr double last_tolerance = 1e-6, last_share = 0.3;
+// What they leave of it goes to shakes.
+constexpr double shake_heats[] = {0.1, 0.05, 0.025};
 // A thorough search then goes on for so many times as long, and may pass through worse optima.
 constexpr double thorough_ratio = 9, thorough_allowance = 0.05;
 
@@ -93,7 +99,11 @@ class Work final : public Method {
 
         const auto swap = [&] {
             const double work = new_share * swap_work(clusters, points_, crew_.spent() - before);
-            swaps_.run({crew_.spent() + work, 1, 0}, [] {});
+            const double limit = crew_.spent() + work;
+            if (clusters >= least_evened_clusters && points_.has_bytes() && new_share > 0.5)
+                swaps_.even_out(limit);
+            swaps_.run({limit, 1, 0}, [] {});
+            if (crew_.spent() >= limit) swaps_.mend_plain_faults(limit + overtime_share * work);
             return work;
         };
         double work = swap();
@@ -102,10 +112,14 @@ class Work final : public Method {
             work = swap();
         }
         const auto polish = [&] {
-            sweeps_.descend({last_tolerance, 1000, 0, crew_.spent() + last_share * work});
+            const Stop stop{last_tolerance, 1000, 0, crew_.spent() + last_share * work};
+            sweeps_.descend(stop);
             keep();
+            return stop;
         };
-        polish();
+        const Stop last_stop = polish();
+        for (const double shake_heat : shake_heats)
+            if (sweeps_.shake(shake_heat, last_stop)) keep();
         if (effort == thorough)
             swaps_.run({crew_.spent() + thorough_ratio * work, thorough_ratio, thorough_allowance},
                        polish);
@@ -119,7 +133,7 @@ class Work final : public Method {
         if (partition_.count() == clusters && clusters > 1) {
             sweeps_.descend(first_stop);
             const double limit = crew_.spent() + work;
-            swaps_.mend_plain_faults();
+            swaps_.mend_plain_faults(infinity);
             swaps_.run({limit, 1, 0}, [] {});
         }
         partition_.write_means(means);

@@ -25,7 +25,7 @@ class Swaps {
 
     // How many clusters the first swap splits. Many clusters have many faults to mend.
     static Index first_depth(Index clusters) {
-        return std::min(clusters, std::max<Index>(3, clusters / 16));
+        return std::min(clusters, std::max<Index>(3, clusters / 8));
     }
 
     // Calls keep() at each new best. Without an allowance, that is also where it ends.
@@ -47,13 +47,15 @@ class Swaps {
                 std::max(error, best * (1 + stamina.allowance * random_.uniform() / clusters));
             std::vector<std::int32_t> parents;
             if (failures > 0 && setbacks++ % stray_period == 0) parents = cut_strays();
-            const bool takes_strays = !parents.empty(), is_random = failures > 0 && !takes_strays;
-            if (!takes_strays) parents = cut_best(depth, is_random);
-            const double found = swap(parents, is_random, goal, stamina.limit);
+            const Kind kind = !parents.empty() ? Kind::strays
+                              : failures > 0   ? Kind::random
+                                               : Kind::best;
+            if (parents.empty()) parents = cut_best(depth, kind == Kind::random);
+            const double found = swap(parents, kind, goal, stamina.limit);
             const bool is_worthwhile =
                 found < best * (1 - worthwhile_share * double(depth) / clusters);
             failures = is_worthwhile ? 0 : failures + 1;
-            if (!is_worthwhile && !takes_strays) depth = std::max<Index>(1, depth / 2);
+            if (!is_worthwhile && kind != Kind::strays) depth = std::max<Index>(1, depth / 2);
             if (found < best) {
                 best = found;
                 keep();
@@ -67,13 +69,30 @@ class Swaps {
         }
     }
 
-    // Swaps for as long as a cut gains more than a merge costs, whatever work that takes.
-    void mend_plain_faults() {
+    // Two swaps that split the clusters of large error, not only those of large gain. In many
+    // columns they lower the error about as much, and leave sizes more even, which raises an
+    // index's recall.
+    void even_out(double limit) {
+        for (int number = 0; number < 2 && crew_.spent() < limit; ++number) {
+            cuts_.renew(stale_share, care);
+            const double goal = partition_.total_error();
+            partition_.save();
+            const auto parents = first_of(cuts_.by_gain([](const Cluster& cluster) {
+                return 1 + error_share * std::min(cluster.scatter / cluster.gain, 1e6);
+            }),
+                                          first_depth(partition_.count()));
+            cuts_.cut(parents, care);
+            if (!(swap(parents, Kind::best, goal, limit) < goal)) return partition_.restore();
+        }
+    }
+
+    // Swaps for as long as a cut gains more than a merge costs.
+    void mend_plain_faults(double limit) {
         const std::vector<std::int32_t> no_twins(partition_.clusters.size(), -1);
         const Index clusters = partition_.count();
-        for (Index most = first_depth(clusters); most > 0;) {
+        for (Index most = first_depth(clusters); most > 0 && crew_.spent() < limit;) {
             cuts_.renew(stale_share, care);
-            const Ranking gains = cuts_.by_gain([] { return 1.0; });
+            const Ranking gains = cuts_.by_gain();
             const auto merges = by_cost(no_twins, 0);  // A pair is usually listed twice.
             const Index bound = std::min({most, Index(gains.size()), Index(merges.size()) / 2});
             Index depth = 0;
@@ -82,7 +101,7 @@ class Swaps {
             const double share = worthwhile_share * double(depth) / double(clusters);
             const double goal = partition_.total_error() * (1 - share);
             partition_.save();
-            if (swap(cut_best(depth, false), false, goal, crew_.spent()) < goal) continue;
+            if (swap(cut_best(depth, false), Kind::best, goal, crew_.spent()) < goal) continue;
             partition_.restore();
             most = depth / 2;
         }
@@ -93,6 +112,8 @@ class Swaps {
     static constexpr Care care{8, 16, 256};
     // A cluster is cut anew once this share of its weight has come or gone.
     static constexpr double stale_share = 0.1;
+    // Of a cluster's error, so much counts as gain in evening out.
+    static constexpr double error_share = 0.2;
     // A swap that gains less than this share of the error of the clusters that it splits has
     // failed.
     static constexpr double worthwhile_share = 1e-3;
@@ -105,6 +126,8 @@ class Swaps {
     // Sweeps between splitting and merging show which clusters are then of least use.
     static constexpr int middle_sweeps = 3, most_sweeps = 30, least_sweeps = 4;
 
+    enum class Kind { best, random, strays };
+
     struct Merge {
         double cost;
         std::int32_t one, other;
@@ -115,7 +138,7 @@ class Swaps {
 
     // Where every merge costs far more than any cut gains, the clusters have been found.
     double usual_patience() {
-        const Ranking gains = cuts_.by_gain([] { return 1.0; });
+        const Ranking gains = cuts_.by_gain();
         const auto merges = by_cost(std::vector<std::int32_t>(partition_.clusters.size(), -1), 0);
         if (gains.empty() || merges.empty()) return 0;
         least_merge_cost_ = merges[0].cost;
@@ -164,13 +187,18 @@ class Swaps {
         return merges;
     }
 
+    static std::vector<std::int32_t> first_of(const Ranking& ranking, Index most) {
+        std::vector<std::int32_t> clusters;
+        for (Index at = 0; at < std::min(most, Index(ranking.size())); ++at)
+            clusters.push_back(ranking[at].second);
+        return clusters;
+    }
+
     // Cuts the clusters that gain most, or a random choice that favours those.
     std::vector<std::int32_t> cut_best(Index depth, bool is_random) {
         const double strength = is_random ? random_.uniform() : 0;
-        const Ranking ranking = cuts_.by_gain([&] { return chance(strength); });
-        std::vector<std::int32_t> parents;
-        for (Index at = 0; at < std::min(depth, Index(ranking.size())); ++at)
-            parents.push_back(ranking[at].second);
+        const auto parents =
+            first_of(cuts_.by_gain([&](const Cluster&) { return chance(strength); }), depth);
         const std::uint64_t draw = random_.next() % 6;  // Half the random cuts have 0 to 2 steps.
         cuts_.cut(parents, is_random && draw < 3 ? Care{int(draw), 4, 64} : care);
         return parents;
@@ -186,18 +214,14 @@ class Swaps {
                 ranking.emplace_back(-error, index);
         }
         std::sort(ranking.begin(), ranking.end());
-        std::vector<std::int32_t> parents;
-        for (Index at = 0; at < std::min(first_depth(partition_.count()), Index(ranking.size()));
-             ++at) {
-            parents.push_back(ranking[at].second);
-            is_tried_[parents.back()] = true;
-        }
+        const auto parents = first_of(ranking, first_depth(partition_.count()));
+        for (const std::int32_t parent : parents) is_tried_[parent] = true;
         cuts_.cut(parents, {0, 0, 0, true});
         return parents;
     }
 
     // Returns the error, or infinity if the count of clusters could not be kept.
-    double swap(std::vector<std::int32_t> parents, bool is_random, double goal, double limit) {
+    double swap(std::vector<std::int32_t> parents, Kind kind, double goal, double limit) {
         const double tolerance =
             worthwhile_share * double(parents.size()) / double(partition_.count());
         const auto slots = cuts_.split(parents);
@@ -205,14 +229,15 @@ class Swaps {
         sweeps_.catch_up();
         sweeps_.descend({tolerance, middle_sweeps});
 
+        // The halves of a cut may not merge again, but a stray that drew no others goes home.
         std::vector<std::int32_t> twins(partition_.clusters.size(), -1);
-        for (std::size_t at = 0; at < slots.size(); ++at) {
+        for (std::size_t at = 0; kind != Kind::strays && at < slots.size(); ++at) {
             twins[slots[at]] = parents[at];
             twins[parents[at]] = slots[at];
         }
-        const std::size_t merged =
-            merge(by_cost(twins, is_random ? random_.uniform() : 0), slots.size());
-        if (merged < slots.size()) return infinity;
+        const double strength = kind == Kind::random ? random_.uniform() : 0;
+        for (std::size_t left = slots.size(), merged; left > 0; left -= merged)
+            if ((merged = merge(by_cost(twins, strength), left)) == 0) return infinity;
         return sweeps_.descend({tolerance, most_sweeps, goal, limit, least_sweeps});
     }
 

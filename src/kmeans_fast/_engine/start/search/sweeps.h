@@ -61,9 +61,32 @@ class Sweeps {
         heat_ = 0;
     }
 
+    // From a local optimum: one hot sweep over all points, then descends. Where clusters are large,
+    // a better optimum often lies a few border points away, none of which gains by moving alone.
+    // Returns whether the error fell; if not, all is as before.
+    bool shake(double heat, const Stop& stop) {
+        if (partition_.crew.spent() + sweep_cost(points_.count) > stop.limit) return false;
+        const double before = partition_.total_error();
+        partition_.save();
+        for (Cluster& cluster : partition_.clusters) {
+            cluster.drift = std::numeric_limits<double>::min();
+            cluster.is_touched = true;
+            for (Member& member : cluster.members) member.due = -infinity;
+        }
+        anneal(heat, 1);
+        if (descend(stop) < before) return true;
+        partition_.restore();
+        return false;
+    }
+
   private:
     // A goal is out of reach if so many more sweeps like the last would not get there.
     static constexpr double hopeful_sweeps = 4;
+
+    double sweep_cost(Index rows) const {
+        const Index rivals = std::min(neighbours_.wanted, partition_.count());
+        return double(rows) * table_cost(points_, points_.has_bytes(), rivals) / tile_points;
+    }
 
     // Over the clusters near a change.
     void sweep() {
@@ -74,10 +97,8 @@ class Sweeps {
         for (const std::int32_t cluster : live)
             if (partition_.clusters[cluster].drift > 0)
                 changed_rows += partition_.clusters[cluster].size();
-        const double tile_cost = table_cost(points_, points_.has_bytes(),
-                                            std::min(neighbours_.wanted, Index(live.size())));
         partition_.crew.each(
-            Index(live.size()), double(changed_rows) * tile_cost / (2 * tile_points),
+            Index(live.size()), sweep_cost(changed_rows) / 2,
             [&](Index at, int worker) { judge(live[at], partition_.desks[worker]); });
         moves_.grant(wishes_, heat_);
         catch_up();
