@@ -106,6 +106,15 @@ class Points {
         return total;
     }
 
+    double add_gap(const double* row, const double* mean, double factor, double* total) const {
+        if (width > narrow_width) return kernels.search.add_gap(row, mean, factor, width, total);
+        for (Index at = 0; at < width; ++at) total[at] += (row[at] - mean[at]) * factor;
+        return square(row, mean);
+    }
+
+    // All rows as float64, or null.
+    const double* copied() const { return copy_.data(); }
+
     bool is_cached() const { return count * width <= most_cached_values; }
 
     // The cycles of one pass over a row.

@@ -155,16 +155,25 @@ class Cutter {
     void measure_gain() {
         const Index width = points_.width;
         Mass &beyond = cluster_.beyond = {}, &rest = cluster_.rest = {};
-        for (const Member& member : cluster_.members)
-            (member.is_beyond ? beyond : rest).weight += member.weight;
+        // Without branches, as the sides are in no order.
+        std::int32_t *const places = desk_.pairs.at_least(cluster_.size() + 1), *end = places;
+        double weights[2] = {};
+        for (Index at = 0; at < cluster_.size(); ++at) {
+            const bool is_beyond = cluster_.members[at].is_beyond;
+            weights[0] += weight_at(at) * !is_beyond;
+            weights[1] += weight_at(at) * is_beyond;
+            *end = std::int32_t(at);
+            end += is_beyond;
+        }
+        rest.weight = weights[0], beyond.weight = weights[1];
         std::fill_n(axis_, width, 0.0);
         const double unit = 1 / beyond.weight;
         double spread = 0, shift = 0;
-        for (const Member& member : cluster_.members) {
-            if (!member.is_beyond) continue;
+        for (const std::int32_t* place = places; place < end; ++place) {
+            const Member& member = cluster_.members[*place];
             const double share = member.weight * unit;
-            spread += share * kernels_.add_gap(points_.read(member.row, space_, roughly_), mean_,
-                                               share, width, axis_);
+            spread += share * points_.add_gap(points_.read(member.row, space_, roughly_), mean_,
+                                              share, axis_);
         }
         for (Index column = 0; column < width; ++column) shift += axis_[column] * axis_[column];
         const double stretch = cluster_.weight / rest.weight, square = shift * stretch * stretch;

@@ -180,7 +180,7 @@ class Partition {
         double spread = 0, shift = 0;
         visit_rows(cluster, space, [&](Index at, const double* row) {
             const double share = cluster.members[at].weight * unit;
-            spread += share * points.kernels.search.add_gap(row, centre, share, width, total);
+            spread += share * points.add_gap(row, centre, share, total);
         });
         for (Index column = 0; column < width; ++column) {
             shift += total[column] * total[column];

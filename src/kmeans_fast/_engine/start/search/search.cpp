@@ -29,8 +29,8 @@ constexpr double overtime_share = 0.5;
 constexpr Index least_evened_clusters = 128;
 // The last sweeps spare the run on all points its slow rounds, and get this share of that work.
 constexpr double last_tolerance = 1e-6, last_share = 0.3;
-// What they leave of it goes to shakes.
-constexpr double shake_heats[] = {0.1, 0.05, 0.025};
+// What they leave of it goes to shakes, up to this share of the work so far.
+constexpr double shake_share = 0.08, shake_heats[] = {0.1, 0.05, 0.025};
 // A thorough search then goes on for so many times as long, and may pass through worse optima.
 constexpr double thorough_ratio = 9, thorough_allowance = 0.05;
 
@@ -117,7 +117,9 @@ class Work final : public Method {
             keep();
             return stop;
         };
-        const Stop last_stop = polish();
+        Stop last_stop = polish();
+        last_stop.limit =
+            std::min(last_stop.limit, crew_.spent() + shake_share * (crew_.spent() - before));
         for (const double shake_heat : shake_heats)
             if (sweeps_.shake(shake_heat, last_stop)) keep();
         if (effort == thorough)

@@ -34,24 +34,30 @@ inline double* table_space(Desk& desk, const MeanList& list) {
     return desk.squares.at_least(round_up(list.size(), 8) * tile_points);
 }
 
-// read(lane, space) gives the row of a lane.
-template <class Read>
-const double* double_table(Partition& partition, Desk& desk, const MeanList& list, Read read) {
+// `rows` number those of a float64 matrix. Without one, they are points that have to be read.
+inline const double* double_table(Partition& partition, Desk& desk, const MeanList& list,
+                                  const double* matrix, const std::int32_t* rows) {
     const Index width = partition.points.width;
-    double *tile = desk.tile.at_least(width * tile_points), *space = desk.row.at_least(width);
-    for (int lane = 0; lane < tile_points; ++lane) {
-        const double* row = read(lane, space);
-        for (Index column = 0; column < width; ++column) tile[column * tile_points + lane] = row[column];
+    double* const tile = desk.tile.at_least(width * tile_points);
+    for (Index column = 0; matrix && column < width; ++column)
+        for (int lane = 0; lane < tile_points; ++lane)
+            tile[column * tile_points + lane] = matrix[rows[lane] * width + column];
+    for (int lane = 0; !matrix && lane < tile_points; ++lane) {
+        const double* row = partition.points.read(rows[lane], desk.row.at_least(width));
+        for (Index column = 0; column < width; ++column)
+            tile[column * tile_points + lane] = row[column];
     }
     double* squares = table_space(desk, list);
-    partition.points.kernels.search.tile_squares(tile, partition.mean(0), width, list.data(), list.size(), squares);
+    partition.points.kernels.search.tile_squares(tile, partition.mean(0), width, list.data(),
+                                                 list.size(), squares);
     return squares;
 }
 
 inline const double* byte_table(Partition& partition, Desk& desk, const MeanList& list,
                                 const Bytes& bytes, const std::int32_t* rows) {
     double* squares = table_space(desk, list);
-    partition.points.kernels.search.byte_squares(&bytes.rows(), rows, &partition.bytes.rows(), list.data(), list.size(),
+    partition.points.kernels.search.byte_squares(
+        &bytes.rows(), rows, &partition.bytes.rows(), list.data(), list.size(),
         desk.words.at_least(bytes.rows().stride / 4 * tile_points), squares);
     return squares;
 }
@@ -60,20 +66,19 @@ inline const double* point_table(Partition& partition, Desk& desk, const MeanLis
                                  bool in_bytes, const std::int32_t* rows) {
     const Points& points = partition.points;
     if (in_bytes) return byte_table(partition, desk, list, points.bytes, rows);
-    return double_table(partition, desk, list,
-                        [&](int lane, double* space) { return points.read(rows[lane], space); });
+    return double_table(partition, desk, list, points.copied(), rows);
 }
 
 inline const double* mean_table(Partition& partition, Desk& desk, const MeanList& list,
                                 bool in_bytes, const std::int32_t* clusters) {
-    if (!in_bytes)
-        return double_table(partition, desk, list, [&](int lane, double*) { return partition.mean(clusters[lane]); });
+    if (!in_bytes) return double_table(partition, desk, list, partition.mean(0), clusters);
     const Points& points = partition.points;
     std::int32_t rows[tile_points];
     desk.bytes.allocate(tile_points, points.width);
     for (int lane = 0; lane < tile_points; ++lane) {
         rows[lane] = lane;
-        desk.bytes.pack(points.kernels, lane, partition.mean(clusters[lane]), points.origin.data(), points.width, true);
+        desk.bytes.pack(points.kernels, lane, partition.mean(clusters[lane]), points.origin.data(),
+                        points.width, true);
     }
     return byte_table(partition, desk, list, desk.bytes, rows);
 }
