@@ -18,6 +18,7 @@ else
 fi
 
 step Tests
-expect_sets "$work" "$PYTHON" "avx512 avx512-no-vnni avx2 portable"
+inside "$work" "$PYTHON" -c 'import kmeans_fast; kmeans_fast.show_config()' |
+    grep "avx512, avx512-no-vnni" || fail "a variant of AVX-512 is missing"
 inside "$work" "$PYTHON" -m pytest -q "$@"
 step Passed

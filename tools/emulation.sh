@@ -53,7 +53,7 @@ emulated_python() {
     cat >"$prefix/bin/python" <<END
 #!/bin/sh
 export PYTHONPATH="\$PYTHONPATH:$packages"
-exec qemu-$1 -cpu $2 -L "$root" -0 "\$0" "$python" "\$@"
+QEMU_CPU=$2 exec qemu-$1 -L "$root" -0 "\$0" "$python" "\$@"
 END
     chmod +x "$prefix/bin/python"
     echo "$prefix/bin/python"

@@ -1,22 +1,30 @@
 """Which instruction set is chosen, how to force another, and what show_config tells."""
 
 import importlib
+import os
 import platform
 import sys
 import sysconfig
+from pathlib import Path
 
 import numpy as np
 import pytest
 from checks import INSTRUCTION_SETS, run_python
 
 SHOW = "import kmeans_fast; kmeans_fast.show_config()"
-ALL_SETS = ["avx512", "avx512-no-vnni", "avx2", "neon", "neon-no-sdot", "portable"]
+ALL_SETS = ["avx512", "avx512-no-vnni", "avx-vnni", "avx2", "neon", "neon-no-sdot", "portable"]
 
 
 def test_the_best_set_comes_first_and_portable_is_always_there():
     assert sorted(set(INSTRUCTION_SETS), key=ALL_SETS.index) == INSTRUCTION_SETS
-    assert INSTRUCTION_SETS[0] in ("avx512", "avx2", "neon", "portable")
+    assert INSTRUCTION_SETS[0] in ("avx512", "avx-vnni", "avx2", "neon", "portable")
     assert INSTRUCTION_SETS[-1] == "portable"
+
+
+def has_avx_vnni():
+    """numpy does not ask. Under an emulator, Linux tells of the host's CPU."""
+    is_native = "QEMU_CPU" not in os.environ
+    return is_native and "avx_vnni" in Path("/proc/cpuinfo").read_text().split()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere numpy asks in other ways")
@@ -27,6 +35,7 @@ def test_the_sets_found_are_those_that_numpy_finds():
     expected = {
         "avx512": has.get("AVX512_SKX"),
         "avx512-no-vnni": has.get("AVX512_SKX") and has.get("AVX512VNNI"),
+        "avx-vnni": has_avx_vnni(),
         "avx2": has.get("AVX2"),
         "neon": is_arm,
         "neon-no-sdot": is_arm and has.get("ASIMDDP"),

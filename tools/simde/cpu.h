@@ -1,4 +1,4 @@
-// Replaces simd/cpu.h in a build with SIMDe: a CPU with every feature, all of it saved.
+// Replaces simd/cpu.h in a build with SIMDe: a CPU with every feature but AVX-VNNI, all of it saved.
 #pragma once
 
 #include "target.h"
@@ -9,7 +9,7 @@ struct Leaf {
     unsigned eax, ebx, ecx, edx;
 };
 
-inline Leaf ask_cpu(unsigned) { return {~0u, ~0u, ~0u, ~0u}; }
+inline Leaf ask_cpu(unsigned, unsigned part = 0) { return {part ? 0 : ~0u, ~0u, ~0u, ~0u}; }
 inline unsigned saved_registers() { return ~0u; }
 
 }  // namespace kmeans_fast

@@ -54,21 +54,40 @@ cdef class Slack(Screening):
     cdef bint closes_rows(self) noexcept:
         return True
 
+    cdef Py_ssize_t packing_bytes(self) noexcept:
+        return 2 * tile_points * self.width
+
     cdef void pack_centroids(
         self, const Rows* centroids, ptrdiff_t* indices, Py_ssize_t count, char* scratch
     ) noexcept nogil:
+        """Those that lie close together are rounded in one go, and any between them too."""
         cdef const double* table = <const double*>centroids.data
-        cdef Py_ssize_t at
+        cdef const double* centre = <const double*>self.tiled_centre.data
+        cdef int16_t* rounded = <int16_t*>scratch
+        cdef Py_ssize_t at, first = 0, stop = 0, width = self.width
         for at in range(count):
-            self.pack_centroid(indices[at], table + indices[at] * self.width)
+            if indices[at] >= stop:
+                first = indices[at]
+                stop = min(first + self.longest_run(), indices[count - 1] + 1)
+                kernels.pack_values(
+                    table + first * width, centre, -self.gauge.scale, (stop - first) * width, rounded
+                )
+            self.keep_centroid(
+                indices[at], table + indices[at] * width, rounded + (indices[at] - first) * width
+            )
 
-    cdef void pack_centroid(self, Py_ssize_t index, const double* centroid) noexcept nogil:
+    cdef inline Py_ssize_t longest_run(self) noexcept nogil:
+        return max(1, min(<Py_ssize_t>tile_points, 512 // self.width))
+
+    cdef inline void keep_centroid(
+        self, Py_ssize_t index, const double* centroid, const int16_t* rounded
+    ) noexcept nogil:
         cdef int16_t* packed = <int16_t*>self.coordinates.data + index * self.even_width
         cdef const double* centre = <const double*>self.gauge.centre.data
         cdef int32_t* bias = <int32_t*>self.biases.data + index
         cdef float* far_norm = <float*>self.far_norms.data + index
-        kernels.pack_values(centroid, centre, -self.gauge.scale, self.width, packed)
-        cdef int64_t square = square_of(packed, self.width)
+        cdef int64_t square = square_of(rounded, self.width)
+        memcpy(packed, rounded, 2 * self.width)
         if square < screen_radius * screen_radius:
             bias[0] = <int32_t>(square // 2)
             far_norm[0] = INFINITY
@@ -184,7 +203,7 @@ cdef class Slack(Screening):
     ) noexcept nogil:
         """Pack runs of neighbouring rows in one go, which is what keeps narrow rows quick."""
         cdef Py_ssize_t run, at = 0
-        cdef Py_ssize_t longest = max(1, min(<Py_ssize_t>tile_points, 512 // self.width))
+        cdef Py_ssize_t longest = self.longest_run()
         while at < count:
             run = min(longest, count - at)
             if rows[at + run - 1] - rows[at] >= run:

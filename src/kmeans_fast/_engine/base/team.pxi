@@ -142,11 +142,11 @@ cdef class Team:
         for worker in range(workers if guards_memory else 0):
             layout = Layout(0, tasks.scratch + worker * tasks.scratch_size)
             job.lay_out(&layout)
-        with nogil:
-            if self.pool == NULL:
-                for task in range(task_count):
-                    run_task(&tasks, task, 0)
-            else:
+        if self.pool == NULL:  # Work this short keeps the GIL, which may be slow to come back.
+            for task in range(task_count):
+                run_task(&tasks, task, 0)
+        else:
+            with nogil:
                 interrupted = self.pool.run(run_task, &tasks, task_count, workers, poll_signals)
         allow_bytes(tasks.scratch, self.scratch.size)
         return raise_pending() if interrupted else 0

@@ -21,14 +21,14 @@ struct Leaf {
     unsigned eax, ebx, ecx, edx;
 };
 
-inline Leaf ask_cpu(unsigned number) {
+inline Leaf ask_cpu(unsigned number, unsigned part = 0) {
 #if defined(_MSC_VER)
     int words[4];
-    __cpuidex(words, int(number), 0);
+    __cpuidex(words, int(number), int(part));
     return {unsigned(words[0]), unsigned(words[1]), unsigned(words[2]), unsigned(words[3])};
 #else
     Leaf leaf;
-    __cpuid_count(number, 0, leaf.eax, leaf.ebx, leaf.ecx, leaf.edx);
+    __cpuid_count(number, part, leaf.eax, leaf.ebx, leaf.ecx, leaf.edx);
     return leaf;
 #endif
 }

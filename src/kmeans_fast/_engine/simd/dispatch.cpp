@@ -15,14 +15,14 @@ static_assert(sizeof 0.1 == 8, "kmeans_fast needs float64: remove -fsingle-preci
 namespace kmeans_fast {
 
 extern const Kernels portable_kernels;
-extern const Kernels avx2_kernels, avx512_kernels, avx512_vnni_kernels;
+extern const Kernels avx2_kernels, avx_vnni_kernels, avx512_kernels, avx512_vnni_kernels;
 extern const Kernels neon_kernels, neon_sdot_kernels;
 
 namespace {
 
 class Usable {
   public:
-    const Kernels* tables[5] = {};
+    const Kernels* tables[6] = {};
 
     Usable() {
         add_vector_sets();
@@ -63,6 +63,10 @@ class Usable {
             else
                 add(avx512_kernels);
         }
+#if defined(KMEANS_FAST_KNOWS_AVX_VNNI)
+        constexpr unsigned avx_vnni = 1u << 4;
+        if (features.eax >= 1 && has(ask_cpu(7, 1).eax, avx_vnni)) add(avx_vnni_kernels);
+#endif
         add(avx2_kernels);
     }
 #elif defined(KMEANS_FAST_ARM)

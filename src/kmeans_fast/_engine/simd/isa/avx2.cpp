@@ -1,6 +1,7 @@
-// The vector operations of portable.cpp, in AVX2.
+// The vector operations of portable.cpp, in AVX2. Compiled a second time with KMEANS_FAST_VNNI, for
+// CPUs that multiply and add integers in one instruction.
 #include "../target.h"
-#if defined(KMEANS_FAST_X86)
+#if defined(KMEANS_FAST_X86) && (!defined(KMEANS_FAST_VNNI) || defined(KMEANS_FAST_KNOWS_AVX_VNNI))
 
 #include <immintrin.h>
 #include <math.h>
@@ -15,8 +16,12 @@ constexpr int lanes = 8;
 constexpr int double_lanes = 4;
 constexpr int screen_centroids = 4;
 constexpr int screen_tiles = 1;
+#if defined(KMEANS_FAST_VNNI)
+constexpr bool dot8_wraps = false;
+#else
 constexpr bool dot8_wraps = true;
-constexpr int centroid_offset = 64;
+#endif
+constexpr int centroid_offset = dot8_wraps ? 64 : 128;
 
 using Ints = __m256i;
 using Floats = __m256;
@@ -91,7 +96,20 @@ inline unsigned at_most_bits(Floats a, Floats b) {
     return unsigned(_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ)));
 }
 
-#if defined(__GNUC__) && !defined(__clang__)
+#if defined(KMEANS_FAST_VNNI) && defined(__GNUC__)
+// Unlike the intrinsics, these need no flag, which an older compiler would refuse.
+inline Ints dot16(Ints total, Ints a, Ints b) {
+    __asm__("%{vex%} vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+x"(total) : "x"(a), "x"(b));
+    return total;
+}
+inline Ints dot8(Ints total, Ints a, Ints b) {
+    __asm__("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(total) : "x"(a), "x"(b));
+    return total;
+}
+#elif defined(KMEANS_FAST_VNNI)
+inline Ints dot16(Ints total, Ints a, Ints b) { return _mm256_dpwssd_avx_epi32(total, a, b); }
+inline Ints dot8(Ints total, Ints a, Ints b) { return _mm256_dpbusd_avx_epi32(total, a, b); }
+#elif defined(__GNUC__) && !defined(__clang__)
 // Given the intrinsics, GCC copies each total for each product.
 inline Ints dot16(Ints total, Ints a, Ints b) {
     __asm__("vpaddd {%1, %0, %0|%0, %0, %1}" : "+x"(total) : "x"(_mm256_madd_epi16(a, b)));
@@ -108,7 +126,9 @@ inline Ints dot8(Ints total, Ints a, Ints b) {
 }
 #endif
 inline Ints negate8(Ints total) { return _mm256_sub_epi16(_mm256_setzero_si256(), total); }
-inline Ints widen8(Ints total) { return _mm256_madd_epi16(total, _mm256_set1_epi16(1)); }
+inline Ints widen8(Ints total) {
+    return dot8_wraps ? _mm256_madd_epi16(total, _mm256_set1_epi16(1)) : total;
+}
 
 inline void load_columns(Ints* columns, const char* base, const int32_t* rows, ptrdiff_t stride) {
     Ints two[4];
@@ -159,14 +179,18 @@ inline unsigned at_most_bits(Doubles a, Doubles b) {
     return unsigned(_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ)));
 }
 inline Ints dot8_widened(Ints total, Ints a, Ints b) {
-    return dot16(total, _mm256_maddubs_epi16(a, b), _mm256_set1_epi16(1));
+    return dot8_wraps ? add(total, widen8(_mm256_maddubs_epi16(a, b))) : dot8(total, a, b);
 }
 
 #include "../screens/algorithms.h"
 
 }  // namespace
 
+#if defined(KMEANS_FAST_VNNI)
+extern const Kernels avx_vnni_kernels = kernels_named("avx-vnni");
+#else
 extern const Kernels avx2_kernels = kernels_named("avx2");
+#endif
 
 }  // namespace kmeans_fast
 

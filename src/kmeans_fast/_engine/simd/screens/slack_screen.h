@@ -105,14 +105,15 @@ ALWAYS_INLINE Ints least_of(const Ints (*scores)[tile_vectors], int part) {
 }
 
 // A score is ‖c‖²/2, rounded down, less x·c.
+template <int count>
 ALWAYS_INLINE void score_centroids(const int32_t* tile, const SlackCentroids& centroids,
                                    ptrdiff_t first, ptrdiff_t words, Ints (*scores)[tile_vectors]) {
-    for (int index = 0; index < screen_centroids; ++index)
+    for (int index = 0; index < count; ++index)
         for (int part = 0; part < tile_vectors; ++part)
             scores[index][part] = splat(centroids.biases[first + index]);
     const int16_t* coordinates = centroids.coordinates + 2 * first * words;
     for (ptrdiff_t word = 0; word < words; ++word) {
-        for (int index = 0; index < screen_centroids; ++index) {
+        for (int index = 0; index < count; ++index) {
             int32_t two;
             memcpy(&two, coordinates + 2 * (index * words + word), 4);
             for (int part = 0; part < tile_vectors; ++part)
@@ -120,6 +121,25 @@ ALWAYS_INLINE void score_centroids(const int32_t* tile, const SlackCentroids& ce
                                             load_ints(tile + word * tile_points + part * lanes));
         }
     }
+}
+
+template <int length>
+ALWAYS_INLINE void take_run(const int32_t* tile, const SlackCentroids& centroids, ptrdiff_t run,
+                            ptrdiff_t words, Ints (*by_place)[tile_vectors], Leaders* runs) {
+    constexpr int count = length < screen_centroids ? length : screen_centroids;
+    Ints lowest[tile_vectors];
+    UNROLLED
+    for (int place = 0; place < length; place += count) {
+        Ints scores[count][tile_vectors];
+        score_centroids<count>(tile, centroids, run + place, words, scores);
+        for (int part = 0; part < tile_vectors; ++part) {
+            for (int index = 0; index < count; ++index)
+                by_place[place + index][part] = minimum(by_place[place + index][part], scores[index][part]);
+            const Ints low = least_of<count>(scores, part);
+            lowest[part] = place == 0 ? low : minimum(lowest[part], low);
+        }
+    }
+    for (int part = 0; part < tile_vectors; ++part) runs[part].take(lowest[part], int32_t(run));
 }
 
 // The centroids form a grid, a run to each row. The second best differs from the best in its run or
@@ -134,22 +154,11 @@ ALWAYS_INLINE void find_leaders(const int32_t* tile, const SlackCentroids& centr
         for (int place = 0; place < run_centroids; ++place)
             by_place[place][part] = splat(above_any_score);
     }
-    for (ptrdiff_t run = 0; run < centroids.count; run += run_centroids) {
-        Ints lowest[tile_vectors];
-        UNROLLED
-        for (int place = 0; place < run_centroids; place += screen_centroids) {
-            Ints scores[screen_centroids][tile_vectors];
-            score_centroids(tile, centroids, run + place, words, scores);
-            for (int part = 0; part < tile_vectors; ++part) {
-                for (int index = 0; index < screen_centroids; ++index)
-                    by_place[place + index][part] =
-                        minimum(by_place[place + index][part], scores[index][part]);
-                const Ints low = least_of<screen_centroids>(scores, part);
-                lowest[part] = place == 0 ? low : minimum(lowest[part], low);
-            }
-        }
-        for (int part = 0; part < tile_vectors; ++part) runs[part].take(lowest[part], int32_t(run));
-    }
+    constexpr int half = run_centroids / 2;
+    ptrdiff_t run = 0;
+    for (; run + half < centroids.count; run += run_centroids)
+        take_run<run_centroids>(tile, centroids, run, words, by_place, runs);
+    if (run < centroids.count) take_run<half>(tile, centroids, run, words, by_place, runs);
     for (int part = 0; part < tile_vectors; ++part) {
         leaders[part].start();
         UNROLLED
@@ -160,15 +169,21 @@ ALWAYS_INLINE void find_leaders(const int32_t* tile, const SlackCentroids& centr
     }
 }
 
-// Positive only where the best centroid is proven to be the nearest.
-ALWAYS_INLINE Floats proven_slack(const int32_t* tile, ptrdiff_t words, Ints best, Ints second,
-                                  const SlackCentroids& centroids) {
+// The rows' squared norms, up to that of the radius.
+ALWAYS_INLINE Ints squares_of(const int32_t* tile, ptrdiff_t words) {
     const Ints limit = splat(int32_t(screen_radius * screen_radius));
     Ints square = splat(int32_t(0));
     for (ptrdiff_t word = 0; word < words; ++word) {
         const Ints two = load_ints(tile + word * tile_points);
         square = minimum(add(square, minimum(dot16(splat(int32_t(0)), two, two), limit)), limit);
     }
+    return square;
+}
+
+// Positive only where the best centroid is proven to be the nearest.
+ALWAYS_INLINE Floats proven_slack(Ints square, Ints best, Ints second,
+                                  const SlackCentroids& centroids) {
+    const Ints limit = splat(int32_t(screen_radius * screen_radius));
     // Both halves were rounded down, so half the integer squared distance is up to 1 more.
     const Ints most = add(add(halve(square), best), splat(int32_t(1)));
     const Ints fewest = add(halve(square), second);
@@ -193,30 +208,40 @@ ALWAYS_INLINE void prefetch_tile(const SlackBlock& block, const int32_t* rows, p
 template <int fixed_words>
 int32_t* screen_rows(const SlackBlock block, const SlackCentroids centroids, const int32_t* open,
                      ptrdiff_t count, int32_t* tile, int32_t* winners, int32_t* differing) {
-    constexpr ptrdiff_t ahead = 3 * tile_points;
+    // Each step runs over a batch of tiles, so that none waits for the one before it.
+    constexpr ptrdiff_t batch = 4, ahead = 3 * tile_points;
     const ptrdiff_t words = fixed_words ? fixed_words : (block.width + 1) / 2;
-    for (ptrdiff_t first = 0; first < count; first += tile_points) {
-        const int32_t* rows = open + first;
-        if (words > 2 && first + ahead < count) prefetch_tile(block, rows + ahead, words);
-        int32_t labels[tile_points];
-        for (int lane = 0; lane < tile_points; ++lane) labels[lane] = block.labels[rows[lane]];
-        fill_tile(block, rows, words, tile);
-        Leaders leaders[tile_vectors];
-        find_leaders(tile, centroids, words, leaders);
-        float slacks[tile_points];
-        unsigned same = 0;
-        for (int part = 0; part < tile_vectors; ++part) {
-            const int lane = part * lanes;
-            store(slacks + lane, proven_slack(tile + lane, words, leaders[part].best,
-                                              leaders[part].second, centroids));
-            // A float is positive exactly if its bits are, read as an integer.
-            const Ints winner = pick_less(splat(int32_t(0)), load_ints(slacks + lane),
-                                          leaders[part].place, splat(untold));
-            store(winners + first + lane, winner);
-            same |= equal_bits(winner, load_ints(labels + lane)) << lane;
+    for (ptrdiff_t start = 0; start < count; start += batch * tile_points) {
+        const ptrdiff_t tiles = least(batch, (count - start + tile_points - 1) / tile_points);
+        int32_t labels[batch * tile_points];
+        float slacks[batch * tile_points];
+        Leaders leaders[batch][tile_vectors];
+        Ints squares[batch][tile_vectors];
+        for (ptrdiff_t at = 0; at < tiles; ++at) {
+            const int32_t* rows = open + start + at * tile_points;
+            if (words > 2 && rows + ahead < open + count) prefetch_tile(block, rows + ahead, words);
+            for (int lane = 0; lane < tile_points; ++lane)
+                labels[at * tile_points + lane] = block.labels[rows[lane]];
+            fill_tile(block, rows, words, tile);
+            find_leaders(tile, centroids, words, leaders[at]);
+            for (int part = 0; part < tile_vectors; ++part)
+                squares[at][part] = squares_of(tile + part * lanes, words);
         }
-        for (int lane = 0; lane < tile_points; ++lane) block.slack[rows[lane]] = slacks[lane];
-        differing = append_lanes(differing, same ^ all_lanes, int32_t(first));
+        for (ptrdiff_t at = 0; at < tiles; ++at) {
+            unsigned same = 0;
+            for (int part = 0; part < tile_vectors; ++part) {
+                const ptrdiff_t lane = at * tile_points + part * lanes;
+                const Leaders& found = leaders[at][part];
+                store(slacks + lane, proven_slack(squares[at][part], found.best, found.second, centroids));
+                // A float is positive exactly if its bits are, read as an integer.
+                const Ints winner = pick_less(splat(int32_t(0)), load_ints(slacks + lane),
+                                              found.place, splat(untold));
+                store(winners + start + lane, winner);
+                same |= equal_bits(winner, load_ints(labels + lane)) << part * lanes;
+            }
+            differing = append_lanes(differing, same ^ all_lanes, int32_t(start + at * tile_points));
+        }
+        for (ptrdiff_t at = 0; at < tiles * tile_points; ++at) block.slack[open[start + at]] = slacks[at];
     }
     return differing;
 }
