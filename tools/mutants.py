@@ -51,6 +51,15 @@ MUTANTS = [
            "«1e-160» * sqrt", "0", "underflow_in_float64"),
     Mutant("gauge: the scale has no limit", "assign/gauge.pxi",
            "LARGEST_SCALE = «1e150»", "1e170", "underflow_in_float64"),
+    # Contests in float32
+    Mutant("contests: nothing for the rounding of a centroid", "assign/contests.pxi",
+           "«1.001» * moved", "0", "contests_allow_for_the_rounding"),
+    Mutant("contests: nothing for the sums", "assign/contests.pxi",
+           "«(width + 8)» / 16777216.0", "0", "contests_allow_for and sums"),
+    Mutant("contests: nothing for underflow", "assign/contests.pxi",
+           "moved + «1e-19»)", "0", "contests_allow_for and underflow"),
+    Mutant("contests: an overflow is taken at its word", "assign/contests.pxi",
+           "«min(length, 1e19)»", "length", "contests_allow_for and overflow"),
     # Estimates
     Mutant("estimates: 16 bits without the point's residual", "simd/screens/pair_scores.h",
            "add(«field(residual_field, part)», centroids)", "splat(0.0f)", "took_from_the_point"),

@@ -102,3 +102,21 @@ def test_any_labels_give_exact_means_also_after_rows_move(weighted):
     for cluster, mean in enumerate(means):
         own = labels == cluster
         assert_same_bits(mean, mean_of(points[own], weights[own] if weighted else None))
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_threads_that_share_a_large_table_lose_no_move(is_weighted):
+    rng = np.random.default_rng(0)
+    points, weights = rng.normal(size=(20_000, 256)), rng.random(20_000) if is_weighted else None
+    # Few of the clusters are used, so that the threads meet.
+    before, after = rng.integers(3, size=(2, len(points)), dtype=np.int32)
+    found = []
+    for threads in (1, 4):
+        means = np.zeros((2048, 256))
+        with _engine.Team(threads) as team:
+            sums = new_sums(points, weights, len(means), team)
+            _engine.tally(sums, points, weights, before, team)
+            _engine.tally(sums, points, weights, after, team, before)
+            _engine.update(sums, means, False, team)
+        found.append([*means[:3].ravel(), *sums.sizes(), sums.take_moved()])
+    assert_same_bits(found[1], found[0])

@@ -56,6 +56,7 @@ cdef class Pairs(Screening):
     cdef Places places
     cdef HeadStore heads  # or None
     cdef Buffer records, losses, whole_drifts  # see PairCentroids; for each origin
+    cdef Buffer floats  # the centroids, for the contests of float32 rows in 8 bits; or None
     cdef Buffer placed_centroids  # during the first round with bounds
     cdef Buffer tiles, uppers, bounds
     cdef Part lists, listed, scores, finalist_scores, pairs, rivals, starts, stretches
@@ -107,6 +108,8 @@ cdef class Pairs(Screening):
         self.begin(round, gauge)
         self.width, self.count, self.bits = round.points.width, round.centroids.count, bits
         self.records = new_records(gauge.origin_count, self.count, self.width, bits)
+        if bits == 8 and round.points.item_size == 4:
+            self.floats = Buffer(4 * self.count * narrow_size(self.width))
         self.losses = Buffer(4 * gauge.origin_count)
         self.whole_drifts = Buffer(2 * round_up(self.count + 1, tile_points), True)
         self.places, self.bundle_rows = places, most_screened
@@ -115,10 +118,10 @@ cdef class Pairs(Screening):
     cdef bint reorders(self) noexcept nogil:
         return self.places.order is not None
 
-    cdef int keep_bounds(self, const Round* round, Py_ssize_t bundle_rows) except -1:
+    cdef int keep_bounds(self, const Round* round, Py_ssize_t bundle_rows, Team team) except -1:
         """The round packs the rows in their new order."""
         self.keeps_packed, self.bundle_rows = True, bundle_rows
-        self.places = self.places.by_label(round, bundle_rows)
+        self.places = self.places.by_label(round, bundle_rows, team)
         cdef Py_ssize_t places = self.places.count
         self.tiles = Buffer(tiles_in(places) * self.tile_bytes())
         self.tiles.final = True
@@ -131,11 +134,13 @@ cdef class Pairs(Screening):
     cdef bint has_first_bounds(self) noexcept:
         return self.keeps_packed and self.bits == 16 and self.width <= WIDEST_FIRST_BOUNDS
 
-    cdef int try_heads(self, const Round* round, Py_ssize_t most, bint is_forced) except -1:
+    cdef int try_heads(
+        self, const Round* round, Py_ssize_t most, bint is_forced, Team team
+    ) except -1:
         """Without kept bounds they serve one round, in which the rows are sorted for them."""
         cdef Places places = self.places
         if not self.keeps_packed:
-            places = places.by_label(round, self.bundle_rows)
+            places = places.by_label(round, self.bundle_rows, team)
         self.heads = choose_heads(round, self.gauge, places.rows(), self.bits, most, is_forced)
         if self.heads is not None:
             self.places = places
@@ -186,6 +191,13 @@ cdef class Pairs(Screening):
         cdef Placing placing
         cdef PairCentroids table
         cdef int32_t* tile = <int32_t*>(scratch + self.column_bytes())
+        for at in range(count if self.floats is not None else 0):
+            narrow_centroid(
+                read_rows(centroids, indices[at], 1, NULL),
+                self.width,
+                <float*>self.floats.data + indices[at] * narrow_size(self.width),
+                <double*>scratch,
+            )
         for at in range(count, tile_points):
             indices[at] = indices[count - 1]
         for origin in range(self.gauge.origin_count):
@@ -219,6 +231,7 @@ cdef class Pairs(Screening):
         cdef Contests contests = Contests(
             round,
             self.drifts(),
+            NULL,
             first,
             first,
             self.places.rows(),
@@ -229,6 +242,8 @@ cdef class Pairs(Screening):
             <double*>(scratch + self.row),
             <double*>(scratch + self.roughs),
         )
+        if self.floats is not None:
+            contests.floats = <const float*>self.floats.data
         cdef Heads head_table
         cdef const Heads* heads = NULL
         if self.heads is not None:

@@ -1,11 +1,34 @@
 # The order in which the pair screen takes a shard's rows. Those of one origin lie together and
 # start a new bundle; with labels to go by, so do those of one cluster.
-# Uses: simd/kernels, base/buffers, base/team, assign/gauge, assign/origins, assign/strategy,
-#   assign/contests
+# Uses: simd/kernels, base/buffers, base/rows, base/team, assign/gauge, assign/origins,
+#   assign/strategy, assign/contests
+
+# Clusters are put in order of nearness if they fill fewer bundles than this, and if there are
+# enough rows to pay for measuring each centroid against each pivot.
+cdef Py_ssize_t MOST_CLUSTER_BUNDLES = 8
+cdef Py_ssize_t LEAST_PIVOT_ROWS = 256
 
 
 cdef inline int32_t guess_of(const Round* round, Py_ssize_t row) noexcept nogil:
     return round.guesses[row] if round.guesses != NULL else 0
+
+
+cdef object clusters_in_turn(const Round* round, Py_ssize_t bundle_rows, Team team):
+    """The labels, as int32. Those nearest to one pivot come together, as a bundle spans several."""
+    cdef Py_ssize_t at, count = round.centroids.count, size = 8 * round.centroids.width
+    cdef Gauge pivots = Gauge.__new__(Gauge)
+    pivots.origin_count = <Py_ssize_t>sqrt(<double>count)
+    cdef Py_ssize_t most_rows = MOST_CLUSTER_BUNDLES * bundle_rows * count
+    if not LEAST_PIVOT_ROWS * pivots.origin_count < round.points.count < most_rows:
+        return np.arange(count, dtype=np.int32)
+    pivots.centre = Buffer(pivots.origin_count * size)
+    for at in range(pivots.origin_count):
+        memcpy(
+            pivots.centre.data + at * size, round.centroids.data + probed_row(at, count) * size, size
+        )
+    nearest = new_array(count, np.int32)
+    find_origins(&round.centroids, pivots, <int32_t*>address_of(nearest), team)
+    return np.argsort(nearest, kind="stable").astype(np.int32)
 
 
 @cython.final
@@ -29,16 +52,18 @@ cdef class Places:
             return NULL
         return <int32_t*>self.labels.data
 
-    cdef Places by_label(self, const Round* round, Py_ssize_t bundle_rows):
+    cdef Places by_label(self, const Round* round, Py_ssize_t bundle_rows, Team team):
         """A counting sort of each origin's rows by the round's guesses."""
+        turns = clusters_in_turn(round, bundle_rows, team)
+        cdef const int32_t* labels_in_turn = <const int32_t*>address_of(turns)
         cdef Places sorted = new_places(self.origin_count)
-        cdef Py_ssize_t origin, place, row, first = 0, count = round.centroids.count
+        cdef Py_ssize_t origin, place, row, stop, first = 0, count = round.centroids.count
         cdef Py_ssize_t* span
         for origin in range(self.origin_count):
             sorted.count += round_up(self.span_of(origin)[1] - self.span_of(origin)[0], bundle_rows)
         sorted.order, sorted.labels = Buffer(4 * sorted.count, True), Buffer(4 * sorted.count, True)
         sorted.order.final = True
-        cdef Buffer counts = Buffer(4 * (count + 1))
+        cdef Buffer counts = Buffer(4 * count)
         cdef const int32_t* before = self.rows()
         cdef int32_t* starts = <int32_t*>counts.data
         cdef int32_t* labels = sorted.own_labels()
@@ -46,19 +71,19 @@ cdef class Places:
         for origin in range(self.origin_count):
             span = self.span_of(origin)
             memset(starts, 0, counts.size)
-            starts[0] = <int32_t>first
             for place in range(span[0], span[1]):
-                starts[guess_of(round, row_in(before, place)) + 1] += 1
-            for label in range(count):
-                starts[label + 1] += starts[label]
-                for place in range(starts[label], starts[label + 1]):
+                starts[guess_of(round, row_in(before, place))] += 1
+            stop = first
+            for label in labels_in_turn[:count]:
+                starts[label], stop = <int32_t>stop, stop + starts[label]
+                for place in range(starts[label], stop):
                     labels[place] = label
             for place in range(span[0], span[1]):
                 row = row_in(before, place)
                 (<int32_t*>sorted.order.data)[starts[guess_of(round, row)]] = <int32_t>row
                 starts[guess_of(round, row)] += 1
-            sorted.span_of(origin)[0], sorted.span_of(origin)[1] = first, first + span[1] - span[0]
-            first = round_up(sorted.span_of(origin)[1], bundle_rows)
+            sorted.span_of(origin)[0], sorted.span_of(origin)[1] = first, stop
+            first = round_up(stop, bundle_rows)
         return sorted
 
 

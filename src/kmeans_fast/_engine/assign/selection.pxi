@@ -59,6 +59,8 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     if name is None:
         name = quickest_screen(round, gauge, terms, probes)
     cdef Strategy strategy = new_screen(round, gauge, name, opening, terms, team)
+    if opening is not None:  # Its pages have been touched already.
+        (<Screening>strategy).previous = (<Screening>opening).previous
     strategy.is_opening = is_opening
     return strategy
 
@@ -80,7 +82,7 @@ cdef Strategy new_screen(
         pairs.allocate(round, gauge, bits, places_by_origin(round, gauge, team))
     cdef Bundling bundling = bundling_within(terms, round, gauge, bits)
     if bundling.rows > 0:
-        pairs.keep_bounds(round, bundling.rows)
+        pairs.keep_bounds(round, bundling.rows, team)
     # Heads need upper bounds, and so labels. A single round keeps none of them.
     if round.guesses == NULL or gauge.origin_count > 1 or round.points.count > INT32_MAX // 2:
         return pairs
@@ -90,7 +92,7 @@ cdef Strategy new_screen(
     else:
         most = 0 if pairs.has_first_bounds() else min(most, most_axes(round, bits))
     if most > 0:
-        pairs.try_heads(round, most, name == "heads")
+        pairs.try_heads(round, most, name == "heads", team)
     return pairs
 
 

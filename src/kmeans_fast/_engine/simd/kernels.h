@@ -181,6 +181,7 @@ struct Kernels {
     void (*survey_floats)(const float* values, ptrdiff_t count, Extent* extent);
 
     double (*rough_distance)(const double* first, const double* second, ptrdiff_t width);
+    float (*float_distance)(const float* first, const float* second, ptrdiff_t width);
     void (*tile_nearest)(const double* tile, ptrdiff_t lanes, const double* centroids,
                          ptrdiff_t count, ptrdiff_t width, Nearest* nearest);
     void (*tile_distances)(const double* tile, const double* centroids, ptrdiff_t count,

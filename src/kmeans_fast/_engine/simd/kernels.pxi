@@ -148,6 +148,7 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         void survey_doubles(const double*, ptrdiff_t, Extent*) const
         void survey_floats(const float*, ptrdiff_t, Extent*) const
         double rough_distance(const double*, const double*, ptrdiff_t) const
+        float float_distance(const float*, const float*, ptrdiff_t) const
         void tile_nearest(
             const double*, ptrdiff_t, const double*, ptrdiff_t, ptrdiff_t, Nearest*
         ) const

@@ -2,10 +2,16 @@
 # leaves a cluster can be taken out again.
 # Uses: simd/kernels, base/buffers, base/rows, base/bits, base/scratch, update/digits
 
+cdef extern from "<thread>" nogil:
+    void yield_thread "std::this_thread::yield"()
+
 # Past this much memory in the workers' tables, clearing and gathering them costs more than further
 # workers save. So many are granted whatever their size.
 cdef Py_ssize_t TABLES_BYTES = 1 << 30
 cdef Py_ssize_t LEAST_TABLES = 8
+# Tables that together outgrow the cache give way to a shared one, if each worker has so many rows.
+cdef Py_ssize_t LEAST_SHARED_BYTES = 1 << 24
+cdef Py_ssize_t CLUSTERS_PER_SHARER = 8
 # Rows that change cluster are scattered, so each is fetched this many before its turn.
 cdef Py_ssize_t FETCHED_AHEAD = 4
 
@@ -16,7 +22,7 @@ cdef class Sums:
     """A row for each cluster: the digits of its weight, then of its sum as [digit][column].
 
     One more row holds the weight that changed cluster. Each worker adds to a table of its own, with
-    a flag for each row that it touched.
+    a flag for each row that it touched, or all to the first, with a lock for each row.
     """
     cdef readonly Grid grid
     cdef Py_ssize_t count, width, stride
@@ -24,7 +30,8 @@ cdef class Sums:
     cdef list tables
     cdef int table_count
     cdef Buffer addresses, rounders
-    cdef Part point, rests, pieces
+    cdef Buffer locks  # None unless the workers share the first table
+    cdef Part point, rests, pieces, moved
 
     def __cinit__(self, Grid grid not None, Py_ssize_t count, Py_ssize_t width):
         self.grid, self.count, self.width = grid, count, width
@@ -50,6 +57,10 @@ cdef class Sums:
         """Give tables to as many of the workers as memory allows, and return their number."""
         cdef int worker
         cdef Py_ssize_t size = (self.count + 1) * (8 * self.stride + 1)
+        self.locks = None
+        if workers * size >= LEAST_SHARED_BYTES and 1 < workers <= self.count // CLUSTERS_PER_SHARER:
+            self.locks = Buffer((self.count + 1) * sizeof(atomic[int]), True)
+            return workers
         workers = <int>min(workers, max(LEAST_TABLES, TABLES_BYTES // size))
         if workers > self.table_count:
             while len(self.tables) < workers:
@@ -70,6 +81,7 @@ cdef class Sums:
         """For the jobs that call `record`."""
         self.point = add_part(layout, 8 * self.width)
         self.rests = add_part(layout, round_up(8 * self.width, LINE))
+        self.moved = add_part(layout, 8 * self.grid.weight_digits)
         self.pieces = add_part(layout, 8 * self.width)
 
     cdef inline Ledger ledger(self, int table, double* rests) noexcept nogil:
@@ -95,16 +107,52 @@ cdef class Sums:
         Py_ssize_t count,
         char* scratch,
     ) noexcept nogil:
-        """Move rows from their labels' clusters, -1 or NULL for none, to those in `changes`."""
-        cdef Ledger ledger = self.ledger(worker, <double*>(scratch + self.rests))
+        """Move rows from their labels' clusters, -1 or NULL for none, to others, in `changes`."""
         cdef Moves moves = Moves(
             points.data, points.item_size, weights, labels, first, changes, count
         )
-        cdef int64_t* moved = self.row(worker, self.count)
-        ledger.touched[self.count] = 1
-        if self.grid.weight_digits == 1 and self.grid.weight_exponent == 0:
-            moved[0] += kernels.move_points(&ledger, &moves)
+        if self.locks is None:
+            self.add_moves(worker, points, &moves, self.row(worker, self.count), scratch)
+            self.touched(worker)[self.count] = 1
             return
+        cdef int64_t* moved = <int64_t*>(scratch + self.moved)
+        cdef Py_ssize_t at, old, new
+        memset(moved, 0, 8 * self.grid.weight_digits)
+        moves.count = 1
+        for at in range(count):
+            old = labels[first + changes[at].row] if labels != NULL else -1
+            new, moves.changes = changes[at].label, changes + at
+            if old >= 0 and at + 2 < count:
+                prefetch_row(points, first + changes[at + 2].row)
+            self.lock(min(old, new), True)
+            self.lock(max(old, new), True)
+            self.add_moves(0, points, &moves, moved, scratch)
+            self.lock(old, False)
+            self.lock(new, False)
+        self.lock(self.count, True)
+        for at in range(self.grid.weight_digits):
+            self.row(0, self.count)[at] += moved[at]
+        self.touched(0)[self.count] = 1
+        self.lock(self.count, False)
+
+    cdef inline void lock(self, Py_ssize_t cluster, bint takes) noexcept nogil:
+        """Take a row's lock, or give it back. -1 has none."""
+        cdef atomic[int]* locks = <atomic[int]*>self.locks.data
+        while cluster >= 0 and locks[cluster].exchange(takes) and takes:
+            yield_thread()
+
+    cdef void add_moves(
+        self, int worker, const Rows* points, const Moves* moves, int64_t* moved, char* scratch
+    ) noexcept nogil:
+        """To a worker's table, and their weight to the digits of `moved`."""
+        cdef Ledger ledger = self.ledger(worker, <double*>(scratch + self.rests))
+        if self.grid.weight_digits == 1 and self.grid.weight_exponent == 0:
+            moved[0] += kernels.move_points(&ledger, moves)
+            return
+        cdef const Change* changes = moves.changes
+        cdef const int32_t* labels = moves.labels
+        cdef const double* weights = moves.weights
+        cdef Py_ssize_t first = moves.first, count = moves.count
         cdef const double* point
         cdef int64_t* into
         cdef int64_t* out_of

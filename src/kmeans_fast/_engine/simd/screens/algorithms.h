@@ -28,7 +28,8 @@ constexpr Kernels kernels_named(const char* name) {
     table.ranking = ranking::kernels;
     table.survey_doubles = survey_doubles;
     table.survey_floats = survey_floats;
-    table.rough_distance = rough_distance;
+    table.rough_distance = rough_distance<double>;
+    table.float_distance = rough_distance<float>;
     table.tile_nearest = tile_nearest;
     table.tile_distances = tile_distances;
     table.price_tile = price_tile;

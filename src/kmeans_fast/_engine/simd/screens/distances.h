@@ -4,24 +4,27 @@
 
 #include "common.h"
 
-// Sums in another order, and so is within a factor 1 ± (width + 3) / 2^53 of the true value only.
-double rough_distance(const double* first, const double* second, ptrdiff_t width) {
+// Sums in another order, and so is within a factor 1 ± (width + 3) / 2^53 of the true value only;
+// in float32, 2^24.
+template <class Value>
+Value rough_distance(const Value* first, const Value* second, ptrdiff_t width) {
+    constexpr int count = vector_bytes / sizeof(Value);
     ptrdiff_t column = 0;
-    double total = 0;
-    if (width >= 2 * double_lanes) {
-        Doubles totals[4] = {splat(0.0), splat(0.0), splat(0.0), splat(0.0)};
-        const auto take = [&](Doubles& part) {
-            const Doubles gap = subtract(load(first + column), load(second + column));
+    Value total = 0;
+    if (width >= 2 * count) {
+        decltype(splat(total)) totals[4] = {splat(total), splat(total), splat(total), splat(total)};
+        const auto take = [&](auto& part) {
+            const auto gap = subtract(load(first + column), load(second + column));
             part = add(part, multiply(gap, gap));
-            column += double_lanes;
+            column += count;
         };
-        while (column + 4 * double_lanes <= width)
+        while (column + 4 * count <= width)
             for (int part = 0; part < 4; ++part) take(totals[part]);
-        while (column + double_lanes <= width) take(totals[0]);
-        total = sum_of_lanes<double>(add(add(totals[0], totals[1]), add(totals[2], totals[3])));
+        while (column + count <= width) take(totals[0]);
+        total = sum_of_lanes<Value>(add(add(totals[0], totals[1]), add(totals[2], totals[3])));
     }
     for (; column < width; ++column) {
-        const double gap = first[column] - second[column];
+        const Value gap = first[column] - second[column];
         total += gap * gap;
     }
     return total;
