@@ -64,14 +64,13 @@ cdef class Slack(Screening):
         cdef const double* table = <const double*>centroids.data
         cdef const double* centre = <const double*>self.tiled_centre.data
         cdef int16_t* rounded = <int16_t*>scratch
-        cdef Py_ssize_t at, first = 0, stop = 0, width = self.width
+        cdef Py_ssize_t at, size, first = 0, stop = 0, width = self.width
         for at in range(count):
             if indices[at] >= stop:
                 first = indices[at]
                 stop = min(first + self.longest_run(), indices[count - 1] + 1)
-                kernels.pack_values(
-                    table + first * width, centre, -self.gauge.scale, (stop - first) * width, rounded
-                )
+                size = (stop - first) * width
+                kernels.pack_values(table + first * width, centre, -self.gauge.scale, size, rounded)
             self.keep_centroid(
                 indices[at], table + indices[at] * width, rounded + (indices[at] - first) * width
             )

@@ -11,7 +11,7 @@ cdef Py_ssize_t TABLES_BYTES = 1 << 30
 cdef Py_ssize_t LEAST_TABLES = 8
 # Tables that together outgrow the cache give way to a shared one, if each worker has so many rows.
 cdef Py_ssize_t LEAST_SHARED_BYTES = 1 << 24
-cdef Py_ssize_t CLUSTERS_PER_SHARER = 8
+cdef Py_ssize_t SHARER_CLUSTERS = 8
 # Rows that change cluster are scattered, so each is fetched this many before its turn.
 cdef Py_ssize_t FETCHED_AHEAD = 4
 
@@ -58,7 +58,7 @@ cdef class Sums:
         cdef int worker
         cdef Py_ssize_t size = (self.count + 1) * (8 * self.stride + 1)
         self.locks = None
-        if workers * size >= LEAST_SHARED_BYTES and 1 < workers <= self.count // CLUSTERS_PER_SHARER:
+        if workers * size >= LEAST_SHARED_BYTES and 1 < workers <= self.count // SHARER_CLUSTERS:
             self.locks = Buffer((self.count + 1) * sizeof(atomic[int]), True)
             return workers
         workers = <int>min(workers, max(LEAST_TABLES, TABLES_BYTES // size))
