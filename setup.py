@@ -59,8 +59,8 @@ class Variant(NamedTuple):
 
 AVX512 = ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
 VARIANTS = [
-    Variant("avx2.cpp", "x86_64", [], ["-mavx2"], ["/arch:AVX2"]),
-    Variant("avx2.cpp", "x86_64", ["KMEANS_FAST_VNNI"], ["-mavx2"], ["/arch:AVX2"]),
+    Variant("avx2.cpp", "x86_64", [], ["-mavx2", "-mfma"], ["/arch:AVX2"]),
+    Variant("avx2.cpp", "x86_64", ["KMEANS_FAST_VNNI"], ["-mavx2", "-mfma"], ["/arch:AVX2"]),
     Variant("avx512.cpp", "x86_64", [], AVX512, ["/arch:AVX512"]),
     Variant(
         "avx512.cpp", "x86_64", ["KMEANS_FAST_VNNI"], [*AVX512, "-mavx512vnni"], ["/arch:AVX512"]

@@ -12,7 +12,7 @@ from libc.stdint cimport INT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
 from libcpp cimport bool as cpp_bool
 from libcpp.algorithm cimport nth_element, pop_heap, push_heap, sort
-from libcpp.atomic cimport atomic
+from libcpp.atomic cimport atomic, memory_order_release
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 

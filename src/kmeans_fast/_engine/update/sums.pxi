@@ -124,22 +124,25 @@ cdef class Sums:
             new, moves.changes = changes[at].label, changes + at
             if old >= 0 and at + 2 < count:
                 prefetch_row(points, first + changes[at + 2].row)
-            self.lock(min(old, new), True)
-            self.lock(max(old, new), True)
+            self.lock(min(old, new))
+            self.lock(max(old, new))
             self.add_moves(0, points, &moves, moved, scratch)
-            self.lock(old, False)
-            self.lock(new, False)
-        self.lock(self.count, True)
+            self.unlock(old)
+            self.unlock(new)
+        self.lock(self.count)
         for at in range(self.grid.weight_digits):
             self.row(0, self.count)[at] += moved[at]
         self.touched(0)[self.count] = 1
-        self.lock(self.count, False)
+        self.unlock(self.count)
 
-    cdef inline void lock(self, Py_ssize_t cluster, bint takes) noexcept nogil:
-        """Take a row's lock, or give it back. -1 has none."""
-        cdef atomic[int]* locks = <atomic[int]*>self.locks.data
-        while cluster >= 0 and locks[cluster].exchange(takes) and takes:
+    cdef inline void lock(self, Py_ssize_t cluster) noexcept nogil:
+        """-1 has no row."""
+        while cluster >= 0 and (<atomic[int]*>self.locks.data)[cluster].exchange(1):
             yield_thread()
+
+    cdef inline void unlock(self, Py_ssize_t cluster) noexcept nogil:
+        if cluster >= 0:
+            (<atomic[int]*>self.locks.data)[cluster].store(0, memory_order_release)
 
     cdef void add_moves(
         self, int worker, const Rows* points, const Moves* moves, int64_t* moved, char* scratch

@@ -65,6 +65,9 @@ inline Doubles add(Doubles a, Doubles b) { return _mm512_add_pd(a, b); }
 inline Floats subtract(Floats a, Floats b) { return _mm512_sub_ps(a, b); }
 inline Doubles subtract(Doubles a, Doubles b) { return _mm512_sub_pd(a, b); }
 inline Floats multiply(Floats a, Floats b) { return _mm512_mul_ps(a, b); }
+inline Floats less_product(Floats total, Floats a, Floats b) {
+    return _mm512_fnmadd_ps(a, b, total);
+}
 inline Doubles multiply(Doubles a, Doubles b) { return _mm512_mul_pd(a, b); }
 inline Ints minimum(Ints a, Ints b) { return _mm512_min_epi32(a, b); }
 inline Floats minimum(Floats a, Floats b) { return _mm512_min_ps(a, b); }

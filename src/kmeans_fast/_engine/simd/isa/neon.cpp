@@ -57,6 +57,9 @@ inline Doubles add(Doubles a, Doubles b) { return {vaddq_f64(a.all, b.all)}; }
 inline Floats subtract(Floats a, Floats b) { return {vsubq_f32(a.all, b.all)}; }
 inline Doubles subtract(Doubles a, Doubles b) { return {vsubq_f64(a.all, b.all)}; }
 inline Floats multiply(Floats a, Floats b) { return {vmulq_f32(a.all, b.all)}; }
+inline Floats less_product(Floats total, Floats a, Floats b) {
+    return {vfmsq_f32(total.all, a.all, b.all)};
+}
 inline Doubles multiply(Doubles a, Doubles b) { return {vmulq_f64(a.all, b.all)}; }
 inline Ints minimum(Ints a, Ints b) { return {vminq_s32(a.all, b.all)}; }
 inline Floats minimum(Floats a, Floats b) { return {vminq_f32(a.all, b.all)}; }

@@ -70,6 +70,10 @@ template <class Value, int count>
 Vector<Value, count> multiply(Vector<Value, count> a, Vector<Value, count> b) {
     return each_lane<Value, count>([&](int i) { return a.lane[i] * b.lane[i]; });
 }
+// Others round this only once, so it serves screens alone, and never the search.
+inline Floats less_product(Floats total, Floats a, Floats b) {
+    return subtract(total, multiply(a, b));
+}
 // a < b ? yes : no, for all three types.
 template <class Value, int count>
 Vector<Value, count> pick_less(Vector<Value, count> a, Vector<Value, count> b,

@@ -21,8 +21,8 @@ ALWAYS_INLINE void fetch_ahead(Ahead& ahead, ptrdiff_t lines) {
 }
 
 // Scores of screen_tiles neighbouring tiles, a point in each lane. A score is a lower bound on a
-// squared distance, less the point's own squared norm.
-template <int bits>
+// squared distance, less the point's own squared norm. Those of heads give no upper bounds.
+template <int bits, bool of_heads>
 class Scores {
   public:
     static constexpr int vectors = screen_tiles * tile_vectors, points = vectors * lanes;
@@ -210,8 +210,11 @@ class Scores {
             UNROLLED
             for (int part = 0; part < vectors; ++part) {
                 const Floats unit = multiply(steps[part], step);
-                Floats score = subtract(square, multiply(unit, to_floats(dots[index][part])));
-                if (bits == 8) {  // Cauchy-Schwarz on the dot product
+                Floats score = less_product(square, unit, to_floats(dots[index][part]));
+                if (of_heads) {
+                    score = less_product(score, residuals[part], length);
+                    score = less_product(score, lengths[part], residual);
+                } else if (bits == 8) {  // Cauchy-Schwarz on the dot product
                     const Floats error =
                         add(multiply(residuals[part], length), multiply(lengths[part], residual));
                     const Floats high = add(score, error);
@@ -222,7 +225,7 @@ class Scores {
                 lowest[part] = index == 0 ? score : minimum(lowest[part], score);
             }
         }
-        for (int part = 0; part < vectors; ++part) {
+        for (int part = 0; !of_heads && part < vectors; ++part) {
             store(run_scores + part * lanes, lowest[part]);
             least_[part] = minimum(least_[part], bits == 8 ? highest[part] : lowest[part]);
         }

@@ -22,7 +22,7 @@ inline float greatest_lane(Floats vector) {
 }
 
 // Finds the nearest centroid, or the candidates for it, for screen_tiles tiles of a bundle.
-template <int bits>
+template <int bits, bool of_heads>
 class TileScreen {
   public:
     TileScreen(const Bundle& bundle, ptrdiff_t tile, const PairCentroids& centroids, PairWork& work)
@@ -74,7 +74,8 @@ class TileScreen {
     }
 
   private:
-    static constexpr int vectors = Scores<bits>::vectors, points = Scores<bits>::points;
+    static constexpr int vectors = Scores<bits, of_heads>::vectors,
+                         points = Scores<bits, of_heads>::points;
     static constexpr ptrdiff_t batch = scored_pairs / points;
 
     ALWAYS_INLINE void tighten_limits() {
@@ -207,7 +208,7 @@ class TileScreen {
         }
     }
 
-    Scores<bits> scores_;
+    Scores<bits, of_heads> scores_;
     const Bundle& bundle_;
     const PairCentroids& centroids_;
     PairWork& work_;
@@ -218,11 +219,11 @@ class TileScreen {
 };
 
 // Visits the bundle's tiles, as many together as the registers hold.
-template <int bits, class Visit>
+template <int bits, bool of_heads = false, class Visit>
 ALWAYS_INLINE void each_screen(const Bundle& bundle, const PairCentroids& centroids, PairWork& work,
                                Visit visit) {
     for (ptrdiff_t tile = 0; tile * tile_points < bundle.row_count; tile += screen_tiles)
-        visit(TileScreen<bits>(bundle, tile, centroids, work));
+        visit(TileScreen<bits, of_heads>(bundle, tile, centroids, work));
 }
 
 // Lists the centroids that the bundle's rows belong to, each once.
@@ -295,20 +296,27 @@ inline ptrdiff_t begin_pass(const Bundle& bundle, const PairCentroids& centroids
     return lines / (passes * (1 + (count - 1) / screen_centroids)) + 1;
 }
 
+// work.gaps as bounds.
+inline const int32_t* whole_gaps(ptrdiff_t count, PairWork& work) {
+    for (ptrdiff_t at = 0; at < count; at += lanes)
+        store(work.candidates + at, to_ints(maximum(load(work.gaps + at), splat(0.0f))));
+    return work.candidates;
+}
+
 // Renews the bounds of the listed centroids from the heads, and keeps those that stay open.
 inline ptrdiff_t close_by_heads(Bundle bundle, const Heads& heads, ptrdiff_t count,
                                 PairWork& work) {
     bundle.tiles = bundle.head_tiles;
     const ptrdiff_t lines = begin_pass(bundle, heads.centroids, count, work);
-    each_screen<8>(bundle, heads.centroids, work,
-                   [&](auto&& screen) { screen.measure_gaps(count, lines); });
+    each_screen<8, true>(bundle, heads.centroids, work,
+                         [&](auto&& screen) { screen.measure_gaps(count, lines); });
+    const int32_t* const wholes = whole_gaps(count, work);
     int32_t* end = work.list;
     for (ptrdiff_t at = 0; at < count; ++at) {
-        const int32_t centroid = work.list[at];
-        const float gap = greatest(work.gaps[at], 0.0f);
+        const int32_t centroid = work.list[at], gap = wholes[at];
         bundle.bounds[centroid] = uint16_t(gap);
         *end = centroid;
-        end += gap < 1;
+        end += gap == 0;
     }
     return end - work.list;
 }
@@ -327,8 +335,9 @@ void screen_bundle(const Bundle& bundle, const PairCentroids& centroids, const H
     }
     const ptrdiff_t lines = begin_pass(bundle, centroids, count, work);
     each_screen<bits>(bundle, centroids, work, [&](auto&& screen) { screen.run(count, lines); });
-    for (ptrdiff_t at = 0; bundle.bounds != nullptr && at < count; ++at)
-        bundle.bounds[work.list[at]] = uint16_t(greatest(work.gaps[at], 0.0f));
+    if (bundle.bounds == nullptr) return;
+    const int32_t* const wholes = whole_gaps(count, work);
+    for (ptrdiff_t at = 0; at < count; ++at) bundle.bounds[work.list[at]] = uint16_t(wholes[at]);
 }
 
 // Reports each row whose label may have to change, with candidates among which its nearest centroid

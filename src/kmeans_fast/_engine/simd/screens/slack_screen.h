@@ -134,7 +134,8 @@ ALWAYS_INLINE void take_run(const int32_t* tile, const SlackCentroids& centroids
         score_centroids<count>(tile, centroids, run + place, words, scores);
         for (int part = 0; part < tile_vectors; ++part) {
             for (int index = 0; index < count; ++index)
-                by_place[place + index][part] = minimum(by_place[place + index][part], scores[index][part]);
+                by_place[place + index][part] =
+                    minimum(by_place[place + index][part], scores[index][part]);
             const Ints low = least_of<count>(scores, part);
             lowest[part] = place == 0 ? low : minimum(lowest[part], low);
         }
@@ -232,16 +233,19 @@ int32_t* screen_rows(const SlackBlock block, const SlackCentroids centroids, con
             for (int part = 0; part < tile_vectors; ++part) {
                 const ptrdiff_t lane = at * tile_points + part * lanes;
                 const Leaders& found = leaders[at][part];
-                store(slacks + lane, proven_slack(squares[at][part], found.best, found.second, centroids));
+                store(slacks + lane,
+                      proven_slack(squares[at][part], found.best, found.second, centroids));
                 // A float is positive exactly if its bits are, read as an integer.
                 const Ints winner = pick_less(splat(int32_t(0)), load_ints(slacks + lane),
                                               found.place, splat(untold));
                 store(winners + start + lane, winner);
                 same |= equal_bits(winner, load_ints(labels + lane)) << part * lanes;
             }
-            differing = append_lanes(differing, same ^ all_lanes, int32_t(start + at * tile_points));
+            differing =
+                append_lanes(differing, same ^ all_lanes, int32_t(start + at * tile_points));
         }
-        for (ptrdiff_t at = 0; at < tiles * tile_points; ++at) block.slack[open[start + at]] = slacks[at];
+        for (ptrdiff_t at = 0; at < tiles * tile_points; ++at)
+            block.slack[open[start + at]] = slacks[at];
     }
     return differing;
 }
