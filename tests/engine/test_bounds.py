@@ -12,7 +12,7 @@ from rounds import STRATEGIES, assert_labels_follow
 from kmeans_fast._engine import gauge_plan
 
 SCREENS = STRATEGIES[1:]
-ESTIMATING = STRATEGIES[2:]
+ESTIMATING = STRATEGIES[3:]
 ROWS = 512
 
 
@@ -243,15 +243,15 @@ def test_close_candidates_are_measured_in_the_order_of_the_contract(width):
     assert_labels_follow(points, [centroids], STRATEGIES)
 
 
-def test_float32_contests_allow_for_the_rounding_of_a_centroid():
+def test_float32_copies_allow_for_the_rounding_of_a_centroid():
     rng = np.random.default_rng(0)
     points = (1000 + rng.normal(size=(ROWS, 16)) / 100).astype(np.float32)
     centroids = 1000 + rng.normal(size=16) / 100 + rng.normal(size=(8, 16)) * 3e-5
-    assert_labels_follow(points, [centroids], ["pairs8"])
+    assert_labels_follow(points, [centroids], ["pairs8", "direct"])
 
 
 @pytest.mark.parametrize("length", [1, 1e-21, 2.0**64], ids=["sums", "underflow", "overflow"])
-def test_float32_contests_allow_for(length):
+def test_float32_copies_allow_for(length):
     """The centroids are exact in float32, and nearly as far from every point."""
     rng = np.random.default_rng(0)
     points = (rng.normal(size=(ROWS, 64)) * length * 1e-7).astype(np.float32)
@@ -259,4 +259,4 @@ def test_float32_contests_allow_for(length):
     centroids = directions * length / np.linalg.norm(directions, axis=1, keepdims=True)
     if length < 1:
         points *= 1e4
-    assert_labels_follow(points, [centroids.astype(np.float32)], ["pairs8"])
+    assert_labels_follow(points, [centroids.astype(np.float32)], ["pairs8", "direct"])

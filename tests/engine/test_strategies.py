@@ -10,7 +10,7 @@ from checks import INSTRUCTION_SETS, assert_same_bits, instruction_set
 from hard_data import KINDS, STARTS, STRATEGY_SHAPES, case, cases, start_from
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rounds import STRATEGIES, assert_labels_follow, chosen_for, new_sums
+from rounds import HEAD_COLUMNS, STRATEGIES, assert_labels_follow, chosen_for, new_sums
 
 from kmeans_fast import _engine
 
@@ -196,7 +196,8 @@ def patches(rng, rows, columns):
         ("pairs8", embeddings, (1301, 256, 70)),
         ("pairs16", remote, (9001, 24, 100)),
         ("pairs16", patches, (2301, 90, 100)),
-        ("pairs", embeddings, (40_001, 130, 4)),
+        ("direct", embeddings, (40_001, 130, 4)),
+        ("pairs", embeddings, (40_001, 129, 4)),
         ("pairs", remote, (80_001, 70, 4)),
     ],
 )
@@ -243,6 +244,7 @@ def test_heads_are_chosen_where_a_few_axes_tell_the_centroids_apart(spectrum, re
 @pytest.mark.parametrize(("width", "count"), [(1, 500), (33, 1), (33, 300), (700, 40)])
 @pytest.mark.parametrize("row_bytes", [_engine.LEAST_ROW_BYTES, 300])
 def test_a_shard_keeps_no_more_than_it_says(strategy, width, count, row_bytes):
+    width = max(width, HEAD_COLUMNS) if strategy == "direct" else width
     points = np.random.default_rng(0).normal(size=(640, width))
     shard = _engine.Shard(True, row_bytes * len(points), strategy=strategy)
     with _engine.Team(1) as team:
@@ -256,7 +258,7 @@ def test_a_shard_keeps_no_more_than_it_says(strategy, width, count, row_bytes):
 @pytest.mark.parametrize("rows", [3, 200])
 def test_a_shard_tells_whether_any_round_had_a_tie(strategy, rows):
     rng = np.random.default_rng(0)
-    points, centroids = rng.normal(size=(rows, 9)), rng.normal(size=(5, 9))
+    points, centroids = rng.normal(size=(rows, 19)), rng.normal(size=(5, 19))
     shard, told = _engine.Shard(True, strategy=strategy), []
     with _engine.Team(1) as team:
         for number in range(4):

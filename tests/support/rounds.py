@@ -7,8 +7,8 @@ from checks import INSTRUCTION_SETS, instruction_set
 from kmeans_fast import _engine
 from kmeans_fast._sources import Block, MemorySource
 
-STRATEGIES = ["plain", "slack", "pairs8", "pairs16", "heads"]
-# Narrower rows have no heads.
+STRATEGIES = ["plain", "slack", "direct", "pairs8", "pairs16", "heads"]
+# Narrower rows have no heads, and are not measured as they lie.
 HEAD_COLUMNS = 16
 
 
@@ -38,7 +38,9 @@ def assert_labels_follow(points, path, strategies, budgets=(None,), guesses=None
     for name in INSTRUCTION_SETS:
         with instruction_set(name), _engine.Team(1) as team:
             for strategy in strategies:
-                shaped = widened if strategy == "heads" else np.asarray
+                if strategy == "direct" and points.itemsize == 1:
+                    continue
+                shaped = widened if strategy in ("heads", "direct") else np.asarray
                 for budget in budgets:
                     shard = _engine.Shard(len(path) > 1, budget, strategy=strategy)
                     shard.suggest(guesses)

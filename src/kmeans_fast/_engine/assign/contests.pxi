@@ -1,7 +1,7 @@
 # What the pair screen reports of a block: rows with a new winner, and rows with several candidates.
 # Those wait until their values have been fetched, and are then measured: first in float32, if
 # that is their type, and then those that are still close in float64.
-# Uses: simd/kernels, base/buffers, base/rows, base/distances, assign/strategy
+# Uses: simd/kernels, base/rows, base/distances, assign/floats, assign/strategy
 
 # The queue is emptied when it holds this many numbers. A longer one outlasts the cache.
 cdef Py_ssize_t QUEUED_NUMBERS = 512
@@ -10,7 +10,7 @@ cdef Py_ssize_t QUEUED_NUMBERS = 512
 cdef struct Contests:
     const Round* round
     const float* drifts
-    const float* floats  # the centroids as narrow_centroid leaves them, or NULL
+    void* floats  # FloatCentroids, or NULL
     Py_ssize_t first  # The block's first place, which changes count rows from.
     Py_ssize_t bundle  # the first place of the bundle that is being screened
     const int32_t* order  # the row in each place, or NULL for the place itself
@@ -69,39 +69,19 @@ cdef void enter_contest(
             settle_contests(contests)
 
 
-cdef inline Py_ssize_t narrow_size(Py_ssize_t width) noexcept nogil:
-    return round_up(width + 1, tile_points)
-
-
-cdef void narrow_centroid(
-    const double* centroid, Py_ssize_t width, float* floats, double* space
-) noexcept nogil:
-    """Its values in float32, and after them how far that moved it, and what underflow may hide."""
-    cdef Py_ssize_t column
-    for column in range(width):
-        floats[column] = <float>min(max(centroid[column], -1e38), 1e38)
-    kernels.widen_floats(floats, width, space)
-    cdef double moved = sqrt(kernels.rough_distance(centroid, space, width))
-    floats[width] = <float>(1.001 * moved + 1e-19) if moved < 1e38 else INFINITY
-
-
 cdef Py_ssize_t keep_close(
-    const Contests* contests, Py_ssize_t row, int32_t* candidates, Py_ssize_t count
+    FloatCentroids floats, const float* point, int32_t* candidates, Py_ssize_t count, double* lowers
 ) noexcept nogil:
     """Drop the candidates that float32 rules out, and return how many are left."""
-    cdef Py_ssize_t at, kept = 0, width = contests.round.points.width
-    cdef const float* point = <const float*>contests.round.points.data + row * width
-    cdef const float* centroid
-    cdef double length, upper = INFINITY, share = (width + 8) / 16777216.0
+    cdef Py_ssize_t at, kept = 0
+    cdef double length, upper = INFINITY
     for at in range(count):
-        centroid = contests.floats + candidates[at] * narrow_size(width)
-        length = sqrt(<double>kernels.float_distance(point, centroid, width))
-        upper = min(upper, length * (1 + share) + centroid[width])
-        # A sum that has overflowed tells only that the distance is long.
-        contests.roughs[at] = min(length, 1e19) * (1 - share) - centroid[width]
+        length = sqrt(kernels.float_distance(point, floats.row(candidates[at]), floats.width))
+        lowers[at] = floats.lower(length, floats.error(candidates[at]))
+        upper = min(upper, floats.upper(length, floats.error(candidates[at])))
     for at in range(count):
         candidates[kept] = candidates[at]
-        kept += not contests.roughs[at] > upper
+        kept += not lowers[at] > upper
     return kept
 
 
@@ -118,7 +98,13 @@ cdef void settle_contests(Contests* contests) noexcept nogil:
             prefetch_row(&round.points, row_in(contests.order, contests.first + following[0]))
         row, count, winner = row_in(contests.order, place), entry[1], 0
         if contests.floats != NULL:
-            count = keep_close(contests, row, entry + 2, count)
+            count = keep_close(
+                <FloatCentroids>contests.floats,
+                <const float*>round.points.data + row * round.points.width,
+                entry + 2,
+                count,
+                contests.roughs,
+            )
         if count > 1:
             point = read_rows(&round.points, row, 1, contests.row)
             winner = nearest_among(

@@ -38,12 +38,18 @@ cdef class Gauge:
     cdef double tiny  # covers underflow, in float32 and in the contract's distance
 
     cdef inline float above(self, double square) noexcept nogil:
-        """At least (1 + MARGIN) times the length whose square was computed."""
-        return <float>(sqrt(square) * self.scale * (1 + 2 * MARGIN) + self.tiny)
+        return self.above_length(sqrt(square))
 
     cdef inline float below(self, double square) noexcept nogil:
+        return self.below_length(sqrt(square))
+
+    cdef inline float above_length(self, double length) noexcept nogil:
+        """At least (1 + MARGIN) times the true length, of which this is a rough one."""
+        return <float>(length * self.scale * (1 + 2 * MARGIN) + self.tiny)
+
+    cdef inline float below_length(self, double length) noexcept nogil:
         """At most (1 - MARGIN) times that length; it may be negative."""
-        return <float>min(sqrt(square) * self.scale * (1 - 2 * MARGIN) - self.tiny, 1e30)
+        return <float>min(length * self.scale * (1 - 2 * MARGIN) - self.tiny, 1e30)
 
     cdef inline const double* origin(self, Py_ssize_t index, Py_ssize_t width) noexcept nogil:
         return <const double*>self.centre.data + index * width

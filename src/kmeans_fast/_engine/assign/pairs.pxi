@@ -3,7 +3,7 @@
 # sorted by them, so that a bundle of neighbouring ones is near the same few centroids, and each
 # bundle keeps a uint16 bound for each centroid (Elkan 2003 keeps one for each row).
 # Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team,
-#   assign/gauge, assign/strategy, assign/contests, assign/places, assign/heads
+#   assign/gauge, assign/floats, assign/strategy, assign/contests, assign/places, assign/heads
 
 cdef float LARGEST_BOUND = 65535
 # A larger bundle shares its bounds among more rows: they take less memory, and rule out less.
@@ -56,7 +56,7 @@ cdef class Pairs(Screening):
     cdef Places places
     cdef HeadStore heads  # or None
     cdef Buffer records, losses, whole_drifts  # see PairCentroids; for each origin
-    cdef Buffer floats  # the centroids, for the contests of float32 rows in 8 bits; or None
+    cdef FloatCentroids floats  # for the contests that 8 bits leave; or None
     cdef Buffer placed_centroids  # during the first round with bounds
     cdef Buffer tiles, uppers, bounds
     cdef Part lists, listed, scores, finalist_scores, pairs, rivals, starts, stretches
@@ -108,8 +108,8 @@ cdef class Pairs(Screening):
         self.begin(round, gauge)
         self.width, self.count, self.bits = round.points.width, round.centroids.count, bits
         self.records = new_records(gauge.origin_count, self.count, self.width, bits)
-        if bits == 8 and round.points.item_size == 4:
-            self.floats = Buffer(4 * self.count * narrow_size(self.width))
+        if bits == 8:
+            self.floats = FloatCentroids.for_rows(&round.points, self.count)
         self.losses = Buffer(4 * gauge.origin_count)
         self.whole_drifts = Buffer(2 * round_up(self.count + 1, tile_points), True)
         self.places, self.bundle_rows = places, most_screened
@@ -192,12 +192,7 @@ cdef class Pairs(Screening):
         cdef PairCentroids table
         cdef int32_t* tile = <int32_t*>(scratch + self.column_bytes())
         for at in range(count if self.floats is not None else 0):
-            narrow_centroid(
-                read_rows(centroids, indices[at], 1, NULL),
-                self.width,
-                <float*>self.floats.data + indices[at] * narrow_size(self.width),
-                <double*>scratch,
-            )
+            self.floats.take(centroids, indices[at], <double*>scratch)
         for at in range(count, tile_points):
             indices[at] = indices[count - 1]
         for origin in range(self.gauge.origin_count):
@@ -243,7 +238,7 @@ cdef class Pairs(Screening):
             <double*>(scratch + self.roughs),
         )
         if self.floats is not None:
-            contests.floats = <const float*>self.floats.data
+            contests.floats = <void*>self.floats
         cdef Heads head_table
         cdef const Heads* heads = NULL
         if self.heads is not None:

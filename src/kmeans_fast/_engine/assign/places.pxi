@@ -14,7 +14,7 @@ cdef inline int32_t guess_of(const Round* round, Py_ssize_t row) noexcept nogil:
 
 
 cdef object clusters_in_turn(const Round* round, Py_ssize_t bundle_rows, Team team):
-    """The labels, as int32. A bundle spans several, so those near one pivot come together."""
+    """The int32 labels. A bundle spans several, so those near one pivot come together."""
     cdef Py_ssize_t at, count = round.centroids.count, size = 8 * round.centroids.width
     cdef Gauge pivots = Gauge.__new__(Gauge)
     pivots.origin_count = <Py_ssize_t>sqrt(<double>count)

@@ -1,6 +1,7 @@
 # Which strategy suits a shard: by its shape and by a probe of a few of its rows.
 # Uses: simd/kernels, base/buffers, base/team, assign/gauge, assign/origins, assign/strategy,
-#   assign/plain, assign/slack, assign/places, assign/head_probe, assign/pairs, assign/probe
+#   assign/plain, assign/slack, assign/direct, assign/places, assign/head_probe, assign/pairs,
+#   assign/probe
 
 # With fewer rows, packing the centroids costs more than measuring every distance.
 cdef Py_ssize_t LEAST_SCREENED_ROWS = 32
@@ -40,6 +41,8 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     cdef Py_ssize_t rows = round.points.count
     if name == "plain" or (name is None and (rows < LEAST_SCREENED_ROWS or width > WIDEST_SLACK)):
         return Plain.__new__(Plain)
+    if name is None and suits_direct(round):
+        name = "direct"
     if name is None and (width > WIDEST_PAIRS or count > MOST_PAIR_CENTROIDS):
         name = "slack"
     cdef bint probes = name is None and <double>rows * count * width >= LEAST_PROBED_PRODUCTS
@@ -53,7 +56,8 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     if name is None and terms.is_reused and not (is_large or gauge.origin_count > 1):
         name = "slack"
     # Bundles need labels to be sorted by, and the first means are a fairer probe than a start.
-    cdef bint is_opening = terms.is_reused and round.guesses == NULL and name != "slack"
+    cdef bint is_opening = terms.is_reused and round.guesses == NULL
+    is_opening &= name not in ("slack", "direct")
     is_opening &= count > MOST_UNSORTED_CENTROIDS or not probes
     terms.is_reused &= not is_opening
     if name is None:
@@ -69,8 +73,8 @@ cdef Strategy new_screen(
     const Round* round, Gauge gauge, name, Strategy opening, Terms terms, Team team
 ):
     cdef Slack slack
-    if name == "slack":
-        slack = Slack.__new__(Slack)
+    if name in ("slack", "direct"):
+        slack = Slack() if name == "slack" else Direct()
         has_room = terms.row_budget >= 4 + 2 * round.points.width
         slack.allocate(round, gauge, terms.is_reused and has_room)
         return slack

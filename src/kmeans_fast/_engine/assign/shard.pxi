@@ -20,8 +20,8 @@ cdef class Shard:
     `reused`: more rounds may follow the first, so bounds and a packed copy are worth keeping.
     `budget`: the most bytes to keep for the rows; LEAST_ROW_BYTES a row are kept in any case.
     `reads_are_dear`: prefer bounds that leave rows unread. `strategy` overrides the selection:
-    "plain", "slack", "pairs8", "pairs16" or "heads". A shard pickles, and copy.deepcopy shares
-    its packed rows. After an exception it is of no more use.
+    "plain", "slack", "direct", "pairs8", "pairs16" or "heads". A shard pickles, and copy.deepcopy
+    shares its packed rows. After an exception it is of no more use.
     """
     cdef readonly bint has_tied  # whether a label, in any round, may have hung on the indices
     cdef bint reused, reads_are_dear

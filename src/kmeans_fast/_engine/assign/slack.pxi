@@ -8,7 +8,6 @@ cdef double HOPELESS_SHARE = 0.8
 cdef Py_ssize_t TRIAL_ROWS = 64
 
 
-@cython.final
 cdef class Slack(Screening):
     cdef Buffer slack, packed, tiled_centre
     cdef Buffer coordinates, biases, far_norms, step_space
@@ -46,7 +45,7 @@ cdef class Slack(Screening):
         self.biases = Buffer(4 * padded_count)
         for index in range(padded_count):
             (<int32_t*>self.biases.data)[index] = NO_SCORE
-        self.far_norms = Buffer(4 * round.centroids.count)
+        self.far_norms = Buffer(4 * round.centroids.count, True)
         self.count = round.centroids.count
         self.step_space = Buffer(4 * (max(self.count, <Py_ssize_t>least_steps) + 1), True)
         return 0
@@ -135,9 +134,6 @@ cdef class Slack(Screening):
     ) noexcept nogil:
         cdef SlackBlock block = self.block_at(round, first)
         cdef int32_t* open = <int32_t*>(scratch + self.open)
-        cdef int32_t* work = <int32_t*>(scratch + self.work)
-        cdef int16_t* packed = <int16_t*>(scratch + self.fresh)
-        cdef double* tile = <double*>(scratch + self.tile)
         cdef Py_ssize_t row, open_count = count
         if round.is_first:
             memset(block.slack, 0, 4 * round_up(count, tile_points))
@@ -147,16 +143,35 @@ cdef class Slack(Screening):
             open_count = self.wear(&block, count, open)
             if open_count == 0:
                 return 0
+        count = self.renew(round, first, count, open, open_count, scratch, changes)
+        return self.settle(
+            round, first, changes, count, <Change*>(scratch + self.work),
+            <double*>(scratch + self.tile),
+        )
+
+    cdef Py_ssize_t renew(
+        self,
+        const Round* round,
+        Py_ssize_t first,
+        Py_ssize_t count,
+        int32_t* open,
+        Py_ssize_t open_count,
+        char* scratch,
+        Change* changes,
+    ) noexcept nogil:
+        """Find the open rows' slack. List those whose label changes, or is untold."""
+        cdef SlackBlock block = self.block_at(round, first)
+        cdef int16_t* packed = <int16_t*>(scratch + self.fresh)
         # Vectors run past a block's last row. While the next block is being packed, they must not.
         if round.is_first or not self.keeps_packed:
-            self.pack(round, first, open, open_count, packed, tile)
+            self.pack(round, first, open, open_count, packed, <double*>(scratch + self.tile))
             if self.keeps_packed:
                 memcpy(self.packed.data + 2 * first * self.width, packed, 2 * count * self.width)
         else:
             packed = <int16_t*>self.packed.data + first * self.width
         block.packed = packed
-        count = self.screen(round, &block, open, open_count, work, changes)
-        return self.settle(round, first, changes, count, <Change*>work, tile)
+        cdef int32_t* work = <int32_t*>(scratch + self.work)
+        return self.screen(round, &block, open, open_count, work, changes)
 
     cdef Py_ssize_t screen(
         self,

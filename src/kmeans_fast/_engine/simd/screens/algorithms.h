@@ -30,6 +30,8 @@ constexpr Kernels kernels_named(const char* name) {
     table.survey_floats = survey_floats;
     table.rough_distance = rough_distance<double>;
     table.float_distance = rough_distance<float>;
+    table.double_table = rough_table<double>;
+    table.float_table = rough_table<float>;
     table.tile_nearest = tile_nearest;
     table.tile_distances = tile_distances;
     table.price_tile = price_tile;

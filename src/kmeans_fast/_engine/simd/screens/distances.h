@@ -4,6 +4,16 @@
 
 #include "common.h"
 
+// The last vector of a row of at least one, but for the columns before `column`.
+template <class Value>
+ALWAYS_INLINE auto last_gaps(const Value* first, const Value* second, ptrdiff_t column,
+                             ptrdiff_t width) {
+    static constexpr Value places[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const ptrdiff_t last = width - vector_bytes / ptrdiff_t(sizeof(Value));
+    return pick_less(load(places), splat(Value(column - last)), splat(Value(0)),
+                     subtract(load(first + last), load(second + last)));
+}
+
 // Sums in another order, and so is within a factor 1 ± (width + 3) / 2^53 of the true value only;
 // in float32, 2^24.
 template <class Value>
@@ -11,23 +21,75 @@ Value rough_distance(const Value* first, const Value* second, ptrdiff_t width) {
     constexpr int count = vector_bytes / sizeof(Value);
     ptrdiff_t column = 0;
     Value total = 0;
-    if (width >= 2 * count) {
-        decltype(splat(total)) totals[4] = {splat(total), splat(total), splat(total), splat(total)};
-        const auto take = [&](auto& part) {
-            const auto gap = subtract(load(first + column), load(second + column));
-            part = add(part, multiply(gap, gap));
-            column += count;
-        };
-        while (column + 4 * count <= width)
-            for (int part = 0; part < 4; ++part) take(totals[part]);
-        while (column + count <= width) take(totals[0]);
-        total = sum_of_lanes<Value>(add(add(totals[0], totals[1]), add(totals[2], totals[3])));
+    if (width < 2 * count) {
+        for (; column < width; ++column)
+            total += (first[column] - second[column]) * (first[column] - second[column]);
+        return total;
     }
-    for (; column < width; ++column) {
-        const Value gap = first[column] - second[column];
-        total += gap * gap;
+    decltype(splat(total)) totals[4] = {splat(total), splat(total), splat(total), splat(total)};
+    const auto take = [&](auto& part, auto gap) {
+        part = add(part, multiply(gap, gap));
+        column += count;
+    };
+    const auto gaps = [&] { return subtract(load(first + column), load(second + column)); };
+    while (column + 4 * count <= width)
+        for (int part = 0; part < 4; ++part) take(totals[part], gaps());
+    while (column + count <= width) take(totals[0], gaps());
+    if (column < width) take(totals[1], last_gaps(first, second, column, width));
+    return sum_of_lanes<Value>(add(add(totals[0], totals[1]), add(totals[2], totals[3])));
+}
+
+// From one row to so many centroids, while another row is fetched.
+template <int count, class Value>
+ALWAYS_INLINE void rough_squares(const Value* row, const Value* ahead, const Value* centroids,
+                                 ptrdiff_t width, ptrdiff_t stride, double* squares) {
+    constexpr int step = vector_bytes / sizeof(Value);
+    const ptrdiff_t whole = (width - 1) / step * step;
+    decltype(splat(Value(0))) totals[count];
+    for (int index = 0; index < count; ++index) {
+        const auto gap = last_gaps(row, centroids + index * stride, whole, width);
+        totals[index] = multiply(gap, gap);
     }
-    return total;
+    for (ptrdiff_t column = 0; column < whole; column += step) {
+        prefetch_near(ahead + column);
+        for (int index = 0; index < count; ++index) {
+            const auto gap =
+                subtract(load(row + column), load(centroids + index * stride + column));
+            totals[index] = add(totals[index], multiply(gap, gap));
+        }
+    }
+    prefetch_near(ahead + width - 1);
+    for (int index = 0; index < count; ++index) squares[index] = sum_of_lanes<Value>(totals[index]);
+}
+
+// Fills squares[listed row][centroid] as rough_distance would. Rows have 16 columns or more, and
+// float32 centroids are padded to whole tiles.
+template <class Value>
+void rough_table(const Value* points, const int32_t* rows, ptrdiff_t row_count,
+                 const Value* centroids, ptrdiff_t count, ptrdiff_t width, double* squares) {
+    const ptrdiff_t stride = sizeof(Value) == 4 ? round_up(width, tile_points) : width;
+    const ptrdiff_t lead = 1 + 4096 / (width * ptrdiff_t(sizeof(Value)));
+    for (ptrdiff_t at = 0; at < row_count; ++at) {
+        const Value* const row = points + rows[at] * width;
+        const Value* const ahead = points + rows[least(at + lead, row_count - 1)] * width;
+        for (ptrdiff_t first = 0; first < count; first += 4) {
+            const Value* const table = centroids + first * stride;
+            double* const found = squares + at * count + first;
+            switch (count - first) {
+                case 1:
+                    rough_squares<1>(row, ahead, table, width, stride, found);
+                    break;
+                case 2:
+                    rough_squares<2>(row, ahead, table, width, stride, found);
+                    break;
+                case 3:
+                    rough_squares<3>(row, ahead, table, width, stride, found);
+                    break;
+                default:
+                    rough_squares<4>(row, ahead, table, width, stride, found);
+            }
+        }
+    }
 }
 
 // Two vectors of points against some centroids: enough separate sums to hide an addition's latency.

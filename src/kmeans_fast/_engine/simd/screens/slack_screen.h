@@ -156,10 +156,10 @@ ALWAYS_INLINE void find_leaders(const int32_t* tile, const SlackCentroids& centr
             by_place[place][part] = splat(above_any_score);
     }
     constexpr int half = run_centroids / 2;
-    ptrdiff_t run = 0;
-    for (; run + half < centroids.count; run += run_centroids)
+    const ptrdiff_t whole = (centroids.count + half - 1) / run_centroids * run_centroids;
+    if (whole < centroids.count) take_run<half>(tile, centroids, whole, words, by_place, runs);
+    for (ptrdiff_t run = 0; run < whole; run += run_centroids)
         take_run<run_centroids>(tile, centroids, run, words, by_place, runs);
-    if (run < centroids.count) take_run<half>(tile, centroids, run, words, by_place, runs);
     for (int part = 0; part < tile_vectors; ++part) {
         leaders[part].start();
         UNROLLED

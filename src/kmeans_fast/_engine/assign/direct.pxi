@@ -1,0 +1,85 @@
+# The slack, for a few centroids in many columns. Open rows are measured as they lie, which takes
+# no longer than reading them, so a packed copy would never earn its making.
+# Uses: simd/kernels, base/rows, base/scratch, assign/gauge, assign/floats, assign/strategy,
+#   assign/slack
+
+# Beyond these, the rows' packed copy pays: the bytes of the centroids in one column, and the fewest
+# columns for none and for each.
+cdef Py_ssize_t MOST_DIRECT_BYTES = 32
+cdef Py_ssize_t LEAST_DIRECT_WIDTH = 30, DIRECT_CENTROID_COLUMNS = 25
+
+
+cdef bint suits_direct(const Round* round) noexcept:
+    cdef Py_ssize_t count = round.centroids.count, item_size = round.points.item_size
+    cdef Py_ssize_t least_width = LEAST_DIRECT_WIDTH + DIRECT_CENTROID_COLUMNS * count
+    if item_size == 1 or count * item_size > MOST_DIRECT_BYTES:
+        return False
+    return least_width <= round.points.width <= WIDEST_FLOATS
+
+
+@cython.final
+cdef class Direct(Slack):
+    cdef FloatCentroids floats  # or None
+    cdef Part squares
+
+    cdef int allocate(self, const Round* round, Gauge gauge, bint keeps_packed) except -1:
+        if round.points.item_size == 1 or round.points.width < tile_points:
+            raise ValueError("only wide rows of floats can be measured as they lie")
+        self.floats = FloatCentroids.for_rows(&round.points, round.centroids.count)
+        return Slack.allocate(self, round, gauge, False)
+
+    cdef void lay_out(self, const Round* round, Layout* layout) noexcept:
+        Slack.lay_out(self, round, layout)
+        self.squares = add_part(layout, 8 * round.block_rows * self.count)
+
+    cdef Py_ssize_t packing_bytes(self) noexcept:
+        return 8 * self.width
+
+    cdef void pack_centroids(
+        self, const Rows* centroids, ptrdiff_t* indices, Py_ssize_t count, char* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t at
+        for at in range(count if self.floats is not None else 0):
+            self.floats.take(centroids, indices[at], <double*>scratch)
+
+    cdef Py_ssize_t renew(
+        self,
+        const Round* round,
+        Py_ssize_t first,
+        Py_ssize_t count,
+        int32_t* open,
+        Py_ssize_t open_count,
+        char* scratch,
+        Change* changes,
+    ) noexcept nogil:
+        cdef Py_ssize_t at, index, found = 0, total = self.count, width = self.width
+        cdef const char* rows = round.points.data + first * width * round.points.item_size
+        cdef double* squares = <double*>(scratch + self.squares)
+        cdef double best, second, error = 0
+        if self.floats is None:
+            kernels.double_table(
+                <const double*>rows, open, open_count, <const double*>round.centroids.data, total,
+                width, squares,
+            )
+        else:
+            kernels.float_table(
+                <const float*>rows, open, open_count, self.floats.row(0), total, width, squares
+            )
+            for index in range(total):
+                error = max(error, self.floats.error(index))
+        cdef float slack
+        cdef int32_t winner
+        for at in range(open_count):
+            winner, best, second = 0, squares[0], INFINITY
+            for index in range(1, total):
+                winner += (squares[index] < best) * (<int32_t>index - winner)
+                second, best = min(second, max(best, squares[index])), min(best, squares[index])
+            best, second = sqrt(best), sqrt(second)
+            if self.floats is not None:
+                best, second = self.floats.upper(best, error), self.floats.lower(second, error)
+            slack = self.gauge.below_length(second) - self.gauge.above_length(best)
+            (<float*>self.slack.data)[first + open[at]] = slack
+            changes[found] = Change(open[at], winner if slack > 0 else <int32_t>untold)
+            found += changes[found].label != round.labels[first + open[at]]
+            squares += total
+        return found
