@@ -25,35 +25,29 @@ class Profile(NamedTuple):
     survey: float
     first_round: float
     later_rounds: float
-    updates: float
     serial: float
-    rounds: int
+    later_serial: float
     strategy: str
 
 
 def profile_once(points: np.ndarray, start: np.ndarray, iterations: int, threads: int) -> Profile:
     """The steps of k_means, with a clock between them."""
-    from kmeans_fast._engine import Shard, Sums, Team, update
+    from kmeans_fast._engine import Shard, Sums, Team
     from kmeans_fast._sources import Block, MemorySource
     from kmeans_fast._start import Given
 
-    marks = [time.perf_counter()]
+    marks = [(time.perf_counter(), 0.0)]
     with Team(threads) as team:
         source = MemorySource(Block(points, None, 0), False, team)
         centroids = Given(start, "centroids").checked(source)
         shard, sums = Shard(True), Sums(source.summary.grid(), *centroids.shape)
-        marks.append(time.perf_counter())
-        for _ in range(iterations):
-            shard.assign(points, None, centroids, sums, team)
-            marks.append(time.perf_counter())
-            changed = update(sums, centroids, False, team)
-            marks.append(time.perf_counter())
-            if not changed:
-                break
-        shared = team.shared_seconds
-    steps, total = np.diff(marks), marks[-1] - marks[0]
-    phases = steps[0], steps[1], steps[3::2].sum(), steps[2::2].sum()
-    return Profile(total, *phases, total - shared, len(steps) // 2, shard.strategy_in_use)
+        marks.append((time.perf_counter(), team.shared_seconds))
+        for rounds in (1, iterations - 1):
+            shard.run_rounds(points, None, centroids, sums, False, team, rounds)
+            marks.append((time.perf_counter(), team.shared_seconds))
+    steps, shared = np.diff(marks, axis=0).T
+    serial = steps - shared
+    return Profile(steps.sum(), *steps, serial.sum(), serial[-1], shard.strategy_in_use)
 
 
 def profile(points: np.ndarray, start: np.ndarray, iterations: int, threads: int) -> Profile:
@@ -68,20 +62,21 @@ def main() -> None:
     print_head(
         f"Milliseconds, from the quickest of {RUNS} runs. Serial is the time outside jobs that "
         "threads shared; its share is of the time on one thread.",
-        *("workload", "strategy", "rounds", "survey", "first round", "later rounds", "updates"),
-        *("serial", "serial share", f"Amdahl's limit on {MANY_CORES} cores"),
+        *("workload", "strategy", "first pass", "first round", "later rounds", "serial"),
+        *("serial share", "of the later rounds", f"Amdahl's limit on {MANY_CORES} cores"),
     )
     with Worker(options.threads, options.avx2) as worker:
         for name in options.workloads:
             workload = load(name)
             found = worker.run(profile, *workload, options.threads)
-            share = min(1, found.serial / worker.run(profile, *workload, 1).total)
+            alone = worker.run(profile, *workload, 1)
+            share = min(1, found.serial / alone.total)
             print_row(
                 name,
                 found.strategy,
-                found.rounds,
-                *map(milliseconds, found[1:6]),
+                *map(milliseconds, found[1:5]),
                 f"{share:.1%}",
+                f"{min(1, found.later_serial / alone.later_rounds):.1%}",
                 f"{1 / (share + (1 - share) / MANY_CORES):.0f}×",
             )
 

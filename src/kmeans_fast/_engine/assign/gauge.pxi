@@ -23,10 +23,14 @@ cdef inline Py_ssize_t probe_size(Py_ssize_t count) noexcept nogil:
 
 cdef double bulk_limit(const double* squares, Py_ssize_t count, double* space) noexcept nogil:
     """The largest square within the bulk."""
-    cdef Py_ssize_t bulk = <Py_ssize_t>(BULK_SHARE * (count - 1))
-    memcpy(space, squares, 8 * count)
-    nth_element(space, space + bulk, space + count)
-    return space[bulk]
+    cdef Py_ssize_t at, place, beyond = count - 1 - <Py_ssize_t>(BULK_SHARE * (count - 1))
+    memset(space, 0, 8 * (beyond + 1))  # The few largest, in rising order.
+    for at in range(count):
+        if squares[at] > space[0]:
+            for place in range(beyond):
+                space[place] = min(max(space[place], squares[at]), space[place + 1])
+            space[beyond] = max(space[beyond], squares[at])
+    return space[0]
 
 
 @cython.final

@@ -27,15 +27,15 @@ cdef Gauge gauge_of_groups(const Rows* points, Py_ssize_t most):
     cdef const double* leading
     cdef const double* row
     cdef double square
+    cdef Py_ssize_t earlier
     for group in range(most):
         leading = read_rows(points, probed_row(leader, points.count), 1, rows)
         for at in range(count):
             row = read_rows(points, probed_row(at, points.count), 1, rows + width)
             square = kernels.rough_distance(row, leading, width)
-            if group == 0 or square < squares[at]:
-                squares[at], groups[group * count + at] = square, group
-            else:
-                groups[group * count + at] = groups[(group - 1) * count + at]
+            earlier = groups[max(group - 1, 0) * count + at]
+            groups[group * count + at] = earlier + (square < squares[at]) * (group - earlier)
+            squares[at] = min(square, squares[at]) if group else square
         limits[group] = bulk_limit(squares, count, squares + count)
         for at in range(count):
             if squares[at] == limits[group]:

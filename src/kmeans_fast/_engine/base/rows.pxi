@@ -57,7 +57,7 @@ cdef inline void prefetch_row(const Rows* rows, Py_ssize_t row) noexcept nogil:
 cdef inline Py_ssize_t probed_row(Py_ssize_t index, Py_ssize_t count) noexcept nogil:
     """Steps by the golden ratio, which cannot fall in with a period in the data."""
     cdef double turns = index * 0.6180339887498949
-    return <Py_ssize_t>((turns - floor(turns)) * count)
+    return <Py_ssize_t>((turns - <Py_ssize_t>turns) * count)
 
 
 cdef inline double value_at(const Rows* rows, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
