@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
-# cython: freethreading_compatible=True, binding=False
+# cython: freethreading_compatible=True, binding=False, auto_pickle=False
 """Assign and update, in typed loops without the GIL. Each included file has one job."""
 
 cimport cython
@@ -17,6 +17,8 @@ from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 import numpy as np
+
+ctypedef Py_ssize_t Index
 
 # Headers are named in angle brackets, or Cython would compile a second copy of each.
 # From the bottom up. Each file names those that it uses, and tools/check_layers.py checks them.

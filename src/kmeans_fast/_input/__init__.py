@@ -14,31 +14,3 @@ from .matrix import as_matrix
 from .names import Names, check_alike, check_columns, column_names
 from .sizes import Limits, Sizes, as_sizes, refuse_sizes_outside_memory
 from .weights import as_weights, check_weight_count, refuse_zero_weights
-
-__all__ = [
-    "EFFORTS",
-    "LARGEST",
-    "Limits",
-    "Names",
-    "Sizes",
-    "TooFewPointsError",
-    "as_count",
-    "as_integer",
-    "as_matrix",
-    "as_sizes",
-    "as_weights",
-    "check_alike",
-    "check_columns",
-    "check_effort",
-    "check_metric",
-    "check_not_vanishing",
-    "check_weight_count",
-    "check_widths",
-    "column_names",
-    "refuse_all_absent",
-    "refuse_sizes_outside_memory",
-    "refuse_too_few",
-    "refuse_values",
-    "refuse_zero_row",
-    "refuse_zero_weights",
-]

@@ -10,20 +10,5 @@ from .finishing import Finish, has_cheap_rounds
 from .lloyd import Lloyd, block_inertia, one_cluster
 from .within import ConvergeWithin, FinishWithin, checked_source
 
-__all__ = [
-    "DEFAULT_ITERATIONS",
-    "Beginning",
-    "Converge",
-    "ConvergeWithin",
-    "Finish",
-    "FinishWithin",
-    "Lloyd",
-    "Refine",
-    "block_inertia",
-    "checked_source",
-    "has_cheap_rounds",
-    "one_cluster",
-]
-
 # Moves the centroids in place, and returns the run that ends at them.
 Refine = Callable[[Source, Beginning, Progress], Lloyd]

@@ -30,30 +30,6 @@ from .nearest import Finder, unit_centroids
 from .sparse import dense_centroids, open_sparse
 from .stored import Storage
 
-__all__ = [
-    "NO_CLUSTER",
-    "Block",
-    "FileSource",
-    "Finder",
-    "LimitedSource",
-    "MemorySource",
-    "Opened",
-    "Run",
-    "Source",
-    "Storage",
-    "checked_extent",
-    "checked_labels",
-    "checked_unit_rows",
-    "dense_centroids",
-    "dense_form",
-    "label_block",
-    "load_block",
-    "nearest_centroids",
-    "prepared",
-    "row_size",
-    "unit_centroids",
-]
-
 
 class Opened:
     """A context that gives the source, and afterwards frees it and joins its threads.

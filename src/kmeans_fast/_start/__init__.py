@@ -8,6 +8,4 @@ from .._sources import Source
 from .given import Given
 from .search import Growing, Search, Searched
 
-__all__ = ["Given", "Growing", "Search", "Searched", "Start"]
-
 Start = Callable[[Source, Progress], Beginning]

@@ -3,13 +3,13 @@
 # Uses: simd/kernels, base/buffers, base/rows, assign/gauge
 
 # More centroids, and more steps, give better axes. One thread finds them.
-cdef Py_ssize_t AXES_CENTROIDS = 1024
+cdef Index AXES_CENTROIDS = 1024
 cdef int POWER_STEPS = 1
 # Values are clamped to so many radii of the gauge, so that no power of them overflows.
 cdef double AXES_REACH = 8
 
 
-cdef inline float in_radii(Gauge gauge, const double* row, Py_ssize_t column) noexcept nogil:
+cdef inline float in_radii(Gauge gauge, const double* row, Index column) noexcept nogil:
     cdef double value = (row[column] - gauge.origin(0, 0)[column]) * (gauge.scale / screen_radius)
     return <float>(min(value, AXES_REACH) if value > -AXES_REACH else -AXES_REACH)
 
@@ -19,16 +19,15 @@ cdef inline float* floats_of(Buffer buffer) noexcept nogil:
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Axes:
     """Rows here are in radii of the gauge, and are padded with zeros to `stride` columns."""
-    cdef Py_ssize_t count, width, stride, sample_count
+    cdef Index count, width, stride, sample_count
     cdef Buffer rows  # the axes so far
     cdef Buffer sample  # some of the centroids
     cdef Buffer coordinates  # [centroid of the sample][axis of the latest tile]
     cdef Buffer tile, product, overlaps
 
-    cdef int begin(self, const Rows* centroids, Gauge gauge, Py_ssize_t most) except -1:
+    cdef int begin(self, const Rows* centroids, Gauge gauge, Index most) except -1:
         self.width, self.stride = centroids.width, round_up(centroids.width, tile_points)
         self.sample_count = round_up(min(centroids.count, AXES_CENTROIDS), tile_points)
         self.rows = Buffer(4 * most * self.stride)
@@ -36,7 +35,7 @@ cdef class Axes:
         self.coordinates = Buffer(4 * self.sample_count * tile_points)
         self.tile = Buffer(4 * self.stride * tile_points)
         self.product, self.overlaps = Buffer(self.tile.size), Buffer(4 * most * tile_points)
-        cdef Py_ssize_t index, column
+        cdef Index index, column
         cdef const double* centroid
         cdef float* row
         for index in range(self.sample_count):
@@ -56,7 +55,7 @@ cdef class Axes:
         """Add a tile of axes. They start from centroids that no earlier tile started from."""
         cdef float* tile = floats_of(self.tile)
         cdef const float* sample = floats_of(self.sample)
-        cdef Py_ssize_t lane, column, index, stride = self.stride
+        cdef Index lane, column, index, stride = self.stride
         for lane in range(tile_points):
             index = probed_row(self.count + lane, self.sample_count)
             for column in range(stride):
@@ -89,7 +88,7 @@ cdef class Axes:
         cdef float* product = floats_of(self.product)
         cdef float* overlaps = floats_of(self.overlaps)
         cdef const float* rows = floats_of(self.rows)
-        cdef Py_ssize_t at, lane, other
+        cdef Index at, lane, other
         kernels.multiply_tile(rows, self.count, self.stride, self.width, 1, tile, overlaps)
         kernels.multiply_tile(rows, self.stride, 1, self.count, self.stride, overlaps, product)
         for at in range(self.stride * tile_points):

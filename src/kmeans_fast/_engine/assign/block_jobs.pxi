@@ -3,7 +3,6 @@
 #   assign/strategy
 
 
-@cython.auto_pickle(False)
 cdef class Assign(Job):
     cdef Round round
     cdef Strategy strategy
@@ -24,14 +23,12 @@ cdef class Assign(Job):
         if self.sums is not None:
             self.sums.lay_out(layout)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef Change* changes = <Change*>(scratch + self.changes)
         cdef int32_t* labels = self.round.labels
         if not (self.round.has_labels or self.strategy.reorders()):
             memset(labels + first, 255, 4 * round_up(stop - first, tile_points))
-        cdef Py_ssize_t at, count = self.strategy.relabel(
+        cdef Index at, count = self.strategy.relabel(
             &self.round, first, stop - first, scratch, changes
         )
         if self.sums is not None:
@@ -43,31 +40,27 @@ cdef class Assign(Job):
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class CheckedAssign(Assign):
     cdef double largest
     cdef atomic[int] refusals
 
-    cdef bint is_within(self, const Rows* rows, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+    cdef bint is_within(self, const Rows* rows, Index first, Index stop) noexcept nogil:
         cdef Extent extent = Extent(0, INFINITY)
         if rows.item_size > 1:
             survey_values(rows, first * rows.width, stop * rows.width, &extent)
         return extent.largest <= self.largest
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         """The survey comes second, when the screen has fetched the rows in its own time."""
         if self.refusals.load():
             return
         Assign.work(self, first, stop, worker, scratch)
-        cdef Py_ssize_t count = self.round.points.count
+        cdef Index count = self.round.points.count
         if not self.is_within(&self.round.points, min(first, count), min(stop, count)):
             self.refusals.store(1)
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class MarkOpen(Job):
     cdef Round round
     cdef Strategy strategy
@@ -76,7 +69,5 @@ cdef class MarkOpen(Job):
     cdef void lay_out(self, Layout* layout) noexcept:
         self.strategy.lay_out(&self.round, layout)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         self.strategy.mark_open(&self.round, first, stop - first, scratch, self.marks + first)

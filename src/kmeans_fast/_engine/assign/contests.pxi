@@ -4,39 +4,39 @@
 # Uses: simd/kernels, base/rows, base/distances, assign/floats, assign/strategy
 
 # The queue is emptied when it holds this many numbers. A longer one outlasts the cache.
-cdef Py_ssize_t QUEUED_NUMBERS = 512
+cdef Index QUEUED_NUMBERS = 512
 
 
 cdef struct Contests:
     const Round* round
     const float* drifts
     void* floats  # FloatCentroids, or NULL
-    Py_ssize_t first  # The block's first place, which changes count rows from.
-    Py_ssize_t bundle  # the first place of the bundle that is being screened
+    Index first  # The block's first place, which changes count rows from.
+    Index bundle  # the first place of the bundle that is being screened
     const int32_t* order  # the row in each place, or NULL for the place itself
     int32_t* placed_labels  # the labels by place, or NULL
     Change* changes  # the end of the list
     int32_t* queue  # for each row: its place from `first`, a count, and as many candidates
-    Py_ssize_t queued
+    Index queued
     double* row  # working space
     double* roughs  # working space
 
 
-cdef inline Py_ssize_t queue_bytes(Py_ssize_t centroid_count) noexcept nogil:
+cdef inline Index queue_bytes(Index centroid_count) noexcept nogil:
     return 4 * (QUEUED_NUMBERS + centroid_count + 3)
 
 
-cdef inline Py_ssize_t row_in(const int32_t* order, Py_ssize_t place) noexcept nogil:
+cdef inline Index row_in(const int32_t* order, Index place) noexcept nogil:
     return order[place] if order != NULL else place
 
 
-cdef inline int32_t label_in(const Contests* contests, Py_ssize_t place) noexcept nogil:
+cdef inline int32_t label_in(const Contests* contests, Index place) noexcept nogil:
     if contests.placed_labels != NULL:
         return contests.placed_labels[place]
     return contests.round.labels[row_in(contests.order, place)]
 
 
-cdef inline void award(Contests* contests, Py_ssize_t place, int32_t winner) noexcept nogil:
+cdef inline void award(Contests* contests, Index place, int32_t winner) noexcept nogil:
     contests.changes[0] = Change(<int32_t>(row_in(contests.order, place) - contests.first), winner)
     contests.changes += winner != label_in(contests, place)
     if contests.placed_labels != NULL:
@@ -47,7 +47,7 @@ cdef void enter_contest(
     void* listener, ptrdiff_t row, const int32_t* candidates, ptrdiff_t count
 ) noexcept nogil:
     cdef Contests* contests = <Contests*>listener
-    cdef Py_ssize_t at, kept = 0, place = contests.bundle + row
+    cdef Index at, kept = 0, place = contests.bundle + row
     if count == 1:
         award(contests, place, candidates[0])
         return
@@ -69,11 +69,11 @@ cdef void enter_contest(
             settle_contests(contests)
 
 
-cdef Py_ssize_t keep_close(
-    FloatCentroids floats, const float* point, int32_t* candidates, Py_ssize_t count, double* lowers
+cdef Index keep_close(
+    FloatCentroids floats, const float* point, int32_t* candidates, Index count, double* lowers
 ) noexcept nogil:
     """Drop the candidates that float32 rules out, and return how many are left."""
-    cdef Py_ssize_t at, kept = 0
+    cdef Index at, kept = 0
     cdef double length, upper = INFINITY
     for at in range(count):
         length = sqrt(kernels.float_distance(point, floats.row(candidates[at]), floats.width))
@@ -90,7 +90,7 @@ cdef void settle_contests(Contests* contests) noexcept nogil:
     cdef int32_t* following
     cdef const Round* round = contests.round
     cdef const double* point
-    cdef Py_ssize_t place, row, count, winner
+    cdef Index place, row, count, winner
     while entry < contests.queue + contests.queued:
         place = contests.first + entry[0]
         following = entry + 2 + entry[1]  # A CPU may have dropped the first request for its row.

@@ -5,19 +5,20 @@
 
 # Beyond these, the rows' packed copy pays: the bytes of the centroids in one column, and the fewest
 # columns for none and for each.
-cdef Py_ssize_t MOST_DIRECT_BYTES = 32
-cdef Py_ssize_t LEAST_DIRECT_WIDTH = 30, DIRECT_CENTROID_COLUMNS = 25
+cdef Index MOST_DIRECT_BYTES = 32
+cdef Index LEAST_DIRECT_WIDTH = 30, DIRECT_CENTROID_COLUMNS = 25
 
 
 cdef bint suits_direct(const Round* round) noexcept:
-    cdef Py_ssize_t count = round.centroids.count, item_size = round.points.item_size
-    cdef Py_ssize_t least_width = LEAST_DIRECT_WIDTH + DIRECT_CENTROID_COLUMNS * count
+    cdef Index count = round.centroids.count, item_size = round.points.item_size
+    cdef Index least_width = LEAST_DIRECT_WIDTH + DIRECT_CENTROID_COLUMNS * count
     if item_size == 1 or count * item_size > MOST_DIRECT_BYTES:
         return False
     return least_width <= round.points.width <= WIDEST_FLOATS
 
 
 @cython.final
+@cython.auto_pickle(True)
 cdef class Direct(Slack):
     cdef FloatCentroids floats  # or None
     cdef Part squares
@@ -32,27 +33,27 @@ cdef class Direct(Slack):
         Slack.lay_out(self, round, layout)
         self.squares = add_part(layout, 8 * round.block_rows * self.count)
 
-    cdef Py_ssize_t packing_bytes(self) noexcept:
+    cdef Index packing_bytes(self) noexcept:
         return 8 * self.width
 
     cdef void pack_centroids(
-        self, const Rows* centroids, ptrdiff_t* indices, Py_ssize_t count, char* scratch
+        self, const Rows* centroids, ptrdiff_t* indices, Index count, char* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t at
+        cdef Index at
         for at in range(count if self.floats is not None else 0):
             self.floats.take(centroids, indices[at], <double*>scratch)
 
-    cdef Py_ssize_t renew(
+    cdef Index renew(
         self,
         const Round* round,
-        Py_ssize_t first,
-        Py_ssize_t count,
+        Index first,
+        Index count,
         int32_t* open,
-        Py_ssize_t open_count,
+        Index open_count,
         char* scratch,
         Change* changes,
     ) noexcept nogil:
-        cdef Py_ssize_t at, index, found = 0, total = self.count, width = self.width
+        cdef Index at, index, found = 0, total = self.count, width = self.width
         cdef const char* rows = round.points.data + first * width * round.points.item_size
         cdef double* squares = <double*>(scratch + self.squares)
         cdef double best, second, error = 0

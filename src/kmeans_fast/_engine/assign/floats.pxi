@@ -2,17 +2,18 @@
 # Uses: simd/kernels, base/buffers, base/rows
 
 # Up to this width, float32 sums are sure enough to be worth trying.
-cdef Py_ssize_t WIDEST_FLOATS = 1 << 16
+cdef Index WIDEST_FLOATS = 1 << 16
 
 
 @cython.final
+@cython.auto_pickle(True)
 cdef class FloatCentroids:
-    cdef Py_ssize_t width, stride
+    cdef Index width, stride
     cdef double share  # of a length, which a sum may lose
     cdef Buffer values, errors
 
     @staticmethod
-    cdef FloatCentroids for_rows(const Rows* points, Py_ssize_t count):
+    cdef FloatCentroids for_rows(const Rows* points, Index count):
         """None unless the rows are float32."""
         if points.item_size != 4:
             return None
@@ -22,20 +23,20 @@ cdef class FloatCentroids:
         copies.share = (points.width / 8.0 + 24) / 16777216.0
         return copies
 
-    cdef void take(self, const Rows* centroids, Py_ssize_t index, double* space) noexcept nogil:
+    cdef void take(self, const Rows* centroids, Index index, double* space) noexcept nogil:
         cdef const double* centroid = read_rows(centroids, index, 1, NULL)
         cdef float* copy = self.row(index)
-        cdef Py_ssize_t column
+        cdef Index column
         for column in range(centroids.width):
             copy[column] = <float>min(max(centroid[column], -1e38), 1e38)
         kernels.widen_floats(copy, self.width, space)
         cdef double moved = sqrt(kernels.rough_distance(centroid, space, self.width))
         (<double*>self.errors.data)[index] = 1.001 * moved + 1e-19  # The last is for underflow.
 
-    cdef inline float* row(self, Py_ssize_t index) noexcept nogil:
+    cdef inline float* row(self, Index index) noexcept nogil:
         return <float*>self.values.data + index * self.stride
 
-    cdef inline double error(self, Py_ssize_t index) noexcept nogil:
+    cdef inline double error(self, Index index) noexcept nogil:
         return (<const double*>self.errors.data)[index]
 
     cdef inline double upper(self, double length, double error) noexcept nogil:

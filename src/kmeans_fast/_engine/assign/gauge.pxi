@@ -3,7 +3,7 @@
 # Uses: simd/kernels, base/rows
 
 # More rows place the gauge better; they are read by one thread.
-cdef Py_ssize_t GAUGE_ROWS = 256
+cdef Index GAUGE_ROWS = 256
 # The share of the probe that counts as the bulk, and how far beyond it the gauge may reach.
 cdef double BULK_SHARE = 0.95
 cdef double BULK_REACH = 6
@@ -17,13 +17,13 @@ cdef double LARGEST_SCALE = 1e150
 cdef double MARGIN = ldexp(1, -20)
 
 
-cdef inline Py_ssize_t probe_size(Py_ssize_t count) noexcept nogil:
+cdef inline Index probe_size(Index count) noexcept nogil:
     return min(GAUGE_ROWS, 16 + count // 32)
 
 
-cdef double bulk_limit(const double* squares, Py_ssize_t count, double* space) noexcept nogil:
+cdef double bulk_limit(const double* squares, Index count, double* space) noexcept nogil:
     """The largest square within the bulk."""
-    cdef Py_ssize_t at, place, beyond = count - 1 - <Py_ssize_t>(BULK_SHARE * (count - 1))
+    cdef Index at, place, beyond = count - 1 - <Index>(BULK_SHARE * (count - 1))
     memset(space, 0, 8 * (beyond + 1))  # The few largest, in rising order.
     for at in range(count):
         if squares[at] > space[0]:
@@ -34,8 +34,9 @@ cdef double bulk_limit(const double* squares, Py_ssize_t count, double* space) n
 
 
 @cython.final
+@cython.auto_pickle(True)
 cdef class Gauge:
-    cdef Py_ssize_t origin_count  # Each remote group of rows has an origin of its own.
+    cdef Index origin_count  # Each remote group of rows has an origin of its own.
     cdef Buffer centre  # [origin][column]
     cdef Buffer float_centre  # The same values, if the rows can be placed in float32.
     cdef double scale  # units for a length of 1
@@ -55,18 +56,18 @@ cdef class Gauge:
         """At most (1 - MARGIN) times that length; it may be negative."""
         return <float>min(length * self.scale * (1 - 2 * MARGIN) - self.tiny, 1e30)
 
-    cdef inline const double* origin(self, Py_ssize_t index, Py_ssize_t width) noexcept nogil:
+    cdef inline const double* origin(self, Index index, Index width) noexcept nogil:
         return <const double*>self.centre.data + index * width
 
-    cdef Placing placing(self, const Rows* rows, Py_ssize_t origin) noexcept nogil:
+    cdef Placing placing(self, const Rows* rows, Index origin) noexcept nogil:
         cdef const float* floats = NULL
         if self.float_centre is not None:
             floats = <const float*>self.float_centre.data + origin * rows.width
         cdef const double* centre = self.origin(origin, rows.width)
         return Placing(rows.data, rows.width, rows.item_size, centre, floats, self.scale)
 
-    cdef Py_ssize_t nearest_origin(self, const double* row, Py_ssize_t width) noexcept nogil:
-        cdef Py_ssize_t origin, nearest = 0
+    cdef Index nearest_origin(self, const double* row, Index width) noexcept nogil:
+        cdef Index origin, nearest = 0
         cdef double square, least = INFINITY
         for origin in range(self.origin_count):
             square = kernels.rough_distance(row, self.origin(origin, width), width)
@@ -77,8 +78,8 @@ cdef class Gauge:
 
 cdef Gauge gauge_around(const Rows* points, const uint8_t* groups=NULL):
     """`groups` numbers the probed rows' groups from 0, if there are several."""
-    cdef Py_ssize_t width = points.width, count = probe_size(points.count)
-    cdef Py_ssize_t at, column, used, origin
+    cdef Index width = points.width, count = probe_size(points.count)
+    cdef Index at, column, used, origin
     cdef Gauge gauge = Gauge.__new__(Gauge)
     gauge.origin_count = 1
     for at in range(count if groups != NULL else 0):
@@ -127,7 +128,7 @@ cdef Gauge gauge_around(const Rows* points, const uint8_t* groups=NULL):
     return gauge
 
 
-def gauge_plan(Py_ssize_t count):
+def gauge_plan(Index count):
     """For tests: the rows that decide the gauge, and the norm that gives a scale of 1."""
     rows = [probed_row(index, count) for index in range(probe_size(count))]
     return rows, <int>screen_radius / HEADROOM

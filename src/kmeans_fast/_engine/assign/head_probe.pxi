@@ -3,7 +3,7 @@
 #   assign/axes
 
 # A larger probe judges better; one thread measures it.
-cdef Py_ssize_t PROBED_BUNDLES = 8
+cdef Index PROBED_BUNDLES = 8
 cdef enum:
     HEAD_PROBE_CENTROIDS = 256
 # The estimates of a head and of an upper bound together are off by about this share of ‖x‖‖c‖.
@@ -19,11 +19,10 @@ cdef double HOPELESS_PAIRS = 0.6
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class HeadProbe:
     """Tiles of rows against centroids of the axes' sample. Rests shrink with each tile of axes."""
     cdef Axes axes
-    cdef Py_ssize_t tiles, count, spacing
+    cdef Index tiles, count, spacing
     cdef Buffer columns  # [tile][column][lane]
     cdef Buffer excesses  # [tile][centroid][lane]: the heads' squared distance less the limit
     cdef Buffer row_rests, centroid_rests  # squared
@@ -34,9 +33,9 @@ cdef class HeadProbe:
         self, const Round* round, Gauge gauge, Axes axes, const int32_t* order
     ) except -1:
         """`order` sorts the rows by their guessed labels."""
-        cdef Py_ssize_t width = axes.width, rows = round.points.count
+        cdef Index width = axes.width, rows = round.points.count
         self.axes, self.tiles = axes, PROBED_BUNDLES * tiles_in(most_screened)
-        self.count = min(axes.sample_count, <Py_ssize_t>HEAD_PROBE_CENTROIDS)
+        self.count = min(axes.sample_count, <Index>HEAD_PROBE_CENTROIDS)
         self.spacing = axes.sample_count // self.count
         self.columns = Buffer(4 * self.tiles * width * tile_points)
         self.excesses = Buffer(4 * self.tiles * self.count * tile_points)
@@ -44,7 +43,7 @@ cdef class HeadProbe:
         self.centroid_rests = Buffer(4 * self.count, True)
         self.products = Buffer(4 * (self.count + tile_points) * tile_points)
         cdef Buffer space = Buffer(8 * width)
-        cdef Py_ssize_t at, index, row, column, tile, lane
+        cdef Index at, index, row, column, tile, lane
         cdef float* squares = floats_of(self.centroid_rests)
         cdef const float* centroid
         cdef const double* point
@@ -81,7 +80,7 @@ cdef class HeadProbe:
         cdef const float* latest = floats_of(self.axes.rows)
         latest += (self.axes.count - tile_points) * self.axes.stride
         cdef const float* coordinates = floats_of(self.axes.coordinates)
-        cdef Py_ssize_t step = self.spacing * tile_points, width = self.axes.width
+        cdef Index step = self.spacing * tile_points, width = self.axes.width
         cdef float* own = floats_of(self.products)
         cdef float* products = own + tile_points * tile_points
         cdef float* squares = floats_of(self.centroid_rests)
@@ -89,7 +88,7 @@ cdef class HeadProbe:
         cdef float* row_squares = floats_of(self.row_rests)
         cdef float rests[tile_points]
         cdef float rest
-        cdef Py_ssize_t tile, index, lane, at, pairs = 0, centroids = 0
+        cdef Index tile, index, lane, at, pairs = 0, centroids = 0
         cdef int found
         cdef uint8_t is_open[HEAD_PROBE_CENTROIDS]
         for index in range(self.count):
@@ -122,15 +121,15 @@ cdef class HeadProbe:
 
 
 cdef struct HeadPlan:
-    Py_ssize_t width  # 0 if no head pays
-    Py_ssize_t least_open
+    Index width  # 0 if no head pays
+    Index least_open
 
 
 cdef HeadPlan plan_heads(
-    const Round* round, Gauge gauge, Axes axes, const int32_t* order, int bits, Py_ssize_t most
+    const Round* round, Gauge gauge, Axes axes, const int32_t* order, int bits, Index most
 ) except *:
     """Grows the axes while that pays. Costs are for a pair, in 8-bit columns."""
-    cdef Py_ssize_t width = round.points.width, count = round.centroids.count
+    cdef Index width = round.points.width, count = round.centroids.count
     cdef double whole = pair_columns(width, bits), head, cost
     cdef double best = WORTHWHILE_SHARE * whole, last = INFINITY
     cdef HeadPlan plan = HeadPlan(0, 0)
@@ -145,7 +144,7 @@ cdef HeadPlan plan_heads(
         if cost < best:
             best, plan.width = cost, axes.count
             # With fewer open centroids than this, too many are those that no head rules out.
-            plan.least_open = <Py_ssize_t>(count * probe.open_centroids * whole / (whole - head))
+            plan.least_open = <Index>(count * probe.open_centroids * whole / (whole - head))
         elif cost > last and plan.width > 0:
             break
         if axes.count >= patience and probe.open_pairs > HOPELESS_PAIRS:
@@ -154,12 +153,12 @@ cdef HeadPlan plan_heads(
     return plan
 
 
-cdef inline double projection_columns(const Round* round, Py_ssize_t axes) noexcept:
+cdef inline double projection_columns(const Round* round, Index axes) noexcept:
     """An axis costs a row two centroids' products, and packing it again some more."""
     return (2.0 * axes + 32) * round.points.width / round.centroids.count
 
 
-cdef inline double pair_columns(Py_ssize_t width, int bits) noexcept:
+cdef inline double pair_columns(Index width, int bits) noexcept:
     return width * bits / 8.0 + PAIR_COLUMNS
 
 
@@ -170,9 +169,9 @@ cdef double affordable_axes(const Round* round, int bits) noexcept:
     return tile_points * (AXES_SHARE * cycles / Axes.tile_cost(&round.centroids) - 2)
 
 
-cdef Py_ssize_t most_axes(const Round* round, int bits) noexcept:
+cdef Index most_axes(const Round* round, int bits) noexcept:
     """As many as can be afforded, and could pay if they ruled everything out."""
-    cdef Py_ssize_t width = round.points.width, axes = tile_points
+    cdef Index width = round.points.width, axes = tile_points
     cdef double limit = WORTHWHILE_SHARE * pair_columns(width, bits)
     while axes <= affordable_axes(round, bits):
         if pair_columns(axes, 8) + projection_columns(round, axes) > limit:

@@ -6,9 +6,9 @@
 cdef double AXIS_NORM = 32000
 
 
-cdef Buffer new_records(Py_ssize_t origins, Py_ssize_t count, Py_ssize_t width, int bits):
+cdef Buffer new_records(Index origins, Index count, Index width, int bits):
     """For each origin, a table as PairCentroids describes it."""
-    cdef Py_ssize_t origin, size = 4 * (factor_words + words_in(width, bits))
+    cdef Index origin, size = 4 * (factor_words + words_in(width, bits))
     cdef Buffer records = Buffer(origins * (count + 1) * size, True)
     cdef Factors never = Factors(INFINITY, 0, 0, 0)
     for origin in range(origins):
@@ -17,8 +17,9 @@ cdef Buffer new_records(Py_ssize_t origins, Py_ssize_t count, Py_ssize_t width, 
 
 
 @cython.final
+@cython.auto_pickle(True)
 cdef class HeadStore:
-    cdef Py_ssize_t width, row_width, count, least_open
+    cdef Index width, row_width, count, least_open
     cdef float unit
     cdef Buffer axes, records
     cdef Buffer tiles  # if the rows' packed copy is kept
@@ -31,15 +32,15 @@ cdef class HeadStore:
             <const int32_t*>self.axes.data, self.row_width, self.unit, self.least_open, centroids
         )
 
-    cdef inline Py_ssize_t tile_bytes(self) noexcept nogil:
+    cdef inline Index tile_bytes(self) noexcept nogil:
         return 4 * tile_size(self.width, 8)
 
-    cdef inline const int32_t* tile_at(self, Py_ssize_t place) noexcept nogil:
+    cdef inline const int32_t* tile_at(self, Index place) noexcept nogil:
         return <const int32_t*>(self.tiles.data + place // tile_points * self.tile_bytes())
 
     cdef int take_axes(self, Axes axes) except -1:
         """Round them to integers, and find a unit in which they lengthen no vector."""
-        cdef Py_ssize_t axis, other, column, stride = 2 * words_in(self.row_width, 16)
+        cdef Index axis, other, column, stride = 2 * words_in(self.row_width, 16)
         self.axes = Buffer(2 * self.width * stride, True)
         self.axes.final = True
         cdef int16_t* whole = <int16_t*>self.axes.data
@@ -71,15 +72,15 @@ cdef class HeadStore:
         return 0
 
 
-cdef Py_ssize_t widest_head(const Round* round, double room) noexcept:
+cdef Index widest_head(const Round* round, double room) noexcept:
     """In whole tiles of axes, so that all heads and the axes take at most `room` bytes."""
     cdef double rows = round.points.count + round.centroids.count + 2 * round.points.width
     cdef double width = min(room / rows - 4.0 * tile_size(0, 8) / tile_points, round.points.width)
-    return <Py_ssize_t>max(width, 0) // tile_points * tile_points
+    return <Index>max(width, 0) // tile_points * tile_points
 
 
 cdef HeadStore choose_heads(
-    const Round* round, Gauge gauge, const int32_t* order, int bits, Py_ssize_t most, bint is_forced
+    const Round* round, Gauge gauge, const int32_t* order, int bits, Index most, bint is_forced
 ):
     """Of up to `most` axes, or None if none pay. `order` sorts the rows by their guessed labels."""
     cdef Axes axes = Axes.__new__(Axes)

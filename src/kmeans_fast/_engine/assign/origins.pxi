@@ -3,19 +3,19 @@
 # Uses: simd/kernels, base/rows, base/scratch, base/team, assign/gauge
 
 # Each origin takes a packed copy of the centroids.
-cdef Py_ssize_t MOST_ORIGINS = 16
+cdef Index MOST_ORIGINS = 16
 # Origins pay if they bring the bulk of the rows this many times nearer.
 cdef double REMOTE = 5
 # Of those that do, the fewest are taken that bring it within this factor of the nearest.
 cdef double NEAR_ENOUGH = 2
 
 
-cdef Gauge gauge_of_groups(const Rows* points, Py_ssize_t most):
+cdef Gauge gauge_of_groups(const Rows* points, Index most):
     """Return a gauge of 2 to `most` origins, or None if the rows form no remote groups.
 
     Each further group is led by the probed row that the others leave at the edge of the bulk.
     """
-    cdef Py_ssize_t width = points.width, count = probe_size(points.count), at, group, leader = 0
+    cdef Index width = points.width, count = probe_size(points.count), at, group, leader = 0
     most = min(most, MOST_ORIGINS, count // 8)
     if most < 2:
         return None
@@ -27,7 +27,7 @@ cdef Gauge gauge_of_groups(const Rows* points, Py_ssize_t most):
     cdef const double* leading
     cdef const double* row
     cdef double square
-    cdef Py_ssize_t earlier
+    cdef Index earlier
     for group in range(most):
         leading = read_rows(points, probed_row(leader, points.count), 1, rows)
         for at in range(count):
@@ -49,7 +49,6 @@ cdef Gauge gauge_of_groups(const Rows* points, Py_ssize_t most):
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class FindOrigins(Job):
     cdef Gauge gauge
     cdef const Rows* points
@@ -59,10 +58,8 @@ cdef class FindOrigins(Job):
     cdef void lay_out(self, Layout* layout) noexcept:
         self.row = add_part(layout, 8 * self.points.width)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t row
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        cdef Index row
         cdef const double* point
         for row in range(first, stop):
             point = read_rows(self.points, row, 1, <double*>(scratch + self.row))

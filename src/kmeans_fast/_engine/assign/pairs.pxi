@@ -7,34 +7,34 @@
 
 cdef float LARGEST_BOUND = 65535
 # A larger bundle shares its bounds among more rows: they take less memory, and rule out less.
-cdef Py_ssize_t MOST_BUNDLE_ROWS = 1024
+cdef Index MOST_BUNDLE_ROWS = 1024
 # A bundle holds up to this share of an average cluster, if memory does not ask for more.
 cdef double BUNDLE_SHARE = 0.25
 # What any bundle costs in a round, as so many bytes of bounds.
 cdef double LEAST_BOUNDS_BYTES = 4096
 # Up to this width, the distances between centroids rule out enough to be worth measuring.
-cdef Py_ssize_t WIDEST_FIRST_BOUNDS = 128
+cdef Index WIDEST_FIRST_BOUNDS = 128
 # A row's order, label and upper bound.
-cdef Py_ssize_t PLACE_BYTES = 12
+cdef Index PLACE_BYTES = 12
 
 
-cdef inline Py_ssize_t origin_bytes(Py_ssize_t count, Py_ssize_t width, int bits) noexcept nogil:
+cdef inline Index origin_bytes(Index count, Index width, int bits) noexcept nogil:
     """Of an origin, and the centroids packed around it."""
     return (count + 1) * (4 * words_in(width, bits) + sizeof(Factors)) + 12 * width + 256
 
 
 cdef struct Bundling:
-    Py_ssize_t rows  # of a bundle; 0 if a packed copy and bounds are not kept
+    Index rows  # of a bundle; 0 if a packed copy and bounds are not kept
     double spare_bytes  # what they leave of the budget
 
 
 cdef Bundling choose_bundling(const Round* round, Gauge gauge, int bits, double budget) noexcept:
-    cdef Py_ssize_t rows = round.points.count, width = round.points.width
-    cdef Py_ssize_t count = round.centroids.count, others = gauge.origin_count - 1
+    cdef Index rows = round.points.count, width = round.points.width
+    cdef Index count = round.centroids.count, others = gauge.origin_count - 1
     cdef double spare, room = rows * budget - others * origin_bytes(count, width, bits)
     cdef double row_bytes = PLACE_BYTES + 4.0 * tile_size(width, bits) / tile_points
     cdef double bounds_bytes = 2 * round_up(count, tile_points)
-    cdef Py_ssize_t places, size = most_screened
+    cdef Index places, size = most_screened
     # Larger bundles pay while wearing the bounds costs more than reading the rows.
     while 2 * size <= min(BUNDLE_SHARE * rows / count, MOST_BUNDLE_ROWS):
         if size * row_bytes >= 4 * max(bounds_bytes, LEAST_BOUNDS_BYTES):
@@ -50,9 +50,10 @@ cdef Bundling choose_bundling(const Round* round, Gauge gauge, int bits, double 
 
 
 @cython.final
+@cython.auto_pickle(True)
 cdef class Pairs(Screening):
     cdef int bits, centroid_offset
-    cdef Py_ssize_t width, count, bundle_rows
+    cdef Index width, count, bundle_rows
     cdef Places places
     cdef HeadStore heads  # or None
     cdef Buffer records, losses, whole_drifts  # see PairCentroids; for each origin
@@ -66,14 +67,14 @@ cdef class Pairs(Screening):
     cdef double row_cost(self, const Round* round) noexcept:
         return 30 + self.width + self.count * (words_in(self.width, self.bits) + 6) / 32.0
 
-    cdef Py_ssize_t place_count(self, const Round* round) noexcept:
+    cdef Index place_count(self, const Round* round) noexcept:
         return self.places.count
 
-    cdef Py_ssize_t block_unit(self) noexcept:
+    cdef Index block_unit(self) noexcept:
         return self.bundle_rows
 
     cdef void lay_out(self, const Round* round, Layout* layout) noexcept:
-        cdef Py_ssize_t total = self.count + 2 * tile_points
+        cdef Index total = self.count + 2 * tile_points
         self.lists = add_part(layout, 5 * 4 * total)
         self.listed = add_part(layout, total)
         self.scores = add_part(layout, 2 * 4 * scored_pairs)
@@ -94,13 +95,13 @@ cdef class Pairs(Screening):
             self.fresh_uppers = add_part(layout, 4 * most_screened)
             self.fresh_bounds = add_part(layout, 2 * total)
 
-    cdef inline Py_ssize_t record_words(self) noexcept nogil:
+    cdef inline Index record_words(self) noexcept nogil:
         return factor_words + words_in(self.width, self.bits)
 
-    cdef inline Py_ssize_t tile_bytes(self) noexcept nogil:
+    cdef inline Index tile_bytes(self) noexcept nogil:
         return 4 * tile_size(self.width, self.bits)
 
-    cdef inline Py_ssize_t column_bytes(self) noexcept nogil:
+    cdef inline Index column_bytes(self) noexcept nogil:
         return 4 * tile_points * round_up(self.width, 4)
 
     cdef int allocate(self, const Round* round, Gauge gauge, int bits, Places places) except -1:
@@ -118,11 +119,11 @@ cdef class Pairs(Screening):
     cdef bint reorders(self) noexcept nogil:
         return self.places.order is not None
 
-    cdef int keep_bounds(self, const Round* round, Py_ssize_t bundle_rows, Team team) except -1:
+    cdef int keep_bounds(self, const Round* round, Index bundle_rows, Team team) except -1:
         """The round packs the rows in their new order."""
         self.keeps_packed, self.bundle_rows = True, bundle_rows
         self.places = self.places.by_label(round, bundle_rows, team)
-        cdef Py_ssize_t places = self.places.count
+        cdef Index places = self.places.count
         self.tiles = Buffer(tiles_in(places) * self.tile_bytes())
         self.tiles.final = True
         self.uppers = Buffer(4 * places)
@@ -134,9 +135,7 @@ cdef class Pairs(Screening):
     cdef bint has_first_bounds(self) noexcept:
         return self.keeps_packed and self.bits == 16 and self.width <= WIDEST_FIRST_BOUNDS
 
-    cdef int try_heads(
-        self, const Round* round, Py_ssize_t most, bint is_forced, Team team
-    ) except -1:
+    cdef int try_heads(self, const Round* round, Index most, bint is_forced, Team team) except -1:
         """Without kept bounds they serve one round, in which the rows are sorted for them."""
         cdef Places places = self.places
         if not self.keeps_packed:
@@ -150,7 +149,7 @@ cdef class Pairs(Screening):
         return 0
 
     cdef int place_centroids(self, const Round* round) except -1:
-        cdef Py_ssize_t tile, lane, tiles = tiles_in(round_up(self.count, most_screened))
+        cdef Index tile, lane, tiles = tiles_in(round_up(self.count, most_screened))
         cdef Placing placing = self.gauge.placing(&round.centroids, 0)
         cdef ptrdiff_t rows[tile_points]
         self.placed_centroids = Buffer(tiles * self.column_bytes())
@@ -166,8 +165,8 @@ cdef class Pairs(Screening):
         self.placed_centroids = None
         return 0
 
-    cdef inline PairCentroids table_of(self, Py_ssize_t origin) noexcept nogil:
-        cdef Py_ssize_t first = origin * (self.count + 1)
+    cdef inline PairCentroids table_of(self, Index origin) noexcept nogil:
+        cdef Index first = origin * (self.count + 1)
         cdef const float* placed = NULL
         if self.placed_centroids is not None:
             placed = <const float*>self.placed_centroids.data
@@ -181,13 +180,13 @@ cdef class Pairs(Screening):
             placed,
         )
 
-    cdef Py_ssize_t packing_bytes(self) noexcept:
+    cdef Index packing_bytes(self) noexcept:
         return self.column_bytes() + 4 * (tile_size(self.width, 16) + tile_size(self.width, 8))
 
     cdef void pack_centroids(
-        self, const Rows* centroids, ptrdiff_t* indices, Py_ssize_t count, char* scratch
+        self, const Rows* centroids, ptrdiff_t* indices, Index count, char* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t origin, at
+        cdef Index origin, at
         cdef Placing placing
         cdef PairCentroids table
         cdef int32_t* tile = <int32_t*>(scratch + self.column_bytes())
@@ -210,7 +209,7 @@ cdef class Pairs(Screening):
         self.centroid_offset = kernels.centroid_offset
         cdef uint16_t* whole_drifts = <uint16_t*>self.whole_drifts.data
         cdef const float* drifts = self.drifts()
-        cdef Py_ssize_t index
+        cdef Index index
         for index in range(self.count):
             whole_drifts[index] = <uint16_t>min(drifts[index] + (drifts[index] > 0), LARGEST_BOUND)
         cdef PairCentroids table
@@ -219,8 +218,8 @@ cdef class Pairs(Screening):
             (<float*>self.losses.data)[index] = kernels.centroid_loss(&table)
         return 0
 
-    cdef Py_ssize_t relabel(
-        self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, Change* changes
+    cdef Index relabel(
+        self, const Round* round, Index first, Index count, char* scratch, Change* changes
     ) noexcept nogil:
         cdef bint packs = round.is_first or not self.keeps_packed
         cdef Contests contests = Contests(
@@ -244,8 +243,8 @@ cdef class Pairs(Screening):
         if self.heads is not None:
             head_table, heads = self.heads.table(), &head_table
         cdef PairWork work = self.work_space(scratch, &contests)
-        cdef Py_ssize_t rows, origin = 0, place = first
-        cdef Py_ssize_t step = self.bundle_rows
+        cdef Index rows, origin = 0, place = first
+        cdef Index step = self.bundle_rows
         cdef PairCentroids table
         cdef Bundle bundle
         while place < first + count:
@@ -264,12 +263,10 @@ cdef class Pairs(Screening):
             return contests.changes - changes
         return self.list_all(first, count, changes)
 
-    cdef Py_ssize_t list_all(
-        self, Py_ssize_t first, Py_ssize_t count, Change* changes
-    ) noexcept nogil:
+    cdef Index list_all(self, Index first, Index count, Change* changes) noexcept nogil:
         """A row whose guess was right has no label yet either."""
-        cdef Py_ssize_t origin, place, listed = 0
-        cdef const Py_ssize_t* span
+        cdef Index origin, place, listed = 0
+        cdef const Index* span
         for origin in range(self.gauge.origin_count):
             span = self.places.span_of(origin)
             for place in range(max(span[0], first), min(span[1], first + count)):
@@ -279,7 +276,7 @@ cdef class Pairs(Screening):
         return listed
 
     cdef PairWork work_space(self, char* scratch, Contests* contests) noexcept nogil:
-        cdef Py_ssize_t total = self.count + 2 * tile_points
+        cdef Index total = self.count + 2 * tile_points
         cdef PairWork work
         work.list = <int32_t*>(scratch + self.lists)
         work.finalists, work.candidates = work.list + total, work.list + 2 * total
@@ -287,7 +284,7 @@ cdef class Pairs(Screening):
         work.listed = <uint8_t*>(scratch + self.listed)
         memset(work.listed, 0, total)
         work.scores = <float*>(scratch + self.scores)
-        work.run_scores = work.scores + <Py_ssize_t>scored_pairs
+        work.run_scores = work.scores + <Index>scored_pairs
         work.finalist_scores = <float*>(scratch + self.finalist_scores)
         work.pairs = <int32_t*>(scratch + self.pairs)
         work.rivals = <int32_t*>(scratch + self.rivals)
@@ -297,13 +294,13 @@ cdef class Pairs(Screening):
         return work
 
     cdef Bundle bundle_at(
-        self, const Round* round, Py_ssize_t place, Py_ssize_t rows, char* scratch
+        self, const Round* round, Index place, Index rows, char* scratch
     ) noexcept nogil:
         cdef Bundle bundle = Bundle(
             <const int32_t*>(scratch + self.fresh), NULL, rows, NULL, NULL, NULL, round.is_first
         )
         cdef int32_t* labels = <int32_t*>(scratch + self.fresh_labels)
-        cdef Py_ssize_t row
+        cdef Index row
         if self.keeps_packed:
             bundle.tiles, bundle.bounds = self.tile_at(place), self.bounds_at(place)
             bundle.uppers = <float*>self.uppers.data + place
@@ -321,18 +318,18 @@ cdef class Pairs(Screening):
         bundle.labels = labels
         return bundle
 
-    cdef inline const int32_t* tile_at(self, Py_ssize_t place) noexcept nogil:
+    cdef inline const int32_t* tile_at(self, Index place) noexcept nogil:
         return <int32_t*>self.tiles.data + place // tile_points * tile_size(self.width, self.bits)
 
-    cdef inline uint16_t* bounds_at(self, Py_ssize_t place) noexcept nogil:
-        cdef Py_ssize_t bundle = place // self.bundle_rows
+    cdef inline uint16_t* bounds_at(self, Index place) noexcept nogil:
+        cdef Index bundle = place // self.bundle_rows
         return <uint16_t*>self.bounds.data + bundle * round_up(self.count, tile_points)
 
     cdef void pack(
         self,
         const Round* round,
-        Py_ssize_t origin,
-        Py_ssize_t place,
+        Index origin,
+        Index place,
         const Bundle* bundle,
         const Heads* heads,
         char* scratch,
@@ -340,7 +337,7 @@ cdef class Pairs(Screening):
         cdef Placing placing = self.gauge.placing(&round.points, origin)
         cdef const int32_t* order = self.places.rows()
         cdef ptrdiff_t rows[tile_points]
-        cdef Py_ssize_t tile, lane, last = place + bundle.row_count - 1
+        cdef Index tile, lane, last = place + bundle.row_count - 1
         for tile in range(tiles_in(round_up(bundle.row_count, most_screened))):
             for lane in range(tile_points):
                 rows[lane] = row_in(order, min(place + tile * tile_points + lane, last))
@@ -360,11 +357,11 @@ cdef class Pairs(Screening):
                 )
 
     cdef Ahead next_reads(
-        self, const Round* round, Py_ssize_t place, Py_ssize_t rows, bint packs, char* scratch
+        self, const Round* round, Index place, Index rows, bint packs, char* scratch
     ) noexcept nogil:
         """What the bundle at this place will read."""
         cdef Stretch* first = <Stretch*>(scratch + self.stretches)
-        cdef Py_ssize_t row, size = self.width * round.points.item_size
+        cdef Index row, size = self.width * round.points.item_size
         rows = min(rows, self.places.count - place)
         if rows <= 0:
             return Ahead(first, first)
@@ -386,6 +383,6 @@ cdef class Pairs(Screening):
         return Ahead(first, first + rows)
 
 
-cdef inline Stretch whole_lines(const char* start, Py_ssize_t size) noexcept nogil:
+cdef inline Stretch whole_lines(const char* start, Index size) noexcept nogil:
     """A stretch is fetched in steps of a line, so this one reaches the line of the last byte."""
     return Stretch(start, size + <size_t>start % LINE)

@@ -5,20 +5,20 @@
 
 # Clusters are put in order of nearness if they fill fewer bundles than this, and if there are
 # enough rows to pay for measuring each centroid against each pivot.
-cdef Py_ssize_t MOST_CLUSTER_BUNDLES = 8
-cdef Py_ssize_t LEAST_PIVOT_ROWS = 256
+cdef Index MOST_CLUSTER_BUNDLES = 8
+cdef Index LEAST_PIVOT_ROWS = 256
 
 
-cdef inline int32_t guess_of(const Round* round, Py_ssize_t row) noexcept nogil:
+cdef inline int32_t guess_of(const Round* round, Index row) noexcept nogil:
     return round.guesses[row] if round.guesses != NULL else 0
 
 
-cdef object clusters_in_turn(const Round* round, Py_ssize_t bundle_rows, Team team):
+cdef object clusters_in_turn(const Round* round, Index bundle_rows, Team team):
     """The int32 labels. A bundle spans several, so those near one pivot come together."""
-    cdef Py_ssize_t at, count = round.centroids.count, size = 8 * round.centroids.width
+    cdef Index at, count = round.centroids.count, size = 8 * round.centroids.width
     cdef Gauge pivots = Gauge.__new__(Gauge)
-    pivots.origin_count = <Py_ssize_t>sqrt(<double>count)
-    cdef Py_ssize_t most_rows = MOST_CLUSTER_BUNDLES * bundle_rows * count
+    pivots.origin_count = <Index>sqrt(<double>count)
+    cdef Index most_rows = MOST_CLUSTER_BUNDLES * bundle_rows * count
     if not LEAST_PIVOT_ROWS * pivots.origin_count < round.points.count < most_rows:
         return np.arange(count, dtype=np.int32)
     pivots.centre = Buffer(pivots.origin_count * size)
@@ -32,15 +32,16 @@ cdef object clusters_in_turn(const Round* round, Py_ssize_t bundle_rows, Team te
 
 
 @cython.final
+@cython.auto_pickle(True)
 cdef class Places:
-    cdef Py_ssize_t count  # one for each row, and the gaps between origins
-    cdef Py_ssize_t origin_count
+    cdef Index count  # one for each row, and the gaps between origins
+    cdef Index origin_count
     cdef Buffer spans  # the first place of each origin, and the one after its last row
     cdef Buffer order  # the row in each place, or None for the place itself
     cdef Buffer labels  # by place, once the rows are sorted by them
 
-    cdef inline Py_ssize_t* span_of(self, Py_ssize_t origin) noexcept nogil:
-        return <Py_ssize_t*>self.spans.data + 2 * origin
+    cdef inline Index* span_of(self, Index origin) noexcept nogil:
+        return <Index*>self.spans.data + 2 * origin
 
     cdef inline const int32_t* rows(self) noexcept nogil:
         if self.order is None:
@@ -52,13 +53,13 @@ cdef class Places:
             return NULL
         return <int32_t*>self.labels.data
 
-    cdef Places by_label(self, const Round* round, Py_ssize_t bundle_rows, Team team):
+    cdef Places by_label(self, const Round* round, Index bundle_rows, Team team):
         """A counting sort of each origin's rows by the round's guesses."""
         turns = clusters_in_turn(round, bundle_rows, team)
         cdef const int32_t* labels_in_turn = <const int32_t*>address_of(turns)
         cdef Places sorted = new_places(self.origin_count)
-        cdef Py_ssize_t origin, place, row, stop, first = 0, count = round.centroids.count
-        cdef Py_ssize_t* span
+        cdef Index origin, place, row, stop, first = 0, count = round.centroids.count
+        cdef Index* span
         for origin in range(self.origin_count):
             sorted.count += round_up(self.span_of(origin)[1] - self.span_of(origin)[0], bundle_rows)
         sorted.order, sorted.labels = Buffer(4 * sorted.count, True), Buffer(4 * sorted.count, True)
@@ -87,16 +88,16 @@ cdef class Places:
         return sorted
 
 
-cdef Places new_places(Py_ssize_t origin_count):
+cdef Places new_places(Index origin_count):
     cdef Places places = Places.__new__(Places)
     places.origin_count = origin_count
-    places.spans = Buffer(2 * sizeof(Py_ssize_t) * origin_count, True)
+    places.spans = Buffer(2 * sizeof(Index) * origin_count, True)
     return places
 
 
 cdef Places places_by_origin(const Round* round, Gauge gauge, Team team):
     cdef Places places = new_places(gauge.origin_count)
-    cdef Py_ssize_t row, origin, rows = round.points.count
+    cdef Index row, origin, rows = round.points.count
     if gauge.origin_count == 1:
         places.count = places.span_of(0)[1] = rows
         return places

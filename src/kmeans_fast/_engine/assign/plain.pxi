@@ -2,10 +2,11 @@
 # Uses: simd/kernels, base/rows, base/distances, base/scratch, assign/strategy
 
 # Below this many rows, lanes are better filled with columns than with points.
-cdef Py_ssize_t FEW_ROWS = 4
+cdef Index FEW_ROWS = 4
 
 
 @cython.final
+@cython.auto_pickle(True)
 cdef class Plain(Strategy):
     cdef Part tile, everyone, roughs
 
@@ -17,10 +18,10 @@ cdef class Plain(Strategy):
         self.everyone = add_part(layout, 4 * round.centroids.count)
         self.roughs = add_part(layout, 8 * round.centroids.count)
 
-    cdef Py_ssize_t relabel(
-        self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, Change* changes
+    cdef Index relabel(
+        self, const Round* round, Index first, Index count, char* scratch, Change* changes
     ) noexcept nogil:
-        cdef Py_ssize_t row, lane, used, changed = 0
+        cdef Index row, lane, used, changed = 0
         cdef Nearest nearest
         cdef double* tile = <double*>(scratch + self.tile)
         for row in range(count):
@@ -30,7 +31,7 @@ cdef class Plain(Strategy):
         else:
             row = 0
             while row < count:
-                used = min(<Py_ssize_t>tile_points, count - row)
+                used = min(<Index>tile_points, count - row)
                 nearest_of_rows(
                     &round.points, first, changes + row, used, &round.centroids, tile, &nearest,
                     round.ties,
@@ -44,9 +45,9 @@ cdef class Plain(Strategy):
         return changed
 
     cdef void label_singly(
-        self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, Change* changes
+        self, const Round* round, Index first, Index count, char* scratch, Change* changes
     ) noexcept nogil:
-        cdef Py_ssize_t row, index, total = round.centroids.count
+        cdef Index row, index, total = round.centroids.count
         cdef int32_t* everyone = <int32_t*>(scratch + self.everyone)
         cdef double* roughs = <double*>(scratch + self.roughs)
         cdef const double* point

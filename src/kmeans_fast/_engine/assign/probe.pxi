@@ -2,8 +2,8 @@
 # Uses: simd/kernels, base/rows, assign/gauge, assign/strategy
 
 # A larger probe judges better; one thread measures it. So a small shard gets fewer rows.
-cdef Py_ssize_t LEAST_PROBE_ROWS = 4, MOST_PROBE_ROWS = 24, ROWS_PER_PROBE_ROW = 256
-cdef Py_ssize_t PROBE_CENTROIDS = 256
+cdef Index LEAST_PROBE_ROWS = 4, MOST_PROBE_ROWS = 24, ROWS_PER_PROBE_ROW = 256
+cdef Index PROBE_CENTROIDS = 256
 # An 8-bit estimate of a squared distance is off by about this share of ‖x‖‖c‖.
 cdef double EIGHT_BIT_ERROR = 0.035
 # A row's slack outlasts most rounds if its second centroid is this many times as far as its first.
@@ -18,15 +18,15 @@ cdef struct Probe:
 
 
 cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
-    cdef Py_ssize_t width = round.points.width, count = min(round.centroids.count, PROBE_CENTROIDS)
-    cdef Py_ssize_t number, index, nearest, close, near
+    cdef Index width = round.points.width, count = min(round.centroids.count, PROBE_CENTROIDS)
+    cdef Index number, index, nearest, close, near
     cdef Buffer space = Buffer(8 * (count + width))
     cdef double* squares = <double*>space.data
     cdef const double* table = <const double*>round.centroids.data
     cdef const double* point
     cdef const double* centre
     cdef Probe probe = Probe(0, 0, 0)
-    cdef Py_ssize_t rows = round.points.count // ROWS_PER_PROBE_ROW
+    cdef Index rows = round.points.count // ROWS_PER_PROBE_ROW
     rows = min(max(rows, LEAST_PROBE_ROWS), MOST_PROBE_ROWS)
     cdef double error, share = 1.0 / rows
     # The centroids that are left out bring more rivals, but also a nearer winner.

@@ -4,23 +4,23 @@
 #   assign/probe
 
 # With fewer rows, packing the centroids costs more than measuring every distance.
-cdef Py_ssize_t LEAST_SCREENED_ROWS = 32
+cdef Index LEAST_SCREENED_ROWS = 32
 # A bundle's bounds pay from this product of the count of centroids and the width, to which the
 # cost of a score adds so many columns.
-cdef Py_ssize_t LEAST_BOUNDED_VALUES = 8000
-cdef Py_ssize_t SCORE_COLUMNS = 8
+cdef Index LEAST_BOUNDED_VALUES = 8000
+cdef Index SCORE_COLUMNS = 8
 # From this width on they pay for any count: the slack's one scale gets coarse, and its rows slow.
-cdef Py_ssize_t LEAST_BOUNDED_WIDTH = 128
+cdef Index LEAST_BOUNDED_WIDTH = 128
 # Without them the pair screen is the quicker from this width on, and may pay in eight bits.
-cdef Py_ssize_t LEAST_PAIR_WIDTH = 32
+cdef Index LEAST_PAIR_WIDTH = 32
 # So few centroids are scored in one run, which no bundle's bounds can shorten.
-cdef Py_ssize_t MOST_UNSORTED_CENTROIDS = 4
+cdef Index MOST_UNSORTED_CENTROIDS = 4
 # Below this product, remote groups are measured in float64 sooner than they are told apart.
-cdef Py_ssize_t LEAST_REMOTE_VALUES = 200
+cdef Index LEAST_REMOTE_VALUES = 200
 # The proofs of the screens' margins hold up to these sizes.
-cdef Py_ssize_t WIDEST_PAIRS = 1 << 16
-cdef Py_ssize_t WIDEST_SLACK = 1 << 24
-cdef Py_ssize_t MOST_PAIR_CENTROIDS = 1 << 25
+cdef Index WIDEST_PAIRS = 1 << 16
+cdef Index WIDEST_SLACK = 1 << 24
+cdef Index MOST_PAIR_CENTROIDS = 1 << 25
 
 # Below this many products, a probe costs more than a better strategy could save.
 cdef double LEAST_PROBED_PRODUCTS = 2e7
@@ -37,8 +37,8 @@ cdef struct Terms:
 
 cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms terms, Team team):
     """`name` overrides the selection. `opening` is the first round's strategy, in the second."""
-    cdef Py_ssize_t width = round.points.width, count = round.centroids.count
-    cdef Py_ssize_t rows = round.points.count
+    cdef Index width = round.points.width, count = round.centroids.count
+    cdef Index rows = round.points.count
     if name == "plain" or (name is None and (rows < LEAST_SCREENED_ROWS or width > WIDEST_SLACK)):
         return Plain.__new__(Plain)
     if name is None and suits_direct(round):
@@ -90,7 +90,7 @@ cdef Strategy new_screen(
     # Heads need upper bounds, and so labels. A single round keeps none of them.
     if round.guesses == NULL or gauge.origin_count > 1 or round.points.count > INT32_MAX // 2:
         return pairs
-    cdef Py_ssize_t most = widest_head(round, bundling.spare_bytes if terms.is_reused else INFINITY)
+    cdef Index most = widest_head(round, bundling.spare_bytes if terms.is_reused else INFINITY)
     if name == "heads":
         most = min(most, round_up(round.points.width // 3, tile_points))
     else:
@@ -106,7 +106,7 @@ cdef Bundling bundling_within(Terms terms, const Round* round, Gauge gauge, int 
 
 cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, bint probes):
     """Costs are in cycles for a row."""
-    cdef Py_ssize_t width = round.points.width, count = round.centroids.count
+    cdef Index width = round.points.width, count = round.centroids.count
     cdef bint keeps_8 = bundling_within(terms, round, gauge, 8).rows > 0
     cdef bint keeps_16 = bundling_within(terms, round, gauge, 16).rows > 0
     cdef bint needs_pairs = gauge.origin_count > 1
@@ -129,10 +129,10 @@ cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, bint prob
     return "pairs8" if eight < sixteen else "pairs16"
 
 
-cdef Py_ssize_t most_origins(const Round* round, double row_budget) noexcept:
+cdef Index most_origins(const Round* round, double row_budget) noexcept:
     """Their tables may take half of what the order of the rows leaves of the budget."""
-    cdef Py_ssize_t rows = round.points.count, width = round.points.width
+    cdef Index rows = round.points.count, width = round.points.width
     if rows > INT32_MAX // 2:
         return 1
     cdef double size = origin_bytes(round.centroids.count, width, 16)
-    return <Py_ssize_t>(1 + min((row_budget - 4) * rows / 2 / size, rows / round.centroids.count))
+    return <Index>(1 + min((row_budget - 4) * rows / 2 / size, rows / round.centroids.count))

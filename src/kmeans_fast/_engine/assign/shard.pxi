@@ -9,11 +9,12 @@ cdef double BUDGET_ALLOWANCE = 32e6
 # A label, an upper bound and one lower bound.
 LEAST_ROW_BYTES = 10
 # A block's rows stay in the second-level cache from packing to summing.
-cdef Py_ssize_t BLOCK_VALUES = 32768
-cdef Py_ssize_t BLOCK_ROWS = 4096
+cdef Index BLOCK_VALUES = 32768
+cdef Index BLOCK_ROWS = 4096
 
 
 @cython.final
+@cython.auto_pickle(True)
 cdef class Shard:
     """The rows stay with the caller, who passes the same ones to every call.
 
@@ -28,7 +29,7 @@ cdef class Shard:
     cdef object budget, strategy_name, guesses
     cdef Strategy strategy
     cdef Buffer label_space
-    cdef Py_ssize_t count, width, centroid_count
+    cdef Index count, width, centroid_count
 
     def __init__(self, bint reused, budget=None, bint reads_are_dear=False, strategy=None):
         self.reused, self.budget, self.reads_are_dear = reused, budget, reads_are_dear
@@ -170,7 +171,7 @@ cdef class Shard:
         """Set the size of the blocks, and return the number of workers."""
         cdef int workers = team.workers_for(self.count * self.strategy.row_cost(round))
         cdef double worst_cost = <double>self.centroid_count * (self.width + 2) / 4
-        cdef Py_ssize_t rows = task_size(self.count, worst_cost, workers)
+        cdef Index rows = task_size(self.count, worst_cost, workers)
         rows = min(rows, BLOCK_ROWS, BLOCK_VALUES // self.width + 1)
         round.block_rows = round_up(rows, self.strategy.block_unit())
         return <int>min(workers, max(1, tiles_in(self.count)))
@@ -184,7 +185,7 @@ def label_unchecked(points, centroids, double largest, Team team):
     cdef CheckedAssign job = CheckedAssign.__new__(CheckedAssign)
     cdef Shard shard = Shard(False)
     cdef Rows rows = rows_of(points)
-    cdef Py_ssize_t index, row
+    cdef Index index, row
     job.largest = largest
     job.refusals.store(0)
     for index in range(GAUGE_ROWS if rows.count >= LEAST_SCREENED_ROWS else 0):

@@ -5,13 +5,14 @@
 
 # If the screen cannot tell this share of a block's first open rows, it is spared the others.
 cdef double HOPELESS_SHARE = 0.8
-cdef Py_ssize_t TRIAL_ROWS = 64
+cdef Index TRIAL_ROWS = 64
 
 
+@cython.auto_pickle(True)
 cdef class Slack(Screening):
     cdef Buffer slack, packed, tiled_centre
     cdef Buffer coordinates, biases, far_norms, step_space
-    cdef Py_ssize_t count, width, even_width
+    cdef Index count, width, even_width
     cdef float nearest_far
     cdef Part open, work, fresh, tile
 
@@ -19,17 +20,17 @@ cdef class Slack(Screening):
         return 10 + round.points.width + round.centroids.count * (round.points.width + 4) / 32.0
 
     cdef void lay_out(self, const Round* round, Layout* layout) noexcept:
-        cdef Py_ssize_t rows = round.block_rows
+        cdef Index rows = round.block_rows
         self.open = add_part(layout, 4 * (rows + 2 * tile_points))
         self.work = add_part(layout, 8 * rows + 2 * (self.width + 12) * tile_points)
         self.fresh = add_part(layout, 2 * rows * self.width + 16)  # Columns load by eight.
         self.tile = add_part(layout, tile_bytes(self.width))
 
     cdef int allocate(self, const Round* round, Gauge gauge, bint keeps_packed) except -1:
-        cdef Py_ssize_t index, rows = round_up(round.points.count, tile_points)
+        cdef Index index, rows = round_up(round.points.count, tile_points)
         self.begin(round, gauge)
         self.width, self.even_width = round.points.width, round_up(round.points.width, 2)
-        cdef Py_ssize_t padded_count = round_up(round.centroids.count, run_centroids)
+        cdef Index padded_count = round_up(round.centroids.count, run_centroids)
         self.keeps_packed = keeps_packed
         self.slack = Buffer(4 * rows)
         self.packed = Buffer(2 * rows * self.width if keeps_packed else 0)
@@ -47,23 +48,23 @@ cdef class Slack(Screening):
             (<int32_t*>self.biases.data)[index] = NO_SCORE
         self.far_norms = Buffer(4 * round.centroids.count, True)
         self.count = round.centroids.count
-        self.step_space = Buffer(4 * (max(self.count, <Py_ssize_t>least_steps) + 1), True)
+        self.step_space = Buffer(4 * (max(self.count, <Index>least_steps) + 1), True)
         return 0
 
     cdef bint closes_rows(self) noexcept:
         return True
 
-    cdef Py_ssize_t packing_bytes(self) noexcept:
+    cdef Index packing_bytes(self) noexcept:
         return 2 * tile_points * self.width
 
     cdef void pack_centroids(
-        self, const Rows* centroids, ptrdiff_t* indices, Py_ssize_t count, char* scratch
+        self, const Rows* centroids, ptrdiff_t* indices, Index count, char* scratch
     ) noexcept nogil:
         """Those that lie close together are rounded in one go, and any between them too."""
         cdef const double* table = <const double*>centroids.data
         cdef const double* centre = <const double*>self.tiled_centre.data
         cdef int16_t* rounded = <int16_t*>scratch
-        cdef Py_ssize_t at, size, first = 0, stop = 0, width = self.width
+        cdef Index at, size, first = 0, stop = 0, width = self.width
         for at in range(count):
             if indices[at] >= stop:
                 first = indices[at]
@@ -74,11 +75,11 @@ cdef class Slack(Screening):
                 indices[at], table + indices[at] * width, rounded + (indices[at] - first) * width
             )
 
-    cdef inline Py_ssize_t longest_run(self) noexcept nogil:
-        return max(1, min(<Py_ssize_t>tile_points, 512 // self.width))
+    cdef inline Index longest_run(self) noexcept nogil:
+        return max(1, min(<Index>tile_points, 512 // self.width))
 
     cdef inline void keep_centroid(
-        self, Py_ssize_t index, const double* centroid, const int16_t* rounded
+        self, Index index, const double* centroid, const int16_t* rounded
     ) noexcept nogil:
         cdef int16_t* packed = <int16_t*>self.coordinates.data + index * self.even_width
         cdef const double* centre = <const double*>self.gauge.centre.data
@@ -99,7 +100,7 @@ cdef class Slack(Screening):
         cdef const float* drifts = self.drifts()
         cdef float* steps = <float*>self.step_space.data + 1
         cdef float most = 0, next_most = 0, nearest_far = INFINITY
-        cdef Py_ssize_t index
+        cdef Index index
         for index in range(round.centroids.count):
             next_most = max(next_most, min(most, drifts[index]))
             most = max(most, drifts[index])
@@ -110,31 +111,31 @@ cdef class Slack(Screening):
         self.nearest_far = nearest_far if nearest_far < INFINITY else 0
         return 0
 
-    cdef inline SlackBlock block_at(self, const Round* round, Py_ssize_t first) noexcept nogil:
+    cdef inline SlackBlock block_at(self, const Round* round, Index first) noexcept nogil:
         return SlackBlock(NULL, round.labels + first, <float*>self.slack.data + first, self.width)
 
-    cdef inline Py_ssize_t wear(
-        self, const SlackBlock* block, Py_ssize_t count, int32_t* open
+    cdef inline Index wear(
+        self, const SlackBlock* block, Index count, int32_t* open
     ) noexcept nogil:
         cdef const float* steps = <const float*>self.step_space.data + 1
         return kernels.wear_slack(block, count, steps, self.count, open)
 
     cdef void mark_open(
-        self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, uint8_t* marks
+        self, const Round* round, Index first, Index count, char* scratch, uint8_t* marks
     ) noexcept nogil:
         cdef SlackBlock block = self.block_at(round, first)
         cdef int32_t* open = <int32_t*>(scratch + self.open)
-        cdef Py_ssize_t at
+        cdef Index at
         memset(marks, 0, count)
         for at in range(self.wear(&block, count, open)):
             marks[open[at]] = 1
 
-    cdef Py_ssize_t relabel(
-        self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, Change* changes
+    cdef Index relabel(
+        self, const Round* round, Index first, Index count, char* scratch, Change* changes
     ) noexcept nogil:
         cdef SlackBlock block = self.block_at(round, first)
         cdef int32_t* open = <int32_t*>(scratch + self.open)
-        cdef Py_ssize_t row, open_count = count
+        cdef Index row, open_count = count
         if round.is_first:
             memset(block.slack, 0, 4 * round_up(count, tile_points))
             for row in range(count):
@@ -149,13 +150,13 @@ cdef class Slack(Screening):
             <double*>(scratch + self.tile),
         )
 
-    cdef Py_ssize_t renew(
+    cdef Index renew(
         self,
         const Round* round,
-        Py_ssize_t first,
-        Py_ssize_t count,
+        Index first,
+        Index count,
         int32_t* open,
-        Py_ssize_t open_count,
+        Index open_count,
         char* scratch,
         Change* changes,
     ) noexcept nogil:
@@ -173,12 +174,12 @@ cdef class Slack(Screening):
         cdef int32_t* work = <int32_t*>(scratch + self.work)
         return self.screen(round, &block, open, open_count, work, changes)
 
-    cdef Py_ssize_t screen(
+    cdef Index screen(
         self,
         const Round* round,
         const SlackBlock* block,
         int32_t* open,
-        Py_ssize_t count,
+        Index count,
         int32_t* work,
         Change* changes,
     ) noexcept nogil:
@@ -193,10 +194,8 @@ cdef class Slack(Screening):
         )
         if count < 4 * TRIAL_ROWS:
             return kernels.screen_slack(block, &centroids, open, count, work, changes)
-        cdef Py_ssize_t at, hopeless = 0
-        cdef Py_ssize_t found = kernels.screen_slack(
-            block, &centroids, open, TRIAL_ROWS, work, changes
-        )
+        cdef Index at, hopeless = 0
+        cdef Index found = kernels.screen_slack(block, &centroids, open, TRIAL_ROWS, work, changes)
         for at in range(found):
             hopeless += changes[at].label == untold
         open, count, changes = open + TRIAL_ROWS, count - TRIAL_ROWS, changes + found
@@ -209,15 +208,15 @@ cdef class Slack(Screening):
     cdef void pack(
         self,
         const Round* round,
-        Py_ssize_t first,
+        Index first,
         const int32_t* rows,
-        Py_ssize_t count,
+        Index count,
         int16_t* packed,
         double* space,
     ) noexcept nogil:
         """Pack runs of neighbouring rows in one go, which is what keeps narrow rows quick."""
-        cdef Py_ssize_t run, at = 0
-        cdef Py_ssize_t longest = self.longest_run()
+        cdef Index run, at = 0
+        cdef Index longest = self.longest_run()
         while at < count:
             run = min(longest, count - at)
             if rows[at + run - 1] - rows[at] >= run:
@@ -231,17 +230,17 @@ cdef class Slack(Screening):
             )
             at += run
 
-    cdef Py_ssize_t settle(
+    cdef Index settle(
         self,
         const Round* round,
-        Py_ssize_t first,
+        Index first,
         Change* changes,
-        Py_ssize_t count,
+        Index count,
         Change* waiting,
         double* tile,
     ) noexcept nogil:
         """Measure the rows that the screen could not tell, and keep the true changes."""
-        cdef Py_ssize_t at, lane, used = 0, kept = 0
+        cdef Index at, lane, used = 0, kept = 0
         cdef float* slack = <float*>self.slack.data + first
         cdef Nearest nearest
         for at in range(count):

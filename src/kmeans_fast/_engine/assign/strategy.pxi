@@ -12,9 +12,10 @@ cdef struct Round:
     atomic[int]* ties  # set if a row is as near to two centroids
     bint is_first  # The strategy's arrays for these rows are still to be filled.
     bint has_labels  # False in the shard's first round.
-    Py_ssize_t block_rows  # at most this many in one call; a multiple of the strategy's unit
+    Index block_rows  # at most this many in one call; a multiple of the strategy's unit
 
 
+@cython.auto_pickle(True)
 cdef class Strategy:
     """Holds what is remembered of a shard's rows, in buffers and numbers that pickle."""
     cdef bint is_opening  # It serves the first round only, and another is then selected.
@@ -23,11 +24,11 @@ cdef class Strategy:
         """Whether its blocks are other than runs of rows."""
         return False
 
-    cdef Py_ssize_t place_count(self, const Round* round) noexcept:
+    cdef Index place_count(self, const Round* round) noexcept:
         """What the blocks are cut from: a place for each row, and any gaps between them."""
         return round.points.count
 
-    cdef Py_ssize_t block_unit(self) noexcept:
+    cdef Index block_unit(self) noexcept:
         return tile_points
 
     cdef bint closes_rows(self) noexcept:
@@ -50,19 +51,20 @@ cdef class Strategy:
         """The round is over."""
         return 0
 
-    cdef Py_ssize_t relabel(
-        self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, Change* changes
+    cdef Index relabel(
+        self, const Round* round, Index first, Index count, char* scratch, Change* changes
     ) noexcept nogil:
         """List the rows of a block whose label must change, counted from `first`."""
         return 0
 
     cdef void mark_open(
-        self, const Round* round, Py_ssize_t first, Py_ssize_t count, char* scratch, uint8_t* marks
+        self, const Round* round, Index first, Index count, char* scratch, uint8_t* marks
     ) noexcept nogil:
         """Instead of relabel: only bring the bounds up to date, and mark the rows left open."""
         pass
 
 
+@cython.auto_pickle(True)
 cdef class Screening(Strategy):
     """A strategy that screens packed rows. Any bounds loosen by how far each centroid drifts."""
     cdef Gauge gauge
@@ -80,11 +82,11 @@ cdef class Screening(Strategy):
         """Rounded up. Index -1, no label yet, is valid and zero."""
         return <float*>self.drift_space.data + 1
 
-    cdef Py_ssize_t packing_bytes(self) noexcept:
+    cdef Index packing_bytes(self) noexcept:
         return 0
 
     cdef void pack_centroids(
-        self, const Rows* centroids, ptrdiff_t* indices, Py_ssize_t count, char* scratch
+        self, const Rows* centroids, ptrdiff_t* indices, Index count, char* scratch
     ) noexcept nogil:
         """Up to a tile of them, for which `indices` has room. `scratch` has packing_bytes."""
         pass
@@ -92,14 +94,13 @@ cdef class Screening(Strategy):
     cdef int follow(self, const Round* round, Team team, bint packs_all=False) except -1:
         """Measure the drifts, and pack the centroids that moved."""
         cdef Follow job = Follow.__new__(Follow)
-        cdef Py_ssize_t width = round.centroids.width
+        cdef Index width = round.centroids.width
         job.strategy, job.round, job.packs_all = self, round, packs_all or round.is_first
         cdef double cost = tile_points * (20 + 2 * width * self.gauge.origin_count)
         return team.spread(job, tiles_in(round.centroids.count), cost)
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Follow(Job):
     cdef Screening strategy
     cdef const Round* round
@@ -109,11 +110,9 @@ cdef class Follow(Job):
     cdef void lay_out(self, Layout* layout) noexcept:
         self.space = add_part(layout, self.strategy.packing_bytes())
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef const Rows* centroids = &self.round.centroids
-        cdef Py_ssize_t index, count = 0
+        cdef Index index, count = 0
         cdef ptrdiff_t moved[tile_points]
         stop = min(stop * tile_points, centroids.count)
         for index in range(first * tile_points, stop):
@@ -123,9 +122,9 @@ cdef class Follow(Job):
                 self.strategy.pack_centroids(centroids, moved, count, scratch + self.space)
                 count = 0
 
-    cdef bint has_moved(self, Py_ssize_t index) noexcept nogil:
+    cdef bint has_moved(self, Index index) noexcept nogil:
         """Also notes how far."""
-        cdef Py_ssize_t width = self.round.centroids.width
+        cdef Index width = self.round.centroids.width
         cdef const double* centroid = <const double*>self.round.centroids.data + index * width
         cdef double* previous = <double*>self.strategy.previous.data + index * width
         cdef float* drifts = self.strategy.drifts()

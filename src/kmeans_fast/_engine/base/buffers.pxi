@@ -10,7 +10,7 @@ cdef enum:
     SMALL_BUFFER = 1 << 14  # Up to this size, calling numpy would cost more than the memory does.
 
 
-cdef inline Py_ssize_t round_up(Py_ssize_t value, Py_ssize_t unit) noexcept nogil:
+cdef inline Index round_up(Index value, Index unit) noexcept nogil:
     return (value + unit - 1) // unit * unit
 
 
@@ -31,13 +31,13 @@ cdef class Buffer:
     numpy allocates the larger ones: it raises MemoryError, and asks for huge pages where they pay.
     """
     cdef char* data
-    cdef Py_ssize_t size, offset
+    cdef Index size, offset
     cdef object array
     cdef bint final  # Written for the last time, so copies of a shard may share it.
 
-    def __cinit__(self, Py_ssize_t size, bint zeroed=False, size_t unit=LINE):
+    def __cinit__(self, Index size, bint zeroed=False, size_t unit=LINE):
         self.size = size
-        cdef Py_ssize_t room = round_up(size + 2 * LINE, unit) + unit
+        cdef Index room = round_up(size + 2 * LINE, unit) + unit
         cdef char* start
         if room <= SMALL_BUFFER:
             self.array = PyByteArray_FromStringAndSize(NULL, room)

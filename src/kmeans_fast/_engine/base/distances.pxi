@@ -2,20 +2,20 @@
 # Uses: simd/kernels, base/rows
 
 
-cdef inline double distance(const double* x, const double* c, Py_ssize_t width) noexcept nogil:
+cdef inline double distance(const double* x, const double* c, Index width) noexcept nogil:
     cdef double gap, total = 0
-    cdef Py_ssize_t column
+    cdef Index column
     for column in range(width):
         gap = x[column] - c[column]
         total += gap * gap
     return total
 
 
-cdef Py_ssize_t nearest_among(
+cdef Index nearest_among(
     const double* point,
     const Rows* centroids,
     const int32_t* indices,
-    Py_ssize_t count,
+    Index count,
     double* roughs,
     atomic[int]* ties,
 ) noexcept nogil:
@@ -24,7 +24,7 @@ cdef Py_ssize_t nearest_among(
     A rough distance and the contract's are each within (width + 3) / 2^53 of the truth, apart from
     underflow. So a centroid more than four times that above the least rough distance cannot win.
     """
-    cdef Py_ssize_t at, winner = 0, close = 0, width = centroids.width
+    cdef Index at, winner = 0, close = 0, width = centroids.width
     cdef const double* table = <const double*>centroids.data
     cdef double exact, best = INFINITY
     for at in range(count):
@@ -47,43 +47,43 @@ cdef Py_ssize_t nearest_among(
 
 
 cdef inline void put_in_lane(
-    double* tile, Py_ssize_t lane, const double* point, Py_ssize_t width
+    double* tile, Index lane, const double* point, Index width
 ) noexcept nogil:
-    cdef Py_ssize_t column
+    cdef Index column
     for column in range(width):
         tile[column * tile_points + lane] = point[column]
 
 
-cdef void fill_tile(double* tile, const Rows* rows, Py_ssize_t first, double* space) noexcept nogil:
+cdef void fill_tile(double* tile, const Rows* rows, Index first, double* space) noexcept nogil:
     """Transpose the rows from `first` on. Past the last row, that one is repeated."""
-    cdef Py_ssize_t lane
+    cdef Index lane
     for lane in range(tile_points):
         put_in_lane(
             tile, lane, read_rows(rows, min(first + lane, rows.count - 1), 1, space), rows.width
         )
 
 
-cdef inline Py_ssize_t tiles_in(Py_ssize_t count) noexcept nogil:
+cdef inline Index tiles_in(Index count) noexcept nogil:
     return (count + tile_points - 1) // tile_points
 
 
-cdef inline Py_ssize_t tile_bytes(Py_ssize_t width) noexcept nogil:
+cdef inline Index tile_bytes(Index width) noexcept nogil:
     """Room for a tile, and after it for the row that is being widened."""
     return 8 * width * (tile_points + 1)
 
 
 cdef void nearest_of_rows(
     const Rows* points,
-    Py_ssize_t first,
+    Index first,
     const Change* rows,
-    Py_ssize_t count,
+    Index count,
     const Rows* centroids,
     double* tile,
     Nearest* nearest,
     atomic[int]* ties,
 ) noexcept nogil:
     """Measure up to a tile of rows, counted from `first`, against all centroids. See tile_bytes."""
-    cdef Py_ssize_t lane, width = points.width
+    cdef Index lane, width = points.width
     cdef double* space = tile + width * tile_points
     cdef const double* point
     if count < tile_points:
@@ -100,12 +100,12 @@ cdef void nearest_of_rows(
 
 
 cdef inline void four_distances(
-    const double** points, const double** centroids, Py_ssize_t width, double* totals
+    const double** points, const double** centroids, Index width, double* totals
 ) noexcept nogil:
     """Four at once, because each must wait for its own additions."""
     cdef double gap
     cdef double sums[4]
-    cdef Py_ssize_t column, at
+    cdef Index column, at
     sums[:] = [0, 0, 0, 0]
     for column in range(width):
         for at in range(4):

@@ -9,7 +9,6 @@ cdef extern from "base/float_mode.h" namespace "kmeans_fast" nogil:
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class CallersMode:
     """The mode of the thread that made this, as a context for calling the caller's code back."""
     cdef Mode callers, outside

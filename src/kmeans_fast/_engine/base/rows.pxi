@@ -5,7 +5,7 @@
 cdef struct Rows:
     # A contiguous matrix of float64, float32 or uint8, told apart by the size of an item.
     const char* data
-    Py_ssize_t count, width, item_size
+    Index count, width, item_size
 
 
 cdef inline bint is_sparse(object points) noexcept:
@@ -35,10 +35,10 @@ cdef Rows doubles_of(object matrix) except *:
 
 
 cdef inline const double* read_rows(
-    const Rows* rows, Py_ssize_t first, Py_ssize_t count, double* space
+    const Rows* rows, Index first, Index count, double* space
 ) noexcept nogil:
     """Return rows as doubles: in place if they are doubles, else widened into `space`."""
-    cdef Py_ssize_t size = count * rows.width
+    cdef Index size = count * rows.width
     cdef const char* start = rows.data + first * rows.width * rows.item_size
     if rows.item_size == 8:
         return <const double*>start
@@ -49,18 +49,18 @@ cdef inline const double* read_rows(
     return space
 
 
-cdef inline void prefetch_row(const Rows* rows, Py_ssize_t row) noexcept nogil:
-    cdef Py_ssize_t size = rows.width * rows.item_size
+cdef inline void prefetch_row(const Rows* rows, Index row) noexcept nogil:
+    cdef Index size = rows.width * rows.item_size
     kernels.prefetch_bytes(rows.data + row * size, min(size, 4096))
 
 
-cdef inline Py_ssize_t probed_row(Py_ssize_t index, Py_ssize_t count) noexcept nogil:
+cdef inline Index probed_row(Index index, Index count) noexcept nogil:
     """Steps by the golden ratio, which cannot fall in with a period in the data."""
     cdef double turns = index * 0.6180339887498949
-    return <Py_ssize_t>((turns - <Py_ssize_t>turns) * count)
+    return <Index>((turns - <Index>turns) * count)
 
 
-cdef inline double value_at(const Rows* rows, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+cdef inline double value_at(const Rows* rows, Index row, Index column) noexcept nogil:
     cdef Rows values = Rows(rows.data, rows.count * rows.width, 1, rows.item_size)
     cdef double space
     return read_rows(&values, row * rows.width + column, 1, &space)[0]

@@ -6,15 +6,15 @@ cdef extern from "base/sanitizer.h" namespace "kmeans_fast" nogil:
     void forbid_bytes(const char* first, size_t count)
     void allow_bytes(const char* first, size_t count)
 
-ctypedef Py_ssize_t Part
+ctypedef Index Part
 
 
 cdef struct Layout:
-    Py_ssize_t size
+    Index size
     char* guarded  # Under AddressSanitizer, one worker's memory, whose parts are to be allowed.
 
 
-cdef inline Part add_part(Layout* layout, Py_ssize_t size) noexcept:
+cdef inline Part add_part(Layout* layout, Index size) noexcept:
     """A part starts on a cache line, and a line that belongs to none follows it."""
     cdef Part part = layout.size
     layout.size += round_up(size, LINE) + LINE

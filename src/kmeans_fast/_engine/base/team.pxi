@@ -25,11 +25,10 @@ cdef unsigned LEAST_LIMIT = 8
 # The longest task. Longer ones cost less to hand out; shorter ones answer Ctrl-C sooner.
 cdef double TASK_COST = 2e7
 # Tasks for each worker. More of them even out the load.
-cdef Py_ssize_t TASKS_PER_WORKER = 8
+cdef Index TASKS_PER_WORKER = 8
 
 
 @cython.no_gc
-@cython.auto_pickle(False)
 cdef class Job:
     """Work on a range of items that can be cut anywhere."""
 
@@ -37,21 +36,19 @@ cdef class Job:
         """Add the parts of a worker's scratch memory, and remember their offsets."""
         pass
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         pass
 
 
 cdef struct Tasks:
     void* job
-    Py_ssize_t count, step, scratch_size
+    Index count, step, scratch_size
     char* scratch
 
 
 cdef void run_task(void* context, ptrdiff_t task, int worker) noexcept nogil:
     cdef Tasks* tasks = <Tasks*>context
-    cdef Py_ssize_t first = task * tasks.step
+    cdef Index first = task * tasks.step
     (<Job>tasks.job).work(
         first,
         min(first + tasks.step, tasks.count),
@@ -75,7 +72,6 @@ cdef int raise_pending() except -1:
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Team:
     """The threads of one call, as a context manager that joins them.
 
@@ -127,12 +123,12 @@ cdef class Team:
         self.open_pool()
         return <int>max(1, min(self.limit, cost / WORKER_COST, 1 + self.cost_so_far / START_COST))
 
-    cdef int run(self, Job job, Py_ssize_t count, Py_ssize_t step, int workers) except -1:
+    cdef int run(self, Job job, Index count, Index step, int workers) except -1:
         """Cut `count` items into tasks of `step`, and give each worker scratch memory."""
         cdef Layout layout = Layout(0, NULL)
         job.lay_out(&layout)
         cdef Tasks tasks = Tasks(<void*>job, count, step, layout.size, NULL)
-        cdef Py_ssize_t task, task_count = (count + step - 1) // step
+        cdef Index task, task_count = (count + step - 1) // step
         cdef int worker, interrupted = 0
         workers = <int>max(1, min(workers, task_count))
         if self.scratch is None or self.scratch.size < workers * tasks.scratch_size:
@@ -151,13 +147,13 @@ cdef class Team:
         allow_bytes(tasks.scratch, self.scratch.size)
         return raise_pending() if interrupted else 0
 
-    cdef int spread(self, Job job, Py_ssize_t count, double item_cost) except -1:
+    cdef int spread(self, Job job, Index count, double item_cost) except -1:
         """Run a job that needs no say in how it is cut."""
         cdef int workers = self.workers_for(count * item_cost)
         return self.run(job, count, task_size(count, item_cost, workers), workers)
 
 
-cdef Py_ssize_t task_size(Py_ssize_t count, double item_cost, int workers) noexcept:
+cdef Index task_size(Index count, double item_cost, int workers) noexcept:
     if workers > 1:
         count = count // (workers * TASKS_PER_WORKER)
-    return <Py_ssize_t>max(1, min(count, TASK_COST / item_cost))
+    return <Index>max(1, min(count, TASK_COST / item_cost))

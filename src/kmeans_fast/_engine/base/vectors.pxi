@@ -2,20 +2,20 @@
 # Uses: simd/kernels
 
 
-cdef inline int64_t square_of(const int16_t* packed, Py_ssize_t width) noexcept nogil:
+cdef inline int64_t square_of(const int16_t* packed, Index width) noexcept nogil:
     cdef int64_t square = 0
-    cdef Py_ssize_t column
+    cdef Index column
     for column in range(width):
         square += packed[column] * packed[column]
     return square
 
 
-cdef bint normalise(const double* row, double* unit, Py_ssize_t width) noexcept nogil:
+cdef bint normalise(const double* row, double* unit, Index width) noexcept nogil:
     """Return false for a zero row. `unit` may be `row`."""
     cdef Extent extent = Extent(0, INFINITY)
     cdef double total = 0
     cdef int exponent
-    cdef Py_ssize_t column
+    cdef Index column
     kernels.survey_doubles(row, width, &extent)
     if extent.largest == 0:
         return False

@@ -3,7 +3,6 @@
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Hash(Job):
     cdef Rows rows
     cdef const uint64_t* keys
@@ -13,10 +12,8 @@ cdef class Hash(Job):
     cdef void lay_out(self, Layout* layout) noexcept:
         self.row = add_part(layout, 8 * self.rows.width)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t row
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        cdef Index row
         cdef const double* values
         for row in range(first, stop):
             values = read_rows(&self.rows, row, 1, <double*>(scratch + self.row))
@@ -30,7 +27,7 @@ def hash_rows(matrix, uint64_t key, Team team):
     cdef Hash job = Hash.__new__(Hash)
     job.rows = rows_of(matrix)
     cdef Buffer keys = Buffer(8 * job.rows.width)
-    cdef Py_ssize_t column
+    cdef Index column
     for column in range(job.rows.width):
         key += 0x9E3779B97F4A7C15ULL
         (<uint64_t*>keys.data)[column] = scramble(key)

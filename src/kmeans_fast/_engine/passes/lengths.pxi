@@ -3,18 +3,17 @@
 # Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team
 
 # Rows that meet a tile at a time. More spread the cost of filling it; fewer stay in the cache.
-cdef Py_ssize_t PARTNER_ROWS = 256
-cdef Py_ssize_t PARTNER_VALUES = 1 << 19
+cdef Index PARTNER_ROWS = 256
+cdef Index PARTNER_VALUES = 1 << 19
 # What a pair costs beside its columns: a root and two sums.
 cdef double ROOT_COST = 3
 
 
-cdef inline Py_ssize_t partner_rows(Py_ssize_t width) noexcept:
+cdef inline Index partner_rows(Index width) noexcept:
     return min(PARTNER_ROWS, round_up(PARTNER_VALUES // width + 1, tile_points))
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class PairLengths(Job):
     """Each row's sum of distances to its own cluster, and its least mean distance to another.
 
@@ -27,14 +26,14 @@ cdef class PairLengths(Job):
     """
     cdef object matrix
     cdef Rows points
-    cdef vector[Py_ssize_t] bounds  # of the clusters, from 0
+    cdef vector[Index] bounds  # of the clusters, from 0
     cdef vector[int32_t] clusters  # of each row
     cdef vector[double] running
     cdef double* own_sums
     cdef double* least_means
-    cdef Py_ssize_t band, step, first_band
+    cdef Index band, step, first_band
     cdef Part tile, partners, lengths
-    cdef readonly Py_ssize_t steps
+    cdef readonly Index steps
     cdef readonly object own, nearest
 
     def __cinit__(self, points, ends):
@@ -43,7 +42,7 @@ cdef class PairLengths(Job):
         cdef size_t cluster
         for cluster in range(self.bounds.size() - 1):
             self.clusters.resize(self.bounds[cluster + 1], <int32_t>cluster)
-        if <Py_ssize_t>self.clusters.size() != self.points.count:
+        if <Index>self.clusters.size() != self.points.count:
             raise ValueError("the last cluster must end at the last row")
         self.running.resize(self.points.count)
         self.own, self.nearest = new_zeros(self.points.count), np.full(self.points.count, INFINITY)
@@ -52,10 +51,10 @@ cdef class PairLengths(Job):
         self.band = partner_rows(self.points.width)
         self.steps = 2 * ((self.points.count + self.band - 1) // self.band) - 1
 
-    def run(self, Py_ssize_t step, Team team):
+    def run(self, Index step, Team team):
         """Return the share of all pairs of bands that met in this step."""
         self.step, self.first_band = step, max(0, step - self.steps // 2)
-        cdef Py_ssize_t meetings = step // 2 + 1 - self.first_band, bands = self.steps // 2 + 1
+        cdef Index meetings = step // 2 + 1 - self.first_band, bands = self.steps // 2 + 1
         team.spread(self, meetings, self.band * self.band * (self.points.width / 4.0 + ROOT_COST))
         return meetings / (bands * (bands + 1) / 2.0)
 
@@ -64,24 +63,22 @@ cdef class PairLengths(Job):
         self.partners = add_part(layout, 8 * self.band * self.points.width)
         self.lengths = add_part(layout, 8 * self.band * tile_points)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t band
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        cdef Index band
         for band in range(self.first_band + first, self.first_band + stop):
             self.meet(band * self.band, (self.step - band) * self.band, scratch)
 
-    cdef void meet(self, Py_ssize_t start, Py_ssize_t other, char* scratch) noexcept nogil:
-        cdef Py_ssize_t used, row = start, width = self.points.width
-        cdef Py_ssize_t stop = min(start + self.band, self.points.count)
-        cdef Py_ssize_t count = min(self.band, self.points.count - other)
+    cdef void meet(self, Index start, Index other, char* scratch) noexcept nogil:
+        cdef Index used, row = start, width = self.points.width
+        cdef Index stop = min(start + self.band, self.points.count)
+        cdef Index count = min(self.band, self.points.count - other)
         cdef double* tile = <double*>(scratch + self.tile)
         cdef double* lengths = <double*>(scratch + self.lengths)
         cdef const double* partners = read_rows(
             &self.points, other, count, <double*>(scratch + self.partners)
         )
         while row < stop:
-            used = min(<Py_ssize_t>tile_points, stop - row)
+            used = min(<Index>tile_points, stop - row)
             fill_tile(tile, &self.points, row, tile + width * tile_points)
             kernels.tile_distances(tile, partners, count, width, lengths)
             kernels.take_roots(lengths, count * tile_points)
@@ -93,17 +90,17 @@ cdef class PairLengths(Job):
     cdef inline void add(
         self,
         const double* lengths,
-        Py_ssize_t first_row,
-        Py_ssize_t row_count,
-        Py_ssize_t row_stride,
-        Py_ssize_t first_partner,
-        Py_ssize_t partner_count,
-        Py_ssize_t partner_stride,
+        Index first_row,
+        Index row_count,
+        Index row_stride,
+        Index first_partner,
+        Index partner_count,
+        Index partner_stride,
     ) noexcept nogil:
         """Add the partners in order to each row's running sum, which ends with their cluster."""
         cdef double* running = self.running.data() + first_row
         cdef double total
-        cdef Py_ssize_t row, at, end, start = 0
+        cdef Index row, at, end, start = 0
         cdef int32_t cluster
         while start < partner_count:
             cluster = self.clusters[first_partner + start]
@@ -123,9 +120,9 @@ cdef class PairLengths(Job):
                 self.close(cluster, first_row, first_row + row_count)
             start = end
 
-    cdef void close(self, int32_t cluster, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+    cdef void close(self, int32_t cluster, Index first, Index stop) noexcept nogil:
         cdef double size = self.bounds[cluster + 1] - self.bounds[cluster]
-        cdef Py_ssize_t row
+        cdef Index row
         for row in range(first, stop):
             if self.clusters[row] == cluster:
                 self.own_sums[row] = self.running[row]
@@ -135,13 +132,12 @@ cdef class PairLengths(Job):
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class ProbeLengths(Job):
     cdef Rows probes, points
     cdef const int32_t* labels
     cdef const double* powers
     cdef uint64_t* sums
-    cdef Py_ssize_t cluster_count, band, start, stop
+    cdef Index cluster_count, band, start, stop
     cdef Part tile, partners, squares
 
     cdef void lay_out(self, Layout* layout) noexcept:
@@ -149,10 +145,8 @@ cdef class ProbeLengths(Job):
         self.partners = add_part(layout, 8 * self.band * self.points.width)
         self.squares = add_part(layout, 8 * self.band * tile_points)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t index, row, count, offset, width = self.points.width
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        cdef Index index, row, count, offset, width = self.points.width
         cdef double* tile = <double*>(scratch + self.tile)
         cdef double* squares = <double*>(scratch + self.squares)
         cdef const double* partners
@@ -178,7 +172,7 @@ def probe_lengths(probes, powers, points, labels, Team team):
     """
     cdef ProbeLengths job = ProbeLengths.__new__(ProbeLengths)
     job.probes, job.points = rows_of(probes), rows_of(points)
-    cdef Py_ssize_t width = job.points.width, tiles = tiles_in(job.probes.count)
+    cdef Index width = job.points.width, tiles = tiles_in(job.probes.count)
     if job.probes.width != width or len(labels) != job.points.count or len(powers) != len(probes):
         raise ValueError("the probes, their powers, the points and their labels differ in shape")
     job.cluster_count, job.band = powers.shape[1], partner_rows(width)
@@ -188,7 +182,7 @@ def probe_lengths(probes, powers, points, labels, Team team):
     job.labels, job.powers = <const int32_t*>address_of(labels), <const double*>address_of(by_lane)
     job.sums = <uint64_t*>address_of(sums)
     # All tiles pass over a stretch of rows while it is in the cache.
-    cdef Py_ssize_t stretch = job.band * max(1, PARTNER_VALUES // (4 * job.band * width))
+    cdef Index stretch = job.band * max(1, PARTNER_VALUES // (4 * job.band * width))
     while job.stop < job.points.count:
         job.start, job.stop = job.stop, min(job.stop + stretch, job.points.count)
         team.spread(job, tiles, (job.stop - job.start) * tile_points * (width / 4.0 + ROOT_COST))

@@ -7,7 +7,7 @@ def rows_to_array(data):
     if not is_sequence(data) or len(data) == 0 or not is_sequence(data[0]) or len(data[0]) == 0:
         return None
     cdef tuple rows = tuple(data)  # A snapshot: another thread cannot change its length.
-    cdef Py_ssize_t column, width = len(rows[0])
+    cdef Index column, width = len(rows[0])
     for row in rows:
         if not is_sequence(row) or len(row) != width:
             return None

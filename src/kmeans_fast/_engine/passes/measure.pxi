@@ -3,7 +3,6 @@
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Measure(Job):
     cdef Rows points, centroids
     cdef const int32_t* labels
@@ -13,10 +12,8 @@ cdef class Measure(Job):
     cdef void lay_out(self, Layout* layout) noexcept:
         self.rows = add_part(layout, 4 * 8 * self.points.width)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t at, count, width = self.points.width
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        cdef Index at, count, width = self.points.width
         cdef const double* table = <const double*>self.centroids.data
         cdef const double* rows
         cdef const double* points[4]
@@ -48,7 +45,6 @@ def measure(points, labels, centroids, Team team):
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class AllDistances(Job):
     cdef Rows points, centroids
     cdef double* results
@@ -58,16 +54,14 @@ cdef class AllDistances(Job):
         self.tile = add_part(layout, tile_bytes(self.points.width))
         self.distances = add_part(layout, 8 * self.centroids.count * tile_points)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t index, lane, used, row, centroid
-        cdef Py_ssize_t width = self.points.width, count = self.centroids.count
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        cdef Index index, lane, used, row, centroid
+        cdef Index width = self.points.width, count = self.centroids.count
         cdef double* tile = <double*>(scratch + self.tile)
         cdef double* distances = <double*>(scratch + self.distances)
         for index in range(first, stop):
             row = index * tile_points
-            used = min(<Py_ssize_t>tile_points, self.points.count - row)
+            used = min(<Index>tile_points, self.points.count - row)
             fill_tile(tile, &self.points, row, tile + width * tile_points)
             kernels.tile_distances(
                 tile, <const double*>self.centroids.data, count, width, distances
@@ -85,7 +79,7 @@ def all_distances(points, centroids, Team team):
         return points.all_distances(centroids, team)
     cdef AllDistances job = AllDistances.__new__(AllDistances)
     job.points, job.centroids = rows_of(points), doubles_of(centroids)
-    cdef Py_ssize_t width = job.points.width, count = job.centroids.count
+    cdef Index width = job.points.width, count = job.centroids.count
     if job.centroids.width != width:
         raise ValueError("points and centroids differ in width")
     results = new_array((job.points.count, count))

@@ -2,9 +2,7 @@
 # Uses: simd/kernels, base/rows, base/team
 
 
-cdef void survey_values(
-    const Rows* rows, Py_ssize_t first, Py_ssize_t stop, Extent* extent
-) noexcept nogil:
+cdef void survey_values(const Rows* rows, Index first, Index stop, Extent* extent) noexcept nogil:
     if rows.item_size == 8:
         kernels.survey_doubles(<const double*>rows.data + first, stop - first, extent)
     else:
@@ -12,14 +10,11 @@ cdef void survey_values(
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Survey(Job):
     cdef Rows rows
     cdef Extent* extents
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         survey_values(&self.rows, first, stop, self.extents + worker)
 
 
@@ -31,7 +26,7 @@ def survey(matrix, Team team):
     job.rows = rows_of(matrix)
     if job.rows.item_size == 1:
         return float(matrix.max(initial=0)), 1.0
-    cdef Py_ssize_t count = job.rows.count * job.rows.width
+    cdef Index count = job.rows.count * job.rows.width
     cdef int worker, workers = team.workers_for(count)
     cdef Buffer extents = Buffer(workers * sizeof(Extent))
     cdef Extent whole = Extent(0, INFINITY)

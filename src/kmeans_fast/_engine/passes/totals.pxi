@@ -25,7 +25,7 @@ def exact_total(values, weights=None):
     cdef Buffer space = Buffer(16 * POWERS, True)
     cdef uint64_t* bins = <uint64_t*>space.data
     cdef uint64_t first, second, low = (1 << 27) - 1
-    cdef Py_ssize_t at
+    cdef Index at
     cdef int power, other
     cdef bint is_finite = True
     with nogil:

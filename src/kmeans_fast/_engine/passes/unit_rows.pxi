@@ -3,16 +3,13 @@
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Normalise(Job):
     cdef Rows rows
     cdef double* results
     cdef uint8_t* is_zero
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t row, width = self.rows.width
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        cdef Index row, width = self.rows.width
         cdef double* unit
         for row in range(first, stop):
             unit = self.results + row * width

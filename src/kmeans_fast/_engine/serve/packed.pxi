@@ -2,7 +2,7 @@
 # Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/team
 
 # The origin is the median of this many centroids, so that remote ones do not pull it away.
-cdef Py_ssize_t ORIGIN_ROWS = 31
+cdef Index ORIGIN_ROWS = 31
 # The longest centroid, in the units of the scores. It leaves float32 room on both sides.
 cdef double LONGEST_CENTROID = ldexp(1, 40)
 cdef double LARGEST_UNIT = 1e160
@@ -10,11 +10,10 @@ cdef double LARGEST_UNIT = 1e160
 # distance, it covers the contract's own rounding.
 cdef double SCORE_ROUNDING = ldexp(1, -20)
 # The proof holds up to this width.
-cdef Py_ssize_t WIDEST_RANKED = 1 << 24
+cdef Index WIDEST_RANKED = 1 << 24
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class PackedCentroids:
     """Never changes, so threads may share it. It keeps the centroids, which must not change."""
     cdef object kept
@@ -27,12 +26,12 @@ cdef class PackedCentroids:
 
     def __cinit__(self, centroids, Team team):
         self.kept, self.centroids = centroids, doubles_of(centroids)
-        cdef Py_ssize_t count = self.centroids.count, width = self.centroids.width
+        cdef Index count = self.centroids.count, width = self.centroids.width
         if not (0 < count < 2147483647 - panel_centroids and width > 0):
             raise ValueError("there must be from 1 to 2,147,483,614 centroids, with coordinates")
         self.find_units()
-        cdef Py_ssize_t index, padded = round_up(count, panel_centroids)
-        cdef Py_ssize_t word_count = (width + 1) // 2
+        cdef Index index, padded = round_up(count, panel_centroids)
+        cdef Index word_count = (width + 1) // 2
         self.words = Buffer(4 * padded * word_count, True)
         self.steps, self.squares = Buffer(4 * padded, True), Buffer(4 * padded, True)
         self.panels = Panels(
@@ -50,8 +49,8 @@ cdef class PackedCentroids:
             team.spread(job, padded // panel_centroids, panel_centroids * (50.0 + 2 * width))
 
     cdef int find_units(self) except -1:
-        cdef Py_ssize_t index, column, count = self.centroids.count, width = self.centroids.width
-        cdef Py_ssize_t probed = min(count, ORIGIN_ROWS)
+        cdef Index index, column, count = self.centroids.count, width = self.centroids.width
+        cdef Index probed = min(count, ORIGIN_ROWS)
         cdef const double* table = <const double*>self.centroids.data
         cdef vector[double] values = vector[double](probed)
         cdef double largest = 0
@@ -91,7 +90,6 @@ cdef class PackedCentroids:
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class PackPanels(Job):
     cdef PackedCentroids packed
     cdef Part placed, words
@@ -100,11 +98,9 @@ cdef class PackPanels(Job):
         self.placed = add_part(layout, 8 * self.packed.centroids.width)
         self.words = add_part(layout, 4 * self.packed.panels.word_count)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef const Rows* centroids = &self.packed.centroids
-        cdef Py_ssize_t index, lane, word, word_count = self.packed.panels.word_count
+        cdef Index index, lane, word, word_count = self.packed.panels.word_count
         cdef int32_t* words = <int32_t*>(scratch + self.words)
         cdef int32_t* panel
         cdef const double* centroid

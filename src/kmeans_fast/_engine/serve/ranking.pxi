@@ -3,20 +3,20 @@
 
 # Scores that a worker holds. More rows at a time read the centroids less often; the scores of fewer
 # stay in the second-level cache.
-cdef Py_ssize_t HELD_SCORES = 1 << 17
-cdef Py_ssize_t MOST_HELD_ROWS = 64
+cdef Index HELD_SCORES = 1 << 17
+cdef Index MOST_HELD_ROWS = 64
 # A first limit comes from the best of each of this many groups for each centroid wanted. More
 # groups make it tighter, and take longer to choose among.
-cdef Py_ssize_t GROUPS_PER_RANK = 4
+cdef Index GROUPS_PER_RANK = 4
 
 # A distance's bits and its centroid. Bits order as distances do, and still have an order if the
 # caller has meanwhile written NaN into the row.
 ctypedef pair[uint64_t, int32_t] Ranked
 
 
-cdef inline float nth_least(float* values, Py_ssize_t count, Py_ssize_t rank) noexcept nogil:
+cdef inline float nth_least(float* values, Index count, Index rank) noexcept nogil:
     """`rank` counts from 1. Reorders the values."""
-    cdef Py_ssize_t at
+    cdef Index at
     cdef float lowest = values[0]
     if rank > 1:
         nth_element(values, values + rank - 1, values + count)
@@ -27,17 +27,16 @@ cdef inline float nth_least(float* values, Py_ssize_t count, Py_ssize_t rank) no
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Rank(Job):
     cdef PackedCentroids packed
     cdef Rows points
-    cdef Py_ssize_t wanted, held_rows
+    cdef Index wanted, held_rows
     cdef int32_t* labels
     cdef double* results
     cdef Part row, placed, words, rounded, scores, best, listed, distances, order
 
     cdef void lay_out(self, Layout* layout) noexcept:
-        cdef Py_ssize_t count = self.packed.panels.count
+        cdef Index count = self.packed.panels.count
         self.row = add_part(layout, 8 * self.points.width)
         self.placed = add_part(layout, 8 * self.points.width)
         self.words = add_part(layout, 4 * self.held_rows * self.packed.panels.word_count)
@@ -48,14 +47,12 @@ cdef class Rank(Job):
         self.distances = add_part(layout, 8 * count)
         self.order = add_part(layout, sizeof(Ranked) * count)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef const Panels* panels = &self.packed.panels
         cdef int32_t* words = <int32_t*>(scratch + self.words)
         cdef Rounded* rounded = <Rounded*>(scratch + self.rounded)
         cdef float* scores = <float*>(scratch + self.scores)
-        cdef Py_ssize_t at, found, count = stop - first, padded = round_up(count, band_rows)
+        cdef Index at, found, count = stop - first, padded = round_up(count, band_rows)
         memset(words, 0, 4 * padded * panels.word_count)
         memset(rounded, 0, padded * sizeof(Rounded))
         for at in range(count):
@@ -70,21 +67,19 @@ cdef class Rank(Job):
             found = self.screen(rounded + at, scores + at * panels.count, scratch)
             self.put_in_order(first + at, found, scratch)
 
-    cdef Py_ssize_t screen(
-        self, const Rounded* row, const float* scores, char* scratch
-    ) noexcept nogil:
+    cdef Index screen(self, const Rounded* row, const float* scores, char* scratch) noexcept nogil:
         """List the centroids that may be among the nearest, and return their count."""
         cdef int32_t* listed = <int32_t*>(scratch + self.listed)
         cdef float* best = <float*>(scratch + self.best)
-        cdef Py_ssize_t at, kept = 0, count = self.packed.panels.count
+        cdef Index at, kept = 0, count = self.packed.panels.count
         if row.step == 0 or self.wanted == self.packed.centroids.count:
             for at in range(self.packed.centroids.count):
                 listed[at] = <int32_t>at
             return self.packed.centroids.count
-        cdef Py_ssize_t groups = min(round_up(GROUPS_PER_RANK * self.wanted, tile_points), count)
+        cdef Index groups = min(round_up(GROUPS_PER_RANK * self.wanted, tile_points), count)
         kernels.ranking.fold_scores(scores, count, groups, best)
         cdef float limit = self.packed.limit(row, nth_least(best, groups, self.wanted))
-        cdef Py_ssize_t found = kernels.ranking.list_scores(scores, count, limit, listed)
+        cdef Index found = kernels.ranking.list_scores(scores, count, limit, listed)
         if found == self.wanted or self.wanted == 1:
             return found
         for at in range(found):
@@ -95,11 +90,11 @@ cdef class Rank(Job):
             kept += scores[listed[at]] <= limit
         return kept
 
-    cdef void put_in_order(self, Py_ssize_t row, Py_ssize_t found, char* scratch) noexcept nogil:
+    cdef void put_in_order(self, Index row, Index found, char* scratch) noexcept nogil:
         cdef const int32_t* listed = <const int32_t*>(scratch + self.listed)
         cdef double* distances = <double*>(scratch + self.distances)
         cdef Ranked* order = <Ranked*>(scratch + self.order)
-        cdef Py_ssize_t at
+        cdef Index at
         kernels.ranking.measure_listed(
             read_rows(&self.points, row, 1, <double*>(scratch + self.row)),
             <const double*>self.packed.centroids.data,
@@ -120,11 +115,11 @@ cdef class Rank(Job):
             self.labels[row * self.wanted + at] = order[at].second
 
 
-def rank_centroids(points, PackedCentroids packed, Py_ssize_t wanted, Team team):
+def rank_centroids(points, PackedCentroids packed, Index wanted, Team team):
     """Return each point's `wanted` nearest centroids, and the contract's (squared) distances."""
     cdef Rank job = Rank.__new__(Rank)
     job.packed, job.points, job.wanted = packed, rows_of(points), wanted
-    cdef Py_ssize_t rows = job.points.count, width = job.points.width
+    cdef Index rows = job.points.count, width = job.points.width
     if width != packed.centroids.width or not 0 < wanted <= packed.centroids.count:
         raise ValueError("the centroids have another width, or are fewer than wanted")
     labels, results = new_array((rows, wanted), np.int32), new_array((rows, wanted))
@@ -133,7 +128,7 @@ def rank_centroids(points, PackedCentroids packed, Py_ssize_t wanted, Team team)
     cdef int workers = team.workers_for(rows * cost)
     # A task is short even if no centroid is ruled out.
     cdef double most = min(HELD_SCORES, 8 * TASK_COST / width) / packed.panels.count
-    cdef Py_ssize_t step = min(<Py_ssize_t>most, MOST_HELD_ROWS, (rows + workers - 1) // workers)
+    cdef Index step = min(<Index>most, MOST_HELD_ROWS, (rows + workers - 1) // workers)
     job.held_rows = round_up(max(step, 1), band_rows)
     team.run(job, rows, job.held_rows, workers)
     return labels, results

@@ -12,7 +12,6 @@ cdef extern from "sizes/transport.h" namespace "kmeans_fast::sizes" nogil:
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Balancer:
     """Labels the int64 `rows` of a matrix so that each cluster has from `fewest` to `most` of them.
 
@@ -20,15 +19,13 @@ cdef class Balancer:
     exception.
     """
     cdef Transport* transport
-    cdef Py_ssize_t clusters, width
+    cdef Index clusters, width
     cdef object kept
     cdef readonly object labels  # of all rows of the matrix: 0 for the others
 
-    def __cinit__(
-        self, points, rows, Py_ssize_t clusters, Py_ssize_t fewest, Py_ssize_t most, Team team
-    ):
+    def __cinit__(self, points, rows, Index clusters, Index fewest, Index most, Team team):
         cdef Rows matrix = rows_of(points)
-        cdef Py_ssize_t count = len(rows)
+        cdef Index count = len(rows)
         if not (0 <= fewest * clusters <= count <= most * clusters and most <= count):
             raise ValueError("the limits cannot be met")
         cdef Input input = Input(

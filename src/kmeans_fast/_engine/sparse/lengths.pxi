@@ -2,22 +2,19 @@
 # Uses: simd/kernels, base/buffers, base/rows, base/team, passes/lengths, sparse/rows
 
 # Squared distances held at a time. Fewer stay in the cache; more take fewer calls.
-cdef Py_ssize_t HELD_SQUARES = 1 << 19
+cdef Index HELD_SQUARES = 1 << 19
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class AddLengths(Job):
     cdef Rows squares  # [point][probe]
     cdef const int32_t* labels
     cdef const double* powers
     cdef uint64_t* sums
-    cdef Py_ssize_t cluster_count
+    cdef Index cluster_count
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t row, index, offset
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        cdef Index row, index, offset
         cdef const double* squares
         for row in range(self.squares.count):
             for index in range(first, stop):
@@ -39,7 +36,7 @@ def sparse_lengths(
     if len(labels) != len(points) or len(powers) != len(probes):
         raise ValueError("the probes, their powers, the points and their labels differ in shape")
     cdef AddLengths job = AddLengths.__new__(AddLengths)
-    cdef Py_ssize_t tiles = tiles_in(len(probes))
+    cdef Index tiles = tiles_in(len(probes))
     padded = np.minimum(np.arange(tiles * tile_points), len(probes) - 1)
     centroids = points.prepared(probes[padded], team)
     by_lane = np.ascontiguousarray(powers[padded].reshape(tiles, tile_points, -1).swapaxes(1, 2))
@@ -50,7 +47,7 @@ def sparse_lengths(
     for start in range(0, len(points), step):
         squares = points[start:start + step].all_distances(centroids, team)
         job.squares = rows_of(squares)
-        job.labels = <const int32_t*>address_of(labels) + <Py_ssize_t>start
+        job.labels = <const int32_t*>address_of(labels) + <Index>start
         team.spread(job, tiles, job.squares.count * tile_points * ROOT_COST)
         PyErr_CheckSignals()
     return sums.transpose(2, 0, 3, 1).reshape(2, -1, job.cluster_count)[:, :len(probes)]

@@ -52,16 +52,15 @@ cdef int divide_line(
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class SparseSums:
     """As Sums, with `tally` and `update`. The weights must be a copy that no user holds."""
     cdef Grid grid
     cdef LineSums* sums
     cdef Sums totals  # of one column of zeros, for the weights
-    cdef Py_ssize_t width
+    cdef Index width
     cdef bint spherical
 
-    def __cinit__(self, Grid grid not None, Py_ssize_t count, Py_ssize_t width):
+    def __cinit__(self, Grid grid not None, Index count, Index width):
         self.grid, self.width, self.totals = grid, width, Sums(grid, count, 1)
         cdef Digits digits = Digits(
             grid.bits, grid.exponent, grid.digits, grid.weight_exponent, grid.weight_digits
@@ -91,7 +90,7 @@ cdef class SparseSums:
             raise ValueError("the centroids and the sums differ in shape")
         cdef double* table = <double*>rows.data
         cdef Caller caller = caller_of(team)
-        cdef Py_ssize_t cluster
+        cdef Index cluster
         cdef bint changed
         self.spherical, self.sums.is_trial = spherical, is_trial
         with nogil:
@@ -101,8 +100,8 @@ cdef class SparseSums:
                 changed |= self.decide(cluster, table)
         return changed
 
-    cdef bint decide(self, Py_ssize_t cluster, double* centroids) except -1:
-        cdef Py_ssize_t width = self.sums.clusters[cluster].columns.size()
+    cdef bint decide(self, Index cluster, double* centroids) except -1:
+        cdef Index width = self.sums.clusters[cluster].columns.size()
         cdef double* mean = self.sums.clusters[cluster].mean.data()
         divide_integers(self.totals, self.sums.clusters[cluster].row.data(), width, mean)
         cdef bint is_known = not self.spherical or normalise(mean, mean, width)
@@ -116,12 +115,11 @@ cdef class SparseSums:
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class SparseShard:
     """Keeps the rows' labels and bounds. After an exception it is of no more use."""
     cdef SparseRows points
     cdef LineShard* shard
-    cdef Py_ssize_t centroid_count
+    cdef Index centroid_count
     cdef readonly object labels
 
     def __cinit__(self, SparseRows points not None):

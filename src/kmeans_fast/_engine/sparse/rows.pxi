@@ -34,21 +34,16 @@ cdef extern from "<sparse/distances.h>" namespace "kmeans_fast::sparse" nogil:
     ) except +
 
 cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
-    void rank_lines(
-        const Lines&, const CentroidLines&, ptrdiff_t, int32_t*, const Caller&
-    ) except +
+    void rank_lines(const Lines&, const CentroidLines&, ptrdiff_t, int32_t*, const Caller&) except +
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class NormaliseLines(Job):
     cdef const int64_t* starts
     cdef double* values
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t row
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        cdef Index row
         cdef double* values
         for row in range(first, stop):
             values = self.values + self.starts[row]
@@ -56,7 +51,6 @@ cdef class NormaliseLines(Job):
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class SparseRows:
     """CSR rows in arrays that no user holds: int64 starts from 0, int32 columns, float64 values.
 
@@ -67,7 +61,7 @@ cdef class SparseRows:
     cdef public bint is_thin
     cdef Lines lines
 
-    def __cinit__(self, starts, columns, values, Py_ssize_t width, bint is_thin=False):
+    def __cinit__(self, starts, columns, values, Index width, bint is_thin=False):
         self.is_thin = is_thin
         self.starts, self.columns, self.values = starts, columns, values
         self.lines = Lines(
@@ -121,7 +115,7 @@ cdef class SparseRows:
             )
         firsts = self.starts[:self.lines.count][rows]
         starts = np.append(np.int64(0), np.cumsum(self.starts[1:][rows] - firsts))
-        cdef Py_ssize_t row, start, count, total = starts[len(firsts)]
+        cdef Index row, start, count, total = starts[len(firsts)]
         cdef SparseRows picked = SparseRows(
             starts, new_array(total, np.int32), new_array(total), self.lines.width, self.is_thin
         )
@@ -137,7 +131,7 @@ cdef class SparseRows:
     def dense(self):
         matrix = new_zeros(self.shape)
         cdef double* table = <double*>address_of(matrix)
-        cdef Py_ssize_t row, at
+        cdef Index row, at
         for row in range(self.lines.count):
             for at in range(self.lines.starts[row], self.lines.starts[row + 1]):
                 table[row * self.lines.width + self.lines.columns[at]] = self.lines.values[at]
@@ -162,7 +156,7 @@ cdef class SparseRows:
             raise ValueError("points and centroids differ in width")
         return centroids
 
-    def nearest(self, centroids, Py_ssize_t count, Team team):
+    def nearest(self, centroids, Index count, Team team):
         """Return the labels of each row's `count` nearest centroids, the nearest first."""
         cdef SparseCentroids own = self.prepared(centroids, team)
         if not 0 < count <= len(own):
@@ -183,7 +177,7 @@ cdef class SparseRows:
         results = new_array(labels.shape)
         cdef const int32_t* chosen = <const int32_t*>address_of(labels)
         cdef double* table = <double*>address_of(results)
-        cdef Py_ssize_t count = labels.size // max(self.lines.count, 1)
+        cdef Index count = labels.size // max(self.lines.count, 1)
         cdef Caller caller = caller_of(team)
         with nogil:
             if distances == NULL:
@@ -205,14 +199,13 @@ cdef class SparseRows:
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class SparseCentroids:
     """Centroids that do not change, as sparse rows meet them. Only one thread may use them."""
     cdef object matrix
     cdef CentroidLines lines
     cdef LineDistances* distances
 
-    def __cinit__(self, matrix, Py_ssize_t nonzeros, Team team):
+    def __cinit__(self, matrix, Index nonzeros, Team team):
         self.matrix = matrix
         if type(matrix) is SparseRows:
             self.lines.read((<SparseRows>matrix).lines)

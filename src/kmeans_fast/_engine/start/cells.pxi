@@ -8,9 +8,7 @@ cdef struct Account:
     double weight, error, blur, credit
 
 
-cdef inline double square_gap(
-    const double* one, const double* other, Py_ssize_t width
-) noexcept nogil:
+cdef inline double square_gap(const double* one, const double* other, Index width) noexcept nogil:
     if width < 8:
         return distance(one, other, width)
     return kernels.search.square_between(one, other, width)
@@ -21,23 +19,23 @@ cdef inline double joining_factor(double one, double other) noexcept nogil:
 
 
 cdef inline double joining_cost(
-    const double* one, double weight, const double* other, double other_weight, Py_ssize_t width
+    const double* one, double weight, const double* other, double other_weight, Index width
 ) noexcept nogil:
     """How much the squared error rises if two weighted means become one (Ward 1963)."""
     return square_gap(one, other, width) * joining_factor(weight, other_weight)
 
 
-cdef inline Py_ssize_t cheapest_of(
+cdef inline Index cheapest_of(
     const double* means,
     const double* weights,
-    Py_ssize_t width,
+    Index width,
     const int32_t* cells,
-    Py_ssize_t count,
+    Index count,
     const double* row,
     double weight,
     double* cost,
 ) noexcept nogil:
-    cdef Py_ssize_t at, best = 0
+    cdef Index at, best = 0
     cdef double square, least = INFINITY
     for at in range(count):
         square = square_gap(row, means + cells[at] * width, width)
@@ -51,10 +49,10 @@ cdef inline Py_ssize_t cheapest_of(
 
 
 cdef inline void join(
-    double* mean, double* weight, const double* row, double row_weight, Py_ssize_t width
+    double* mean, double* weight, const double* row, double row_weight, Index width
 ) noexcept nogil:
     """Moves from the heavier of the two, so that a light and remote one cancels nothing."""
-    cdef Py_ssize_t column
+    cdef Index column
     cdef double total = weight[0] + row_weight, share = weight[0] / total
     if row_weight <= weight[0]:
         kernels.search.pull(row, row_weight / total, width, mean)
@@ -65,28 +63,27 @@ cdef inline void join(
 
 
 cdef int chain(
-    const int32_t* labels, Py_ssize_t count, vector[int32_t]& heads, vector[int32_t]& links
+    const int32_t* labels, Index count, vector[int32_t]& heads, vector[int32_t]& links
 ) except -1:
     """Link the items of each label in rising order. `heads` comes filled with -1, the end."""
-    cdef Py_ssize_t at
+    cdef Index at
     for at in range(count - 1, -1, -1):
-        if not 0 <= labels[at] < <Py_ssize_t>heads.size():
+        if not 0 <= labels[at] < <Index>heads.size():
             raise ValueError("a label is no cluster's number")
         links[at], heads[labels[at]] = heads[labels[at]], <int32_t>at
     return 0
 
 
-@cython.auto_pickle(False)
 cdef class CellJob(Job):
     """Its items are the clusters."""
     cdef double* means
     cdef double* weights
     cdef int32_t* owners
-    cdef Py_ssize_t count, width
+    cdef Index count, width
     cdef vector[int32_t] first_cell, next_cell
     cdef Part listed, row
 
-    cdef int take(self, cells, Py_ssize_t clusters, Py_ssize_t room) except -1:
+    cdef int take(self, cells, Index clusters, Index room) except -1:
         """`cells` has the arrays `means`, `weights` and `owners`, of which `count` are in use."""
         cdef Rows means = doubles_of(cells.means)
         self.count, self.width = cells.count, means.width
@@ -98,32 +95,32 @@ cdef class CellJob(Job):
         self.next_cell.resize(self.count + room)
         return chain(self.owners, self.count, self.first_cell, self.next_cell)
 
-    cdef inline double* mean(self, Py_ssize_t cell) noexcept nogil:
+    cdef inline double* mean(self, Index cell) noexcept nogil:
         return self.means + cell * self.width
 
     cdef void lay_out(self, Layout* layout) noexcept:
         self.listed = add_part(layout, 4 * self.next_cell.size())
         self.row = add_part(layout, 8 * self.width)
 
-    cdef Py_ssize_t list_cells(self, Py_ssize_t cluster, int32_t* cells) noexcept nogil:
-        cdef Py_ssize_t count = 0
+    cdef Index list_cells(self, Index cluster, int32_t* cells) noexcept nogil:
+        cdef Index count = 0
         cdef int32_t cell = self.first_cell[cluster]
         while cell >= 0:
             cells[count], cell = cell, self.next_cell[cell]
             count += 1
         return count
 
-    cdef Py_ssize_t cheapest(
-        self, const int32_t* cells, Py_ssize_t count, const double* row, double weight, double* cost
+    cdef Index cheapest(
+        self, const int32_t* cells, Index count, const double* row, double weight, double* cost
     ) noexcept nogil:
         """The place in the list of the cell that it costs least to join."""
         if self.width == 3:  # Colours and places have the most cells, and gain from a fixed width.
             return cheapest_of(self.means, self.weights, 3, cells, count, row, weight, cost)
         return cheapest_of(self.means, self.weights, self.width, cells, count, row, weight, cost)
 
-    cdef Py_ssize_t close_gaps(self, Py_ssize_t first, Py_ssize_t stop) noexcept:
+    cdef Index close_gaps(self, Index first, Index stop) noexcept:
         """Drop the cells without weight from `first` on, and return how many there are in all."""
-        cdef Py_ssize_t cell, kept = first
+        cdef Index cell, kept = first
         for cell in range(first, stop):
             if self.weights[cell] > 0:
                 if kept < cell:
@@ -134,7 +131,6 @@ cdef class CellJob(Job):
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Absorb(CellJob):
     cdef Rows points
     cdef const double* row_weights
@@ -143,11 +139,9 @@ cdef class Absorb(CellJob):
     cdef double price
     cdef vector[int32_t] first_row, next_row
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef int32_t* cells = <int32_t*>(scratch + self.listed)
-        cdef Py_ssize_t cluster, row, count
+        cdef Index cluster, row, count
         for cluster in range(first, stop):
             row = self.first_row[cluster]
             count = self.list_cells(cluster, cells) if row >= 0 else 0
@@ -156,7 +150,7 @@ cdef class Absorb(CellJob):
                 row = self.next_row[row]
 
     cdef bint add(
-        self, Py_ssize_t cluster, Py_ssize_t row, int32_t* cells, Py_ssize_t count, double* space
+        self, Index cluster, Index row, int32_t* cells, Index count, double* space
     ) noexcept nogil:
         """Return whether the row opened a cell, which is then the last of the list."""
         cdef double cost, weight = 1 if self.row_weights == NULL else self.row_weights[row]
@@ -167,7 +161,7 @@ cdef class Absorb(CellJob):
         cdef Account* account = <Account*>self.ledger + cluster
         account.error += joining_cost(point, weight, centroid, account.weight, self.width)
         join(centroid, &account.weight, point, weight, self.width)
-        cdef Py_ssize_t cell, place = self.cheapest(cells, count, point, weight, &cost)
+        cdef Index cell, place = self.cheapest(cells, count, point, weight, &cost)
         if count > 0 and (cost == 0 or account.credit + cost <= self.price):
             account.credit += cost
             account.blur += cost
@@ -192,7 +186,7 @@ def absorb_rows(cells, points, weights, labels, centroids, ledger, double price,
     cdef Absorb job = Absorb.__new__(Absorb)
     cdef Rows table = doubles_of(centroids), accounts = doubles_of(ledger)
     job.points, job.price = rows_of(points), price
-    cdef Py_ssize_t rows = job.points.count
+    cdef Index rows = job.points.count
     job.take(cells, table.count, rows)
     if not (
         table.width == job.points.width == job.width
@@ -214,16 +208,13 @@ def absorb_rows(cells, points, weights, labels, centroids, ledger, double price,
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class FindPartners(CellJob):
     cdef vector[int32_t] partners
     cdef vector[pair[double, int32_t]] costs  # each with its cell
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef int32_t* cells = <int32_t*>(scratch + self.listed)
-        cdef Py_ssize_t cluster, at, place, count
+        cdef Index cluster, at, place, count
         cdef int32_t cell
         cdef double cost
         for cluster in range(first, stop):
@@ -239,11 +230,11 @@ cdef class FindPartners(CellJob):
                 self.partners[cell] = cells[1 + place] if count > 1 else -1
 
 
-def merge_cells(cells, Py_ssize_t most, ledger, Team team):
+def merge_cells(cells, Index most, ledger, Team team):
     """Merge up to `most` of the cheapest pairs within clusters. Return the new count of cells."""
     cdef FindPartners job = FindPartners.__new__(FindPartners)
     cdef Rows accounts = doubles_of(ledger)
-    cdef Py_ssize_t clusters = accounts.count
+    cdef Index clusters = accounts.count
     if 8 * accounts.width != sizeof(Account):
         raise ValueError("the ledger has other columns")
     job.take(cells, clusters, 0)
@@ -253,7 +244,7 @@ def merge_cells(cells, Py_ssize_t most, ledger, Team team):
     team.spread(job, clusters, each * each * (job.width / 2.0 + 5))
     sort(job.costs.begin(), job.costs.end())
     cdef vector[uint8_t] has_grown = vector[uint8_t](job.count, 0)
-    cdef Py_ssize_t at, cell, partner
+    cdef Index at, cell, partner
     # A pair is usually listed twice.
     for at in range(min(2 * most, job.count)):
         cell = job.costs[at].second

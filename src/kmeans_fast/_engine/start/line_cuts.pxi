@@ -6,11 +6,11 @@ cdef enum:
     STEPS_AT_A_TIME = 1 << 18
     HALVINGS_AT_A_TIME = 1 << 16
 
-ctypedef pair[Py_ssize_t, Py_ssize_t] Ends
+ctypedef pair[Index, Index] Ends
 ctypedef pair[double, Ends] RankedRun
 
 
-def halve_runs(Spans spans not None, Py_ssize_t wanted):
+def halve_runs(Spans spans not None, Index wanted):
     """Return the borders of `wanted` runs, from halving the range of the worst again and again."""
     if not 0 < wanted <= spans.count:
         raise ValueError("there must be a value for each run")
@@ -19,7 +19,7 @@ def halve_runs(Spans spans not None, Py_ssize_t wanted):
     borders = new_array(wanted + 1, np.int64)
     cdef int64_t* border = <int64_t*>address_of(borders)
     cdef const double* values = spans.values
-    cdef Py_ssize_t runs = 1, first, stop, low, high, middle
+    cdef Index runs = 1, first, stop, low, high, middle
     cdef double half
     heap[0] = ranked_run(spans, 0, spans.count)
     border[0], border[wanted] = 0, spans.count
@@ -46,7 +46,7 @@ def halve_runs(Spans spans not None, Py_ssize_t wanted):
     return borders
 
 
-cdef inline RankedRun ranked_run(Spans spans, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+cdef inline RankedRun ranked_run(Spans spans, Index first, Index stop) noexcept nogil:
     """A single value cannot be halved, so it ranks below a run whose error has vanished."""
     return RankedRun(spans.span(first, stop).error if stop - first > 1 else -1, Ends(first, stop))
 
@@ -55,24 +55,23 @@ cdef struct Prefix:
     # The best way to cut the values before a place. Its price is kept out of its error, which may
     # be far smaller.
     double error
-    Py_ssize_t runs
-    Py_ssize_t previous  # the place where its last run starts
+    Index runs
+    Index previous  # the place where its last run starts
 
 
 cdef struct Reign:
     # A run that ends at `since` or later had best start at `place`, until the next reign.
-    Py_ssize_t place, since
+    Index place, since
 
 
 cdef struct Contest:
     # Between two places for the start of a run, of which the later is at the value `first`.
-    Py_ssize_t first
+    Index first
     double weight, reach  # of the values between them: the weight, and from their mean to `first`
     double handicap  # what the later place costs more, before any value from `first` on counts
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Cutter:
     """The least-weight subsequence of Hirschberg and Larmore (1987), on some allowed borders.
 
@@ -81,7 +80,7 @@ cdef class Cutter:
     """
     cdef Spans spans
     cdef const int64_t* places
-    cdef Py_ssize_t last, front, back
+    cdef Index last, front, back
     cdef Prefix* prefixes
     cdef Reign* reigns
     cdef double price
@@ -99,7 +98,7 @@ cdef class Cutter:
         """Return the borders with the least error + price × runs, and their error."""
         self.price, self.front, self.back = price, 0, 0
         self.prefixes[0], self.reigns[0] = Prefix(0, 0, 0), Reign(0, 1)
-        cdef Py_ssize_t place = 0, run
+        cdef Index place = 0, run
         while place < self.last:
             report()
             with nogil:
@@ -117,16 +116,16 @@ cdef class Cutter:
             place = self.prefixes[place].previous
         return borders, whole.error
 
-    cdef inline void end_at(self, Py_ssize_t place) noexcept nogil:
+    cdef inline void end_at(self, Index place) noexcept nogil:
         while self.front < self.back and self.reigns[self.front + 1].since <= place:
             self.front += 1
-        cdef Py_ssize_t start = self.reigns[self.front].place
+        cdef Index start = self.reigns[self.front].place
         cdef double error = self.spans.span(self.places[start], self.places[place]).error
         cdef const Prefix* before = self.prefixes + start
         self.prefixes[place] = Prefix(before.error + error, before.runs + 1, start)
 
-    cdef inline Contest contest(self, Py_ssize_t earlier, Py_ssize_t later) noexcept nogil:
-        cdef Py_ssize_t first = self.places[later]
+    cdef inline Contest contest(self, Index earlier, Index later) noexcept nogil:
+        cdef Index first = self.places[later]
         cdef Span gap = self.spans.span(self.places[earlier], first)
         cdef const Prefix* one = self.prefixes + earlier
         cdef const Prefix* other = self.prefixes + later
@@ -137,7 +136,7 @@ cdef class Cutter:
             other.error - one.error - gap.error + self.price * (other.runs - one.runs),
         )
 
-    cdef inline bint later_wins(self, const Contest* contest, Py_ssize_t end) noexcept nogil:
+    cdef inline bint later_wins(self, const Contest* contest, Index end) noexcept nogil:
         """The error of the values that both runs share is left out: it could drown the rest."""
         cdef double weight
         cdef double moment = self.spans.moment(contest.first, self.places[end], &weight)
@@ -145,8 +144,8 @@ cdef class Cutter:
         cdef double share = max(weight, contest.weight) / (weight + contest.weight)
         return contest.handicap <= min(weight, contest.weight) * share * apart * apart
 
-    cdef inline void enqueue(self, Py_ssize_t place) noexcept nogil:
-        cdef Py_ssize_t lost, won = 0, step = 1, middle  # ends at which `place` loses and wins
+    cdef inline void enqueue(self, Index place) noexcept nogil:
+        cdef Index lost, won = 0, step = 1, middle  # ends at which `place` loses and wins
         cdef Contest contest
         while True:
             contest = self.contest(self.reigns[self.back].place, place)

@@ -31,20 +31,19 @@ cdef inline Span joined(Span left, double gap, Span right) noexcept nogil:
     )
 
 
-cdef inline int top_bit(Py_ssize_t number) noexcept nogil:
+cdef inline int top_bit(Index number) noexcept nogil:
     return <int>(bits_of(<double>number) >> 52) - 1023
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Spans(Job):
     """A run is the tail of one section, two bridges and the head of another section.
 
     At each level, the sections form groups of 2^(level + 1). A section's bridge spans those between
     it and the middle of its group, and has no weight if there are none.
     """
-    cdef readonly Py_ssize_t count
-    cdef Py_ssize_t sections
+    cdef readonly Index count
+    cdef Index sections
     cdef const double* values
     cdef const double* weights
     cdef Span* heads
@@ -71,16 +70,14 @@ cdef class Spans(Job):
                 self.bridge(level)
             PyErr_CheckSignals()
 
-    cdef inline Span single(self, Py_ssize_t at) noexcept nogil:
+    cdef inline Span single(self, Index at) noexcept nogil:
         return Span(self.weights[at], 0, 0, 0)
 
-    cdef inline Span join_at(self, Span left, Py_ssize_t border, Span right) noexcept nogil:
+    cdef inline Span join_at(self, Span left, Index border, Span right) noexcept nogil:
         return joined(left, self.values[border] - self.values[border - 1], right)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t section, low, high, step
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        cdef Index section, low, high, step
         cdef Span head, tail
         for section in range(first, stop):
             low = section * SECTION
@@ -94,7 +91,7 @@ cdef class Spans(Job):
 
     cdef void bridge(self, int level) noexcept nogil:
         cdef Span* row = self.bridges + level * self.sections
-        cdef Py_ssize_t half = <Py_ssize_t>1 << level, middle = half, at
+        cdef Index half = <Index>1 << level, middle = half, at
         while middle < self.sections:
             row[middle - 1] = Span(0, 0, 0, 0)
             for at in range(middle - 1, middle - half, -1):
@@ -108,8 +105,8 @@ cdef class Spans(Job):
                     row[at + 1] = self.join_at(row[at], at * SECTION, row[at + 1])
             middle += 2 * half
 
-    cdef inline Span span(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
-        cdef Py_ssize_t low = first >> SECTION_BITS, high = (stop - 1) >> SECTION_BITS, at
+    cdef inline Span span(self, Index first, Index stop) noexcept nogil:
+        cdef Index low = first >> SECTION_BITS, high = (stop - 1) >> SECTION_BITS, at
         cdef Span left, right
         if low == high:
             left = self.single(first)
@@ -117,7 +114,7 @@ cdef class Spans(Job):
                 left = self.join_at(left, at, self.single(at))
             return left
         cdef int level = top_bit(low ^ high)
-        cdef Py_ssize_t middle = high >> level << level
+        cdef Index middle = high >> level << level
         cdef const Span* row = self.bridges + level * self.sections
         left, right = self.tails[first], self.heads[stop - 1]
         if low + 1 < middle:
@@ -126,11 +123,9 @@ cdef class Spans(Job):
             right = self.join_at(row[high], high * SECTION, right)
         return self.join_at(left, middle * SECTION, right)
 
-    cdef inline double moment(
-        self, Py_ssize_t first, Py_ssize_t stop, double* weight
-    ) noexcept nogil:
+    cdef inline double moment(self, Index first, Index stop, double* weight) noexcept nogil:
         """A run's weight × lead, and its weight. Unlike its error, they take no division."""
-        cdef Py_ssize_t low = first >> SECTION_BITS, high = (stop - 1) >> SECTION_BITS, at
+        cdef Index low = first >> SECTION_BITS, high = (stop - 1) >> SECTION_BITS, at
         cdef const double* values = self.values
         cdef double origin = values[first], total = 0, moment = 0
         if low == high:
@@ -156,7 +151,7 @@ cdef class Spans(Job):
     def between(self, borders):
         """Return the weight, lead, trail and error of the run between each two int64 borders."""
         cdef const int64_t* border = checked_borders(borders, self.count)
-        cdef Py_ssize_t run, runs = len(borders) - 1
+        cdef Index run, runs = len(borders) - 1
         results = new_array((runs, 4))
         cdef Span* spans = <Span*>address_of(results)
         with nogil:
@@ -165,9 +160,9 @@ cdef class Spans(Job):
         return results
 
 
-cdef const int64_t* checked_borders(object borders, Py_ssize_t count) except NULL:
+cdef const int64_t* checked_borders(object borders, Index count) except NULL:
     cdef const int64_t* border = <const int64_t*>address_of(borders)
-    cdef Py_ssize_t at, last = len(borders) - 1
+    cdef Index at, last = len(borders) - 1
     cdef bint is_sound = borders.itemsize == 8 and last > 0
     is_sound = is_sound and border[0] == 0 and border[last] == count
     for at in range(last):

@@ -9,7 +9,6 @@ cdef enum:
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Traversal(Job):
     """Until the first centre is added, distances are measured from `origin`."""
     cdef readonly object labels
@@ -21,8 +20,8 @@ cdef class Traversal(Job):
     cdef int32_t newest
     cdef Buffer distance_space, moved, target, spare
     cdef double* distances
-    cdef vector[Py_ssize_t] centres
-    cdef vector[Py_ssize_t] leaders  # the farthest row of each chunk
+    cdef vector[Index] centres
+    cdef vector[Index] leaders  # the farthest row of each chunk
     cdef vector[double] safe  # for each centre, a distance within which its points cannot be lost
     cdef Part rows
 
@@ -31,7 +30,7 @@ cdef class Traversal(Job):
 
     def __cinit__(self, points, origin, Team team not None):
         self.matrix, self.points, self.team = points, rows_of(points), team
-        cdef Py_ssize_t count = self.points.count, width = self.points.width
+        cdef Index count = self.points.count, width = self.points.width
         if count == 0 or doubles_of(origin).width != width:
             raise ValueError("a traversal needs points, and an origin of their width")
         self.labels = new_zeros(count, np.int32)
@@ -45,20 +44,20 @@ cdef class Traversal(Job):
 
     def farthest(self):
         """Return the row farthest from all centres, and its squared distance."""
-        cdef Py_ssize_t row, best = self.leaders[0]
+        cdef Index row, best = self.leaders[0]
         for row in self.leaders:
             if self.beats(row, best):
                 best = row
         return best, self.distances[best]
 
-    def add(self, Py_ssize_t row):
+    def add(self, Index row):
         """Make a row a centre. Return which rows it took, for `replay_moves`.
 
         A point within half the gap from its centre to the new one is no nearer to the new one
         (triangle inequality). Each of the three distances is within (width + 3) / 2^53 of the
         truth, apart from underflow, so the bound is lowered by more than four times that.
         """
-        cdef Py_ssize_t index, width = self.points.width
+        cdef Index index, width = self.points.width
         if not 0 <= row < self.points.count or self.centres.size() == 2147483647:
             raise ValueError("a centre must be a row, and its label an int32")
         cdef double* target = <double*>self.target.data
@@ -82,14 +81,12 @@ cdef class Traversal(Job):
         cdef double cost = min(LED_ROWS, self.points.count) * (self.points.width + 4.0)
         return self.team.spread(self, self.leaders.size(), cost)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef int32_t doubtful[LED_ROWS]
-        cdef Py_ssize_t chunk, start, size, count
+        cdef Index chunk, start, size, count
         for chunk in range(first, stop):
             start = chunk * LED_ROWS
-            size = min(<Py_ssize_t>LED_ROWS, self.points.count - start)
+            size = min(<Index>LED_ROWS, self.points.count - start)
             memset(self.moved.data + start, 0, size)
             count = self.list_doubtful(start, size, doubtful)
             self.offer_target(start, doubtful, count, <double*>(scratch + self.rows))
@@ -97,14 +94,12 @@ cdef class Traversal(Job):
             if self.newest == 0 or self.moved.data[self.leaders[chunk]]:
                 self.leaders[chunk] = self.leader_of(start, size)
 
-    cdef Py_ssize_t list_doubtful(
-        self, Py_ssize_t start, Py_ssize_t size, int32_t* doubtful
-    ) noexcept nogil:
+    cdef Index list_doubtful(self, Index start, Index size, int32_t* doubtful) noexcept nogil:
         """List the rows, counted from `start`, that the target may take. Return how many."""
         cdef double* distances = self.distances + start
         cdef const int32_t* labels = self.label_of + start
         cdef const double* safe = self.safe.data()
-        cdef Py_ssize_t at, count = 0
+        cdef Index at, count = 0
         if self.newest == 0:
             for at in range(size):
                 doubtful[at], distances[at] = <int32_t>at, INFINITY
@@ -115,7 +110,7 @@ cdef class Traversal(Job):
         return count
 
     cdef void offer_target(
-        self, Py_ssize_t start, const int32_t* doubtful, Py_ssize_t count, double* space
+        self, Index start, const int32_t* doubtful, Index count, double* space
     ) noexcept nogil:
         """Move the listed rows that are strictly nearer to the target: a tie keeps its label."""
         cdef Rows rows = self.points
@@ -125,11 +120,11 @@ cdef class Traversal(Job):
         cdef double* distances = self.distances + start
         cdef int32_t* labels = self.label_of + start
         cdef char* moved = self.moved.data + start
-        cdef Py_ssize_t lane, row, at = 0
+        cdef Index lane, row, at = 0
         cdef int32_t nearer, newest = self.newest
         for lane in range(4):
             targets[lane] = <const double*>self.target.data
-        for lane in range(min(<Py_ssize_t>ROWS_AHEAD, count)):
+        for lane in range(min(<Index>ROWS_AHEAD, count)):
             prefetch_row(&rows, start + doubtful[lane])
         while at < count:
             for lane in range(4):
@@ -146,19 +141,19 @@ cdef class Traversal(Job):
                 moved[row] = <char>nearer
             at += 4
 
-    cdef Py_ssize_t leader_of(self, Py_ssize_t start, Py_ssize_t size) noexcept nogil:
-        cdef Py_ssize_t row, best = start
+    cdef Index leader_of(self, Index start, Index size) noexcept nogil:
+        cdef Index row, best = start
         cdef double largest = self.distances[start]
         for row in range(start + 1, start + size):
             if self.distances[row] >= largest and self.beats(row, best):
                 best, largest = row, self.distances[row]
         return best
 
-    cdef bint beats(self, Py_ssize_t row, Py_ssize_t other) noexcept nogil:
+    cdef bint beats(self, Index row, Index other) noexcept nogil:
         """Whether a row is farther or, if as far, lexicographically smaller."""
         if self.distances[row] != self.distances[other]:
             return self.distances[row] > self.distances[other]
-        cdef Py_ssize_t column
+        cdef Index column
         cdef double own, theirs
         for column in range(self.points.width):
             own, theirs = value_at(&self.points, row, column), value_at(&self.points, other, column)

@@ -9,7 +9,7 @@
 cdef bytes pack_moves(Buffer flags):
     """`flags` holds 1 or 0, for moved or stayed, for each row."""
     cdef const uint8_t* moved = <const uint8_t*>flags.data
-    cdef Py_ssize_t count = flags.size, listed = np.count_nonzero(flags.bytes().view(bool))
+    cdef Index count = flags.size, listed = np.count_nonzero(flags.bytes().view(bool))
     cdef uint8_t flag = 2 * listed <= count
     if not flag:
         listed = count - listed
@@ -19,7 +19,7 @@ cdef bytes pack_moves(Buffer flags):
     cdef Buffer space = Buffer(3 + (listed * (shift + 1) + (count >> shift)) // 8, True)
     cdef uint8_t* record = <uint8_t*>space.data
     cdef const uint8_t* found
-    cdef Py_ssize_t at, gap, row = 0, position = 16
+    cdef Index at, gap, row = 0, position = 16
     cdef uint64_t bits
     record[0], record[1] = flag, shift
     with nogil:
@@ -36,7 +36,7 @@ cdef bytes pack_moves(Buffer flags):
     return space.data[:(position + 7) >> 3]
 
 
-cdef inline Py_ssize_t bit_at(const uint8_t* record, Py_ssize_t position) noexcept nogil:
+cdef inline Index bit_at(const uint8_t* record, Index position) noexcept nogil:
     return record[position >> 3] >> (position & 7) & 1
 
 
@@ -44,14 +44,14 @@ def replay_moves(bytes packed not None, labels, int32_t label):
     """Give the label to the rows that moved, in place in the int32 `labels`."""
     cdef const uint8_t* record = packed
     cdef int32_t* label_of = <int32_t*>address_of(labels)
-    cdef Py_ssize_t count = len(labels), end = 8 * len(packed)
-    cdef Py_ssize_t at, listed, row = 0, position = 16
+    cdef Index count = len(labels), end = 8 * len(packed)
+    cdef Index at, listed, row = 0, position = 16
     cdef int shift = record[1]
     with nogil:
         while row < count:
             listed = row
             while position < end and not bit_at(record, position):
-                listed += <Py_ssize_t>1 << shift
+                listed += <Index>1 << shift
                 position += 1
             if position + shift < end:
                 for at in range(shift):

@@ -28,14 +28,13 @@ cdef int report_step(
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Searcher:
     """Searches the int64 `rows` of a matrix, or of SparseRows.
 
     It is of use only within the team's context, and not after an exception.
     """
     cdef Search* search
-    cdef Py_ssize_t width
+    cdef Index width
     cdef bint spherical
     cdef Team team
     cdef object kept, report, error
@@ -61,7 +60,7 @@ cdef class Searcher:
     def __dealloc__(self):
         del self.search
 
-    def mend(self, labels, Py_ssize_t clusters, double work):
+    def mend(self, labels, Index clusters, double work):
         """In place of find: improve the clusters of these labels, with so many cycles for swaps.
 
         Return the means, which are fewer if no distance is left, and the new labels.
@@ -79,14 +78,14 @@ cdef class Searcher:
             raise_pending()
         return means[:clusters], labels
 
-    def find(self, Py_ssize_t clusters, int effort, report):
+    def find(self, Index clusters, int effort, report):
         """Return the means of so many clusters, or of fewer if no distance is left.
 
         Each call goes on from the last. `effort` is 0, 1 or 2; `report` gets (phase, done, total).
         """
         means = new_zeros((clusters, self.width))
         cdef double* table = <double*>address_of(means)
-        cdef Py_ssize_t row
+        cdef Index row
         self.report = report
         with nogil:
             clusters = self.search.find(clusters, <Effort>effort, table)
@@ -106,7 +105,7 @@ cdef class Searcher:
 
     def labels(self):
         """After find: the index of each searched row's mean, or None if the rows are thin."""
-        cdef Py_ssize_t count = self.search.found_labels().size()
+        cdef Index count = self.search.found_labels().size()
         if count == 0:
             return None
         labels = new_array(count, np.int32)

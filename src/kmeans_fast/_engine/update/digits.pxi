@@ -3,6 +3,7 @@
 
 
 @cython.final
+@cython.auto_pickle(True)
 cdef class Grid:
     """value = Σ digit[i] × 2^(exponent + i × bits), and the same for weights.
 

@@ -36,7 +36,7 @@ cdef inline void add_to_twofold(Twofold* number, double term) noexcept nogil:
 
 
 cdef inline Twofold add_digits(
-    const int64_t* digits, int count, Py_ssize_t stride, const double* units
+    const int64_t* digits, int count, Index stride, const double* units
 ) noexcept nogil:
     cdef Twofold number = Twofold(0, 0, 0)
     cdef int place
@@ -91,7 +91,7 @@ cdef struct Divider:
 
 
 cdef inline int divide_row(
-    Grid grid, Divider* divider, const int64_t* row, Py_ssize_t width, double* mean
+    Grid grid, Divider* divider, const int64_t* row, Index width, double* mean
 ) noexcept nogil:
     """`row` is laid out as in Sums. Return UNTOUCHED if it has no weight, UNDECIDED or MOVED."""
     cdef int place, top = grid.weight_digits - 1
@@ -119,7 +119,7 @@ cdef inline int divide_row(
         return MOVED
     cdef Twofold total, weight = add_digits(row, top + 1, 1, divider.units)
     cdef bint certain = True
-    cdef Py_ssize_t column
+    cdef Index column
     for column in range(width):
         if not is_usual or divider.marks[column]:
             total = add_digits(sums + column, top + grid.digits, width, units)
@@ -127,8 +127,8 @@ cdef inline int divide_row(
     return MOVED if certain else UNDECIDED
 
 
-cdef int divide_integers(Sums sums, const int64_t* row, Py_ssize_t width, double* mean) except -1:
-    cdef Py_ssize_t column
+cdef int divide_integers(Sums sums, const int64_t* row, Index width, double* mean) except -1:
+    cdef Index column
     weight = sums.whole_number(row, sums.grid.weight_digits, 1)
     row += sums.grid.weight_digits
     for column in range(width):
@@ -138,7 +138,6 @@ cdef int divide_integers(Sums sums, const int64_t* row, Py_ssize_t width, double
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Update(Job):
     cdef Sums sums
     cdef double* centroids
@@ -150,16 +149,14 @@ cdef class Update(Job):
         self.marks = add_part(layout, 8 * self.sums.width)
         self.units = add_part(layout, 8 * (self.sums.grid.weight_digits + self.sums.sum_digits))
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         """Leaves each cluster's outcome in its flag in the sums."""
         cdef uint8_t* flags = self.sums.touched(0)
         cdef double* mean = <double*>(scratch + self.mean)
         cdef Divider divider = Divider(
             <uint64_t*>(scratch + self.marks), <double*>(scratch + self.units), -1
         )
-        cdef Py_ssize_t cluster
+        cdef Index cluster
         cdef int outcome
         for cluster in range(first, stop):
             self.sums.gather(cluster)
@@ -169,18 +166,18 @@ cdef class Update(Job):
                 )
                 flags[cluster] = self.place(cluster, mean) if outcome == MOVED else outcome
 
-    cdef int place(self, Py_ssize_t cluster, double* mean) noexcept nogil:
-        cdef Py_ssize_t width = self.sums.width
+    cdef int place(self, Index cluster, double* mean) noexcept nogil:
+        cdef Index width = self.sums.width
         cdef double* centroid = self.centroids + cluster * width
         if self.spherical and not normalise(mean, mean, width):
             return UNTOUCHED
-        cdef Py_ssize_t column = 0
+        cdef Index column = 0
         while column < width and centroid[column] == mean[column]:
             column += 1
         memcpy(centroid, mean, 8 * width)  # Even if they are equal, a zero's sign may differ.
         return MOVED if column < width else UNTOUCHED
 
-    cdef int decide(self, Py_ssize_t cluster) except -1:
+    cdef int decide(self, Index cluster) except -1:
         cdef Buffer space = Buffer(8 * self.sums.width)
         divide_integers(self.sums, self.sums.row(0, cluster), self.sums.width, <double*>space.data)
         return self.place(cluster, <double*>space.data)
@@ -205,7 +202,7 @@ cdef bint move_centroids(Sums sums, Rows rows, bint spherical, Team team, bint a
     cdef uint8_t* flags = sums.touched(0)
     if afresh:
         memset(flags, 1, sums.count)
-    cdef Py_ssize_t cluster
+    cdef Index cluster
     cdef bint changed = False
     team.spread(job, sums.count, sums.stride * (8 + sums.table_count))
     for cluster in range(sums.count):

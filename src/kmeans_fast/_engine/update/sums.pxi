@@ -7,17 +7,16 @@ cdef extern from "<thread>" nogil:
 
 # Past this much memory in the workers' tables, clearing and gathering them costs more than further
 # workers save. So many are granted whatever their size.
-cdef Py_ssize_t TABLES_BYTES = 1 << 30
-cdef Py_ssize_t LEAST_TABLES = 8
+cdef Index TABLES_BYTES = 1 << 30
+cdef Index LEAST_TABLES = 8
 # Tables that together outgrow the cache give way to a shared one, if each worker has so many rows.
-cdef Py_ssize_t LEAST_SHARED_BYTES = 1 << 24
-cdef Py_ssize_t SHARER_CLUSTERS = 8
+cdef Index LEAST_SHARED_BYTES = 1 << 24
+cdef Index SHARER_CLUSTERS = 8
 # Rows that change cluster are scattered, so each is fetched this many before its turn.
-cdef Py_ssize_t FETCHED_AHEAD = 4
+cdef Index FETCHED_AHEAD = 4
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Sums:
     """A row for each cluster: the digits of its weight, then of its sum as [digit][column].
 
@@ -25,7 +24,7 @@ cdef class Sums:
     a flag for each row that it touched, or all to the first, with a lock for each row.
     """
     cdef readonly Grid grid
-    cdef Py_ssize_t count, width, stride
+    cdef Index count, width, stride
     cdef int sum_digits
     cdef list tables
     cdef int table_count
@@ -33,7 +32,7 @@ cdef class Sums:
     cdef Buffer locks  # None unless the workers share the first table
     cdef Part point, rests, pieces, moved
 
-    def __cinit__(self, Grid grid not None, Py_ssize_t count, Py_ssize_t width):
+    def __cinit__(self, Grid grid not None, Index count, Index width):
         self.grid, self.count, self.width = grid, count, width
         self.sum_digits = grid.digits + grid.weight_digits - 1
         self.stride = grid.weight_digits + self.sum_digits * width
@@ -56,7 +55,7 @@ cdef class Sums:
     cdef int reserve(self, int workers) except -1:
         """Give tables to as many of the workers as memory allows, and return their number."""
         cdef int worker
-        cdef Py_ssize_t size = (self.count + 1) * (8 * self.stride + 1)
+        cdef Index size = (self.count + 1) * (8 * self.stride + 1)
         self.locks = None
         if workers * size >= LEAST_SHARED_BYTES and 1 < workers <= self.count // SHARER_CLUSTERS:
             self.locks = Buffer((self.count + 1) * sizeof(atomic[int]), True)
@@ -71,7 +70,7 @@ cdef class Sums:
             self.table_count = workers
         return workers
 
-    cdef inline int64_t* row(self, int table, Py_ssize_t cluster) noexcept nogil:
+    cdef inline int64_t* row(self, int table, Index cluster) noexcept nogil:
         return (<int64_t**>self.addresses.data)[table] + cluster * self.stride
 
     cdef inline uint8_t* touched(self, int table) noexcept nogil:
@@ -102,9 +101,9 @@ cdef class Sums:
         const Rows* points,
         const double* weights,
         const int32_t* labels,
-        Py_ssize_t first,
+        Index first,
         const Change* changes,
-        Py_ssize_t count,
+        Index count,
         char* scratch,
     ) noexcept nogil:
         """Move rows from their labels' clusters, -1 or NULL for none, to others, in `changes`."""
@@ -116,7 +115,7 @@ cdef class Sums:
             self.touched(worker)[self.count] = 1
             return
         cdef int64_t* moved = <int64_t*>(scratch + self.moved)
-        cdef Py_ssize_t at, old, new
+        cdef Index at, old, new
         memset(moved, 0, 8 * self.grid.weight_digits)
         moves.count = 1
         for at in range(count):
@@ -135,12 +134,12 @@ cdef class Sums:
         self.touched(0)[self.count] = 1
         self.unlock(self.count)
 
-    cdef inline void lock(self, Py_ssize_t cluster) noexcept nogil:
+    cdef inline void lock(self, Index cluster) noexcept nogil:
         """-1 has no row."""
         while cluster >= 0 and (<atomic[int]*>self.locks.data)[cluster].exchange(1):
             yield_thread()
 
-    cdef inline void unlock(self, Py_ssize_t cluster) noexcept nogil:
+    cdef inline void unlock(self, Index cluster) noexcept nogil:
         if cluster >= 0:
             (<atomic[int]*>self.locks.data)[cluster].store(0, memory_order_release)
 
@@ -155,11 +154,11 @@ cdef class Sums:
         cdef const Change* changes = moves.changes
         cdef const int32_t* labels = moves.labels
         cdef const double* weights = moves.weights
-        cdef Py_ssize_t first = moves.first, count = moves.count
+        cdef Index first = moves.first, count = moves.count
         cdef const double* point
         cdef int64_t* into
         cdef int64_t* out_of
-        cdef Py_ssize_t at, row
+        cdef Index at, row
         cdef Weight weight
         cdef int32_t old
         cdef int factor
@@ -194,7 +193,7 @@ cdef class Sums:
         """The long multiplication of a weight by a point's digits."""
         cdef double* rests = <double*>(scratch + self.rests)
         cdef int64_t* pieces = <int64_t*>(scratch + self.pieces)
-        cdef Py_ssize_t column, at, width = self.width
+        cdef Index column, at, width = self.width
         cdef int digit, index
         cdef int64_t factor
         cdef double lifted, rounder
@@ -220,7 +219,7 @@ cdef class Sums:
             if any_rest << 1 == 0:
                 break
 
-    cdef void gather(self, Py_ssize_t cluster) noexcept nogil:
+    cdef void gather(self, Index cluster) noexcept nogil:
         """Move the other workers' share of a cluster into the first table."""
         cdef int table
         for table in range(1, self.table_count):
@@ -233,7 +232,7 @@ cdef class Sums:
         """Add sums that were gathered elsewhere on the same grid."""
         if (other.count, other.stride) != (self.count, self.stride):
             raise ValueError("the sums differ in shape")
-        cdef Py_ssize_t cluster, at, stride = self.stride
+        cdef Index cluster, at, stride = self.stride
         cdef int table
         for cluster in range(self.count + 1):
             for table in range(other.table_count):
@@ -252,14 +251,14 @@ cdef class Sums:
         table[moved] = table[order[moved]]
         memset(self.touched(0), 1, self.count)
 
-    cdef object whole_number(self, const int64_t* digits, int count, Py_ssize_t stride):
+    cdef object whole_number(self, const int64_t* digits, int count, Index stride):
         total = 0
         cdef int digit
         for digit in range(count - 1, -1, -1):
             total = (total << self.grid.bits) + digits[digit * stride]
         return total
 
-    cdef object weight_of(self, Py_ssize_t cluster):
+    cdef object weight_of(self, Index cluster):
         self.gather(cluster)
         whole = self.whole_number(self.row(0, cluster), self.grid.weight_digits, 1)
         return rounded_ratio(whole, 1, self.grid.weight_exponent) if self.grid.weighted else whole

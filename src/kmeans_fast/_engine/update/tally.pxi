@@ -6,7 +6,6 @@ cdef enum:
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class Tally(Job):
     cdef Sums sums
     cdef Rows points
@@ -17,11 +16,9 @@ cdef class Tally(Job):
     cdef void lay_out(self, Layout* layout) noexcept:
         self.sums.lay_out(layout)
 
-    cdef void work(
-        self, Py_ssize_t first, Py_ssize_t stop, int worker, char* scratch
-    ) noexcept nogil:
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef Change changes[TALLIED_ROWS]
-        cdef Py_ssize_t row, count
+        cdef Index row, count
         cdef int32_t label
         while first < stop:
             count = 0
