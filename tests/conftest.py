@@ -18,13 +18,13 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True, scope="session")
 def stand_ins_count_as_stored():
-    loaded = kinds._loaded
+    is_from = kinds.is_from
+
+    def counting_stand_ins(module, kind, data):
+        return is_from(module, kind, data) or (module == "zarr" and isinstance(data, StoredArray))
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            kinds,
-            "_loaded",
-            lambda module, kind: (loaded(module, kind), StoredArray if module == "zarr" else ()),
-        )
+        patch.setattr(kinds, "is_from", counting_stand_ins)
         yield
 
 

@@ -60,9 +60,6 @@ class Clustering(Result):
         """Return each point's `count` nearest centroids and its distances, as `Model.nearest`."""
         return self.model.nearest(points, count, threads=threads)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "model"}
-
     def __repr__(self) -> str:
         clusters, width = self.centroids.shape
         cosine = ", metric='cosine'" if self.metric == "cosine" else ""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._engine import Team, exact_total
-from .._input import column_names
+from .._input import EUCLIDEAN, column_names
 from .._input.arrays import row_pieces
 from .._input.values import is_sequence
 from .._sources import Block
@@ -19,7 +19,7 @@ from .._sources.sparse_columns import within_columns
 from .._sources.summary import exact_fraction
 from .._types import Doubles, Labels
 from .description import Description, ratio
-from .labelled import EUCLIDEAN, Labelled
+from .labelled import Labelled
 
 # Values squared at a time: trades the size of the temporaries against the calls for each column.
 _PIECE_VALUES = 1 << 21

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._input import (
+    EUCLIDEAN,
     as_count,
     as_sizes,
     check_alike,
@@ -20,13 +21,6 @@ from .model import Model
 from .pipeline import Pipeline
 
 
-class _Default(str):
-    """Equals the plain text, but can be told from it when the caller passes that."""
-
-
-_USUAL_METRIC = _Default("euclidean")
-
-
 def fit(
     points: Any,
     clusters: Any,
@@ -34,7 +28,7 @@ def fit(
     effort: str = "normal",
     sizes: str | tuple[int | None, int | None] | None = None,
     weights: Any = None,
-    metric: str = _USUAL_METRIC,
+    metric: str = EUCLIDEAN,
     seed: int = 0,
     max_iterations: int = DEFAULT_ITERATIONS,
     threads: int | None = None,
@@ -100,7 +94,7 @@ def _metric(metric: str, clusters: Any) -> str:
     check_metric(metric)
     if not isinstance(clusters, Model):
         return metric
-    if metric is not _USUAL_METRIC and metric != clusters.metric:
+    if metric is not EUCLIDEAN and metric != clusters.metric:
         raise ValueError(
             f"metric is {metric!r}, but clusters has the metric {clusters.metric!r}; "
             "to change it, pass clusters.centroids"

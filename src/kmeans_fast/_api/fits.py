@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 
 from .._input import TooFewPointsError
-from .._refine import Converge, Finish
+from .._refine import Beginning, Converge, Finish
 from .._runtime.progress import Progress
 from .._sources import Source
-from .._start import Growing, Search
+from .._start import Search
 from .criterion import STEPS_AHEAD
 from .kept import Fit
 from .pipeline import Pipeline
@@ -25,12 +26,12 @@ def fit_all(
     fits: dict[int, Fit] = {}
     before = [wanted[0] - _step(wanted[:2], wanted[0])] if wanted[0] > 1 else []
     after = {min(k, distinct) for k in beyond(wanted)} - {wanted[-1]} if wanted[-1] > 1 else set()
-    growing, finish = Growing(search), Finish(Converge(), search.effort)
+    finish = Finish(Converge(), search.effort)
     silent = Progress(False)  # One bar for all the candidates is enough.
     for done, k in enumerate([*before, *wanted, *sorted(after)], -len(before)):
         reporter.step("choosing", min(max(done, 0), len(wanted) - 1), len(wanted))
         try:
-            fits[k] = Fit.of(*Pipeline(growing.to(k), finish).run(source, silent))
+            fits[k] = Fit.of(*Pipeline(partial(_begin, search, k), finish).run(source, silent))
         except TooFewPointsError as error:  # Some rows differ by rounding alone.
             distinct = error.distinct
             break
@@ -42,6 +43,10 @@ def fit_all(
                 mended = Fit.of(*Pipeline(fits[k + 1].one_fewer, finish).run(source, silent))
                 fits[k] = mended if mended.inertia < own else fits[k]
     return fits, distinct
+
+
+def _begin(search: Search, clusters: int, source: Source, progress: Progress) -> Beginning:
+    return search.begin(clusters, progress)
 
 
 def _step(neighbours: Sequence[int], count: int) -> int:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._input import Names, as_weights, check_metric, check_not_vanishing
+from .._input import EUCLIDEAN, Names, as_weights, check_metric, check_not_vanishing
 from .._input.labels import Grouping, as_grouping, check_label_count
 from .._input.sparse import is_sparse
 from .._sources import Opened
@@ -15,15 +15,6 @@ from .._sources.members import Members
 from .choice import Choice
 from .clustering import Clustering
 from .maximin import Maximin
-
-
-class _Unstated(str):
-    """A default that can be told from the same word, given by the caller."""
-
-    __slots__ = ()
-
-
-EUCLIDEAN: str = _Unstated("euclidean")
 
 
 class Brought(NamedTuple):

@@ -95,9 +95,6 @@ class Model(Result):
             check_columns(self.columns, points)
         return Opened(points, None, self.metric == "cosine", threads, self.centroids.shape[1] == 1)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_finder"}
-
     def __repr__(self) -> str:
         clusters, width = self.centroids.shape
         cosine = ", metric='cosine'" if self.metric == "cosine" else ""

@@ -13,6 +13,10 @@ class Result:
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what the class's properties have cached."""
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
             if isinstance(value, np.ndarray):

@@ -18,12 +18,12 @@ from .._engine import (
     probe_lengths,
     sparse_lengths,
 )
-from .._input import as_count
+from .._input import EUCLIDEAN, as_count
 from .._runtime.progress import Callback, Progress
 from .._sources import Block, prepared, row_size
 from .._sources.members import Members
 from .._types import Doubles, Hashes, Integers, Labels, Matrix
-from .labelled import EUCLIDEAN, Labelled
+from .labelled import Labelled
 from .result import Result
 
 # Seconds in a few columns, and minutes in hundreds. Beyond it, a call would seem to hang.

@@ -1,6 +1,14 @@
 """Users' data to checked buffers, and every message about bad input."""
 
-from .arguments import EFFORTS, as_count, as_integer, check_effort, check_metric, check_widths
+from .arguments import (
+    EFFORTS,
+    EUCLIDEAN,
+    as_count,
+    as_integer,
+    check_effort,
+    check_metric,
+    check_widths,
+)
 from .limits import (
     LARGEST,
     TooFewPointsError,

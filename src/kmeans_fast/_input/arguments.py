@@ -9,6 +9,13 @@ import numpy as np
 EFFORTS = ("quick", "normal", "thorough")
 
 
+class _Unstated(str):
+    """A default that can be told from the same word, given by the caller."""
+
+
+EUCLIDEAN: str = _Unstated("euclidean")
+
+
 def as_count(value: Any, name: str, minimum: int) -> int:
     """`value` as an int of at least `minimum`. It has no upper limit."""
     count: int = value if type(value) is int else as_integer(value, name)

@@ -20,19 +20,13 @@ _ENGINE_DTYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.uint8)))
 
 
 def as_matrix(
-    data: Any,
-    name: str,
-    first_row: int = 0,
-    allow_empty: bool = False,
-    flat: bool = False,
-    weightless: Weightless = None,
+    data: Any, name: str, first_row: int = 0, flat: bool = False, weightless: Weightless = None
 ) -> NDArray[Any]:
     """`data` as an aligned, native, C-contiguous matrix of float64, float32 or uint8.
 
     The result may share the caller's memory. Unless the columns have names, its values are not
     checked for NaN or range: the engine does that in its first pass. Messages count rows from
-    `first_row`. With `allow_empty`, no rows are no error; an empty sequence has no width, and gives
-    the shape (0, 0). With `flat`, a flat sequence of numbers is one column.
+    `first_row`. With `flat`, a flat sequence of numbers is one column.
     """
     if type(data) is np.ndarray:
         if data.ndim == 2 and data.size and data.dtype in _ENGINE_DTYPES:
@@ -44,26 +38,25 @@ def as_matrix(
         if converted is not None and converted.size:
             return converted
 
-    return _converted(data, name, first_row, allow_empty, flat, weightless)
+    return _converted(data, name, first_row, flat, weightless)
 
 
 def _converted(
-    data: Any, name: str, first_row: int, allow_empty: bool, flat: bool, weightless: Weightless
+    data: Any, name: str, first_row: int, flat: bool, weightless: Weightless
 ) -> NDArray[Any]:
     def place(row: int, *columns: int) -> str:
         return f"{name}[{first_row + row}]" + "".join(f"[{column}]" for column in columns)
 
     matrix = _values(_container(data, name), name, place, flat, weightless)
     if len(matrix) == 0:
-        if not allow_empty:
-            raise ValueError(f"{name} is empty, but needs at least one row")
-    elif matrix.shape[1] == 0:
+        raise ValueError(f"{name} is empty, but needs at least one row")
+    if matrix.shape[1] == 0:
         raise ValueError(f"the rows of {name} have no coordinates")
     matrix = contiguous(matrix, narrowest_exact(matrix.dtype))
 
     # The engine's own pass would find the same value, but knows no names.
     labels = column_names(data)
-    if labels and matrix.size and _engine.survey(matrix, _engine.Team(1))[0] > LARGEST:
+    if labels and _engine.survey(matrix, _engine.Team(1))[0] > LARGEST:
         each = labels * matrix.shape[1] if len(labels) == 1 else labels
         check_values(matrix, lambda row, at: f"{place(row, at)} (column {each[at]!r})", weightless)
     return matrix

@@ -64,7 +64,7 @@ class Finish:
             if not (is_retied and lloyd.converged and not lloyd.is_fixed()):
                 empty = np.flatnonzero(np.array(lloyd.sums.sizes()) == 0)
                 if len(empty) == 0:
-                    lloyd.converged = lloyd.converged or lloyd.stands()
+                    lloyd.converged = lloyd.converged or lloyd.is_fixed(is_trial=True)
                     return lloyd
                 if not _refill(lloyd, empty):
                     refuse_too_few(len(centroids) - len(empty), len(centroids))
@@ -110,12 +110,7 @@ def _farthest(centroids: Doubles, block: Block, labels: Labels, team: Team) -> _
 
 
 def _merge(one: _Farthest, other: _Farthest) -> _Farthest:
-    return _Farthest(
-        np.concatenate([one.labels, other.labels]),
-        np.concatenate([one.distances, other.distances]),
-        np.concatenate([one.hashes, other.hashes]),
-        np.concatenate([one.points, other.points]),
-    ).leaders()
+    return _Farthest._make(np.concatenate([one[at], other[at]]) for at in range(4)).leaders()
 
 
 def _refill(lloyd: Lloyd, empty: Integers) -> bool:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 from operator import add
-from typing import Any
 
 import numpy as np
 
-from .._engine import SparseSums, Team, exact_total, measure, update
+from .._engine import Team, exact_total, measure, update
 from .._sources import Block, Source
 from .._sources.summary import exact_fraction
 from .._types import Doubles, Integers, Labels
@@ -46,10 +45,8 @@ class Lloyd:
                 return
 
     def run_unwatched(self, limit: int) -> None:
-        """As `rounds`, for a new run whose caller does nothing between them."""
-        ended = self.run.run_rounds(self.centroids, self.sums, self.source.spherical, limit)
-        self.converged = bool(ended)
-        if ended is None:
+        """As `rounds`, for a new run of which only the centroids are wanted."""
+        if not self.run.run_rounds(self.centroids, self.sums, self.source.spherical, limit):
             deque(self.rounds(limit), maxlen=0)
 
     def relabel(self) -> None:
@@ -68,17 +65,10 @@ class Lloyd:
             self.relabel()
         return not is_renumbered
 
-    def is_fixed(self) -> bool:
-        """Whether the current labels leave the centroids where they are. Moves them if not."""
-        return not update(self.sums, self.centroids, self.source.spherical, self.source.team, True)
-
-    def stands(self) -> bool:
-        """As is_fixed, but moves nothing."""
-        sums: Any = self.sums
+    def is_fixed(self, is_trial: bool = False) -> bool:
+        """Whether the current labels leave the centroids where they are. A trial moves none."""
         source = self.source
-        if isinstance(sums, SparseSums):
-            return not sums.update(self.centroids, source.spherical, source.team, True, True)
-        return not update(sums, self.centroids.copy(), source.spherical, source.team, True)
+        return not update(self.sums, self.centroids, source.spherical, source.team, True, is_trial)
 
     def means(self) -> Doubles:
         """The plain means of the current labels' clusters."""

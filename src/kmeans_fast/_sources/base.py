@@ -11,6 +11,9 @@ from .nearest import Finder
 from .summary import Summary, merge_summaries, summarise_block
 
 Result = TypeVar("Result")
+Visit = Callable[[Block, Team], Result]
+LabelledVisit = Callable[[Block, Labels, Team], Result]
+Combine = Callable[[Result, Result], Result]
 
 
 class Run(ABC):
@@ -28,21 +31,12 @@ class Run(ABC):
         self.assign(centroids, sums)
 
     @abstractmethod
-    def fold(
-        self,
-        visit: Callable[[Block, Labels, Team], Result],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold(self, visit: LabelledVisit[Result], combine: Combine[Result]) -> Result:
         """As Source.fold, with each block's latest labels."""
 
-    def run_rounds(
-        self, centroids: Doubles, sums: Sums, spherical: bool, limit: int
-    ) -> bool | None:
-        """On a new run, make all rounds at once, and return whether they ended at a fixed point.
-
-        None says that this run makes them only one by one.
-        """
-        return None
+    def run_rounds(self, centroids: Doubles, sums: Sums, spherical: bool, limit: int) -> bool:
+        """On a new run, make all rounds in one go if that is quicker. Return whether it did."""
+        return False
 
     def suggest(self, guesses: Labels) -> None:  # noqa: B027 (they only save time)
         """Before the first round: a label for each row, of which most are right."""
@@ -82,9 +76,7 @@ class Source(ABC):
         return self._summary
 
     @abstractmethod
-    def fold(
-        self, visit: Callable[[Block, Team], Result], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def fold(self, visit: Visit[Result], combine: Combine[Result]) -> Result:
         """Visit every block, and combine the results in any order and grouping.
 
         Both functions pickle, and leave their arguments unchanged.

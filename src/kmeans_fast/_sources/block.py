@@ -89,11 +89,11 @@ def load_block(
     `flat` takes a flat sequence as one column. `width` is that of the other blocks.
     """
     if weights is None:
-        matrix, absent = as_matrix(points, "points", first_row, False, flat), None
+        matrix, absent = as_matrix(points, "points", first_row, flat), None
     else:
         weights = as_weights(weights, None, first_row)
         weightless = None if np.count_nonzero(weights) == len(weights) else weights == 0
-        matrix = as_matrix(points, "points", first_row, False, flat, weightless)
+        matrix = as_matrix(points, "points", first_row, flat, weightless)
         check_weight_count(len(weights), len(matrix))
         absent = None if weightless is None else _unusable(matrix, weightless)
 

@@ -1,13 +1,13 @@
 """Points in storage: a block at a time, with as many shards kept as the working memory holds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import reduce
 
 import numpy as np
 
-from .._engine import Shard, Sums, Team
+from .._engine import Shard, Sums
 from .._types import Doubles, Labels
-from .base import Result, Run, Source
+from .base import Combine, LabelledVisit, Result, Run, Source, Visit
 from .block import Block, label_block, nearest_centroids
 from .budget import PASSING_ROW_STATE, Budget
 from .nearest import Finder
@@ -29,9 +29,7 @@ class FileSource(Source):
             self.kept[rows] = self.storage.read(rows)
         return self.kept[rows]
 
-    def fold(
-        self, visit: Callable[[Block, Team], Result], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def fold(self, visit: Visit[Result], combine: Combine[Result]) -> Result:
         blocks = cut(self.rows, self.budget.block_rows)
         return reduce(combine, (visit(self.block(rows), self.team) for rows in blocks))
 
@@ -112,11 +110,7 @@ class FileRun(Run):
         assert self.latest is not None
         return nearest_centroids(block.points, self.latest, self.team)
 
-    def fold(
-        self,
-        visit: Callable[[Block, Labels, Team], Result],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold(self, visit: LabelledVisit[Result], combine: Combine[Result]) -> Result:
         def visit_rows(rows: range, labels: Labels | None) -> Result:
             block = self.source.block(rows)
             return visit(block, self._recalled(block) if labels is None else labels, self.team)

@@ -1,15 +1,13 @@
 """Points in memory whose runs keep every cluster's size within limits."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from .._engine import Balancer, Sums, Team, hash_rows, tally
+from .._engine import Balancer, Sums, hash_rows, tally
 from .._input import Limits
 from .._types import Doubles, Hashes, Integers, Labels
-from .base import Result, Run
-from .block import Block
+from .base import Combine, LabelledVisit, Result, Run
 from .memory import MemorySource, fold_labelled
 
 
@@ -58,11 +56,7 @@ class LimitedRun(Run):
         self.numbers = numbers if self.numbers is None else numbers[self.numbers]
         return True
 
-    def fold(
-        self,
-        visit: Callable[[Block, Labels, Team], Result],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold(self, visit: LabelledVisit[Result], combine: Combine[Result]) -> Result:
         return fold_labelled(self.block, self.latest, self.team, visit, combine)
 
     def labels(self) -> Labels:

@@ -1,6 +1,5 @@
 """A source whose rows the caller has put in clusters, and exact facts about those clusters."""
 
-from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 from operator import add
@@ -10,7 +9,7 @@ import numpy as np
 
 from .._engine import Grid, Sums, Team, exact_total, measure, tally, update
 from .._types import Doubles, Integers, Labels
-from .base import Result, Source
+from .base import Combine, LabelledVisit, Result, Source
 from .block import NO_CLUSTER, Block
 from .summary import exact_fraction
 
@@ -35,11 +34,7 @@ class Members(NamedTuple):
     groups: Labels  # each row's cluster, or -1
     cluster_count: int
 
-    def fold(
-        self,
-        visit: Callable[[Block, Labels, Team], Result],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold(self, visit: LabelledVisit[Result], combine: Combine[Result]) -> Result:
         """As Source.fold, with each block's groups. A row without weight has -1 there."""
         return self.source.fold(partial(_with_groups, visit, self.groups), combine)
 
@@ -51,7 +46,7 @@ class Members(NamedTuple):
             sums: Any = source.new_sums(self.cluster_count)
             self.fold(lambda block, *rest: sums.tally(block.points, block.weights, *rest), add)
         else:
-            sums = self.fold(partial(_sums, shape), partial(_add_sums, shape))
+            sums = self.fold(partial(_sums, shape), add)
         means = np.zeros(shape[1:])
         update(sums, means, False, source.team, True)
         return np.array(sums.sizes()), means
@@ -61,14 +56,12 @@ class Members(NamedTuple):
         empty = Spread(0, np.zeros(0, np.int64), np.zeros(0))
         return [found.get(cluster, empty) for cluster in range(self.cluster_count)]
 
-    def in_row_order(self, visit: Callable[[Block, Labels, Team], Result]) -> list[Result]:
+    def in_row_order(self, visit: LabelledVisit[Result]) -> list[Result]:
         found: list[tuple[int, Result]] = self.fold(partial(_placed, visit), add)
         return [result for _, result in sorted(found, key=lambda pair: pair[0])]
 
 
-def _with_groups(
-    visit: Callable[[Block, Labels, Team], Result], groups: Labels, block: Block, team: Team
-) -> Result:
+def _with_groups(visit: LabelledVisit[Result], groups: Labels, block: Block, team: Team) -> Result:
     own = np.require(groups[block.first_row :][: len(block.points)], requirements="A")
     if block.weights is not None:
         own = np.where(block.weights > 0, own, NO_CLUSTER)
@@ -76,7 +69,7 @@ def _with_groups(
 
 
 def _placed(
-    visit: Callable[[Block, Labels, Team], Result], block: Block, groups: Labels, team: Team
+    visit: LabelledVisit[Result], block: Block, groups: Labels, team: Team
 ) -> list[tuple[int, Result]]:
     return [(block.first_row, visit(block, groups, team))]
 
@@ -84,13 +77,6 @@ def _placed(
 def _sums(shape: tuple[Grid, int, int], block: Block, groups: Labels, team: Team) -> Sums:
     sums = Sums(*shape)
     tally(sums, block.points, block.weights, groups, team)
-    return sums
-
-
-def _add_sums(shape: tuple[Grid, int, int], one: Sums, other: Sums) -> Sums:
-    sums = Sums(*shape)
-    sums.absorb(one)
-    sums.absorb(other)
     return sums
 
 

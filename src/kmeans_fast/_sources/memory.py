@@ -1,6 +1,6 @@
 """Points in memory: one block, one shard."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from .._engine import Shard, Sums, Team, tally
 from .._types import Doubles, Integers, Labels
-from .base import Result, Run, Source
+from .base import Combine, LabelledVisit, Result, Run, Source, Visit
 from .block import Block, label_block
 from .nearest import Finder
 
@@ -23,11 +23,7 @@ def _pieces(block: Block) -> Iterator[tuple[Block, slice]]:
 
 
 def fold_labelled(
-    block: Block,
-    labels: Labels,
-    team: Team,
-    visit: Callable[[Block, Labels, Team], Result],
-    combine: Callable[[Result, Result], Result],
+    block: Block, labels: Labels, team: Team, visit: LabelledVisit[Result], combine: Combine[Result]
 ) -> Result:
     return reduce(combine, (visit(piece, labels[rows], team) for piece, rows in _pieces(block)))
 
@@ -39,9 +35,7 @@ class MemorySource(Source):
         self.spherical = spherical
         self.team = team
 
-    def fold(
-        self, visit: Callable[[Block, Team], Result], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def fold(self, visit: Visit[Result], combine: Combine[Result]) -> Result:
         if len(self.block.points) <= _PIECE_ROWS:
             return visit(self.block, self.team)
         return reduce(combine, (visit(piece, self.team) for piece, _ in _pieces(self.block)))
@@ -80,7 +74,8 @@ class MemoryRun(Run):
 
     def run_rounds(self, centroids: Doubles, sums: Sums, spherical: bool, limit: int) -> bool:
         points, weights = self.block.points, self.block.weights
-        return self.shard.run_rounds(points, weights, centroids, sums, spherical, self.team, limit)
+        self.shard.run_rounds(points, weights, centroids, sums, spherical, self.team, limit)
+        return True
 
     def suggest(self, guesses: Labels) -> None:
         self.shard.suggest(guesses)
@@ -96,11 +91,7 @@ class MemoryRun(Run):
     def _labels(self) -> Labels:
         return self.shard.labels if self.renumbered is None else self.renumbered
 
-    def fold(
-        self,
-        visit: Callable[[Block, Labels, Team], Result],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold(self, visit: LabelledVisit[Result], combine: Combine[Result]) -> Result:
         return fold_labelled(self.block, self._labels(), self.team, visit, combine)
 
     def labels(self) -> Labels:

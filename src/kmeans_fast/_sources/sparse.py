@@ -1,6 +1,5 @@
 """Sparse points: a copy of their nonzeros, as one block with one shard."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from .._input.limits import is_allowed
 from .._input.sparse import as_sparse_rows, only_entries, refuse_sparse_values
 from .._runtime.memory import could_hold
 from .._types import Doubles, Integers, Labels, Mask, Matrix
-from .base import Result, Run, Source
+from .base import Combine, LabelledVisit, Result, Run, Source, Visit
 from .block import Block, load_block
 from .memory import MemorySource
 
@@ -113,9 +112,7 @@ class SparseSource(MemorySource):
     def check_room(self, clusters: int) -> None:
         _check_room(clusters, self.width)
 
-    def fold(
-        self, visit: Callable[[Block, Team], Result], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def fold(self, visit: Visit[Result], combine: Combine[Result]) -> Result:
         """In one piece, since each piece would read the centroids anew."""
         return visit(self.block, self.team)
 
@@ -137,11 +134,7 @@ class SparseRun(Run):
     def assign_updated(self, centroids: Doubles, sums: Any) -> None:
         self.shard.assign(self.block.weights, centroids, sums, self.team, True)
 
-    def fold(
-        self,
-        visit: Callable[[Block, Labels, Team], Result],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold(self, visit: LabelledVisit[Result], combine: Combine[Result]) -> Result:
         self.shard.forget()  # The pass needs its memory, and few runs go on after one.
         return visit(self.block, self.shard.labels, self.team)
 

@@ -6,6 +6,6 @@ from .._refine import Beginning
 from .._runtime.progress import Progress
 from .._sources import Source
 from .given import Given
-from .search import Growing, Search, Searched
+from .search import Search, Searched
 
 Start = Callable[[Source, Progress], Beginning]

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._engine import Searcher, Team, absorb_rows, measure, merge_cells
 from .._sources import Block, dense_form, nearest_centroids
-from .._types import Doubles, Labels
+from .._types import Doubles, Integers, Labels
 from .shares import as_shares
 
 # More cells keep more detail to move clusters by, in more time and memory. A cluster gets the least
@@ -170,10 +170,15 @@ def _matched(old: Labels, before: Doubles, new: Labels, after: Doubles, team: Te
     """
     clusters = len(before)
     pairs = np.sort(old.astype(np.int64) * clusters + new)  # np.unique would hash, more slowly.
-    olds, news = np.divmod(pairs[np.append(True, pairs[1:] != pairs[:-1])], clusters)
-    order = np.argsort(measure(after[news], olds.astype(np.int32), before, team), kind="stable")
+    pairs = pairs[np.append(True, pairs[1:] != pairs[:-1])]
+    gaps = measure(after[pairs % clusters], (pairs // clusters).astype(np.int32), before, team)
+    return paired(pairs[np.argsort(gaps, kind="stable")], clusters)
+
+
+def paired(pairs: Integers, clusters: int) -> Labels:
+    """An old number for each new one, from pairs of old × clusters + new, the best first."""
     numbers, free = [-1] * clusters, dict.fromkeys(range(clusters))
-    for number, place in zip(olds[order].tolist(), news[order].tolist(), strict=True):
+    for number, place in (divmod(pair, clusters) for pair in pairs.tolist()):
         if numbers[place] < 0 and number in free:
             numbers[place] = number
             del free[number]

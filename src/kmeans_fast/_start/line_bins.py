@@ -82,7 +82,5 @@ def _fill(grid: Grid, edges: Doubles, block: Block, team: Team) -> _Filled:
 
 
 def _merge(one: _Filled, other: _Filled) -> _Filled:
-    sums = Sums(one.sums.grid, len(one.lows), 1)
-    sums.absorb(one.sums)
-    sums.absorb(other.sums)
-    return _Filled(sums, np.minimum(one.lows, other.lows), np.maximum(one.highs, other.highs))
+    lows, highs = np.minimum(one.lows, other.lows), np.maximum(one.highs, other.highs)
+    return _Filled(one.sums + other.sums, lows, highs)

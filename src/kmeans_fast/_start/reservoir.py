@@ -12,6 +12,7 @@ import numpy as np
 from .._engine import Searcher, SparseRows, Team
 from .._sources import Block, nearest_centroids
 from .._types import Doubles, Labels
+from .cells import paired
 from .shares import as_shares
 
 # More rows give truer centroids after a search, in more time and memory.
@@ -120,11 +121,5 @@ def _as_sparse(points: Any) -> SparseRows:
 def _matched(old: Labels, new: Labels, weights: Doubles, clusters: int) -> Labels:
     """An old number for each new one. Those that share the most weight pair up first."""
     pairs, owners = np.unique(old.astype(np.int64) * clusters + new, return_inverse=True)
-    numbers, free = [-1] * clusters, dict.fromkeys(range(clusters))
-    for pair in pairs[np.argsort(-np.bincount(owners, weights), kind="stable")].tolist():
-        number, place = divmod(pair, clusters)
-        if numbers[place] < 0 and number in free:
-            numbers[place] = number
-            del free[number]
-    rest = iter(free)
-    return np.array([next(rest) if number < 0 else number for number in numbers], np.int32)
+    order = np.argsort(-np.bincount(owners, weights), kind="stable")
+    return paired(pairs[order], clusters)

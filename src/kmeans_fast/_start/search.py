@@ -80,17 +80,3 @@ class Searched:
     def __call__(self, source: Source, progress: Progress) -> Beginning:
         search = Search(source, self.clusters, self.seed, progress, self.effort)
         return search.begin(self.clusters, progress)
-
-
-class Growing:
-    """Starts for rising counts from one search, each grown from the one before."""
-
-    def __init__(self, search: Search) -> None:
-        self.search, self.clusters = search, 0
-
-    def to(self, clusters: int) -> "Growing":
-        self.clusters = clusters
-        return self
-
-    def __call__(self, source: Source, progress: Progress) -> Beginning:
-        return self.search.begin(self.clusters, progress)

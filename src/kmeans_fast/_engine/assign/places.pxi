@@ -15,7 +15,7 @@ cdef inline int32_t guess_of(const Round* round, Index row) noexcept nogil:
 
 cdef object clusters_in_turn(const Round* round, Index bundle_rows, Team team):
     """The int32 labels. A bundle spans several, so those near one pivot come together."""
-    cdef Index at, count = round.centroids.count, size = 8 * round.centroids.width
+    cdef Index at, pivot, count = round.centroids.count, size = 8 * round.centroids.width
     cdef Gauge pivots = Gauge.__new__(Gauge)
     pivots.origin_count = <Index>sqrt(<double>count)
     cdef Index most_rows = MOST_CLUSTER_BUNDLES * bundle_rows * count
@@ -23,9 +23,8 @@ cdef object clusters_in_turn(const Round* round, Index bundle_rows, Team team):
         return np.arange(count, dtype=np.int32)
     pivots.centre = Buffer(pivots.origin_count * size)
     for at in range(pivots.origin_count):
-        memcpy(
-            pivots.centre.data + at * size, round.centroids.data + probed_row(at, count) * size, size
-        )
+        pivot = probed_row(at, count)
+        memcpy(pivots.centre.data + at * size, round.centroids.data + pivot * size, size)
     nearest = new_array(count, np.int32)
     find_origins(&round.centroids, pivots, <int32_t*>address_of(nearest), team)
     return np.argsort(nearest, kind="stable").astype(np.int32)

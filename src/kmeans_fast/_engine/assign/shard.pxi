@@ -52,7 +52,7 @@ cdef class Shard:
         self.run(job, team)
 
     def run_rounds(self, points, weights, centroids, Sums sums, bint spherical, Team team, limit):
-        """Assign and update, up to `limit` times. Return whether that ended at a fixed point.
+        """Assign and update, up to `limit` times or until a fixed point.
 
         On few rows, coming back to Python after each would add an eighth to the time.
         """
@@ -64,9 +64,8 @@ cdef class Shard:
             self.begin_round(&job.round, rows, table, team)
             self.run(job, team)
             if not move_centroids(sums, table, spherical, team, number == 0):
-                return True
+                break
             PyErr_CheckSignals()
-        return False
 
     cdef int run(self, Assign job, Team team) except -1:
         cdef int workers = self.cut(&job.round, team)

@@ -19,7 +19,7 @@ cdef extern from "<base/points.h>" namespace "kmeans_fast" nogil:
         Threads* threads
         int thread_count
         int (*poll)() noexcept nogil
-        int (*report)(void*, cpp_bool, ptrdiff_t, ptrdiff_t) noexcept nogil
+        int (*report)(void*, cpp_bool, ptrdiff_t, ptrdiff_t) except -1 nogil
         void* listener
 
 

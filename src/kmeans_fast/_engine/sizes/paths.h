@@ -6,6 +6,7 @@
 // optimal.
 #pragma once
 
+#include <stdexcept>
 #include <tuple>
 
 #include "border.h"
@@ -13,7 +14,9 @@
 namespace kmeans_fast::sizes {
 
 // No path is left, which finite distances rule out.
-struct PointsChanged {};
+struct PointsChanged : std::invalid_argument {
+    PointsChanged() : invalid_argument("points changed while they were being read") {}
+};
 
 class Paths {
   public:

@@ -126,46 +126,42 @@ class Level {
     std::unique_ptr<Level> sample_;
 };
 
-}  // namespace
+class Work final : public Transport {
+  public:
+    Work(const Input& input, const Caller& caller, Index clusters, Index fewest, Index most)
+        : rows_(input.rows),
+          crew_(caller),
+          points_(input, *caller.kernels, crew_),
+          costs_(points_, clusters),
+          tiles_(crew_.size()),
+          level_(costs_, crew_, tiles_, 0, fewest, most),
+          written_(points_.count, -1) {}
 
-struct Transport::Work {
-    explicit Work(const Transport& transport)
-        : crew(transport.caller_),
-          points(transport.input_, *transport.caller_.kernels, crew),
-          costs(points, transport.clusters_),
-          tiles(crew.size()),
-          level(costs, crew, tiles, 0, transport.fewest_, transport.most_),
-          written(points.count, -1) {}
+    void solve(const double* centroids, std::int32_t* labels) override {
+        costs_.use(centroids);
+        level_.solve();
+        for (std::int32_t row = 0; row < points_.count; ++row) {
+            const std::int32_t label = level_.members.label(row);
+            if (written_[row] != label) labels[rows_[row]] = written_[row] = label;
+        }
+    }
 
-    Crew crew;
-    const Points points;
-    Costs costs;
-    std::vector<Tile> tiles;
-    Level level;
-    std::vector<std::int32_t> written;  // The caller's labels lie in an order that is slow to read.
+  private:
+    const std::int64_t* const rows_;
+    Crew crew_;
+    const Points points_;
+    Costs costs_;
+    std::vector<Tile> tiles_;
+    Level level_;
+    std::vector<std::int32_t>
+        written_;  // The caller's labels lie in an order that is slow to read.
 };
 
-Transport::Transport(const Input& input, const Caller& caller, std::ptrdiff_t clusters,
-                     std::ptrdiff_t fewest, std::ptrdiff_t most)
-    : input_(input), caller_(caller), clusters_(clusters), fewest_(fewest), most_(most) {}
+}  // namespace
 
-Transport::~Transport() = default;
-
-Verdict Transport::solve(const double* centroids, std::int32_t* labels) {
-    try {
-        if (!work_) work_ = std::make_unique<Work>(*this);
-        work_->costs.use(centroids);
-        work_->level.solve();
-    } catch (const Interrupted&) {
-        return interrupted;
-    } catch (const PointsChanged&) {
-        return points_changed;
-    }
-    for (std::int32_t row = 0; row < input_.count; ++row) {
-        const std::int32_t label = work_->level.members.label(row);
-        if (work_->written[row] != label) labels[input_.rows[row]] = work_->written[row] = label;
-    }
-    return solved;
+Transport* new_transport(const Input& input, const Caller& caller, Index clusters, Index fewest,
+                         Index most) {
+    return new Work(input, caller, clusters, fewest, most);
 }
 
 }  // namespace kmeans_fast::sizes

@@ -2,13 +2,10 @@
 # Uses: base/buffers, base/rows, base/team, base/crew
 
 cdef extern from "sizes/transport.h" namespace "kmeans_fast::sizes" nogil:
-    enum Verdict:
-        interrupted
-        points_changed
-
     cppclass Transport:
-        Transport(const Input&, const Caller&, ptrdiff_t, ptrdiff_t, ptrdiff_t) except +
-        Verdict solve(const double* centroids, int32_t* labels) except +
+        void solve(const double* centroids, int32_t* labels) except +
+
+    Transport* new_transport(const Input&, const Caller&, ptrdiff_t, ptrdiff_t, ptrdiff_t) except +
 
 
 @cython.final
@@ -34,7 +31,9 @@ cdef class Balancer:
         )
         self.kept, self.clusters, self.width = (points, rows, team), clusters, matrix.width
         self.labels = np.zeros(matrix.count, np.int32)
-        self.transport = new Transport(input, caller_of(team), clusters, fewest, most)
+        cdef Caller caller = caller_of(team)
+        with nogil:
+            self.transport = new_transport(input, caller, clusters, fewest, most)
 
     def __dealloc__(self):
         del self.transport
@@ -45,10 +44,5 @@ cdef class Balancer:
         if table.count != self.clusters or table.width != self.width:
             raise ValueError("the centroids have changed in shape")
         cdef int32_t* labels = <int32_t*>address_of(self.labels)
-        cdef Verdict verdict
         with nogil:
-            verdict = self.transport.solve(<const double*>table.data, labels)
-        if verdict == interrupted:
-            raise_pending()
-        if verdict == points_changed:
-            raise ValueError("points changed while they were being read")
+            self.transport.solve(<const double*>table.data, labels)

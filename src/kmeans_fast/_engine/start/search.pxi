@@ -7,24 +7,19 @@ cdef extern from "<start/search/search.h>" namespace "kmeans_fast::search" nogil
         pass
 
     cppclass Search:
-        Search(const Input& input, const Caller& caller) except +
         ptrdiff_t find(ptrdiff_t clusters, Effort effort, double* means) except +
         ptrdiff_t mend(ptrdiff_t clusters, double work, int32_t* labels, double* means) except +
-        const vector[int32_t]& found_labels()
+        vector[int32_t] found_labels
+
+    Search* new_dense_search(const Input& input, const Caller& caller) except +
+    Search* new_thin_search(const Input& input, const Caller& caller) except +
 
 
-cdef int report_step(
-    void* listener, cpp_bool is_seeding, ptrdiff_t done, ptrdiff_t total
-) noexcept nogil:
-    with gil:
-        try:
-            phase = "seeding" if is_seeding else "searching"
-            if (<Searcher>listener).report is not None:
-                (<Searcher>listener).report(phase, done, total if total else None)
-        except BaseException as error:
-            (<Searcher>listener).error = error
-            return 1
-        return 0
+cdef int tell(void* listener, cpp_bool seeds, ptrdiff_t done, ptrdiff_t total) except -1 with gil:
+    """An exception stays set while the search unwinds, as that of Ctrl-C does."""
+    if (<Searcher>listener).report is not None:
+        (<Searcher>listener).report("seeding" if seeds else "searching", done, total or None)
+    return 0
 
 
 @cython.final
@@ -37,7 +32,7 @@ cdef class Searcher:
     cdef Index width
     cdef bint spherical
     cdef Team team
-    cdef object kept, report, error
+    cdef object kept, report
 
     def __cinit__(self, points, rows, weights, bint spherical, uint64_t seed, Team team):
         cdef Rows matrix = rows_of(points.values.reshape(-1, 1) if is_sparse(points) else points)
@@ -53,9 +48,12 @@ cdef class Searcher:
         self.kept, self.width = (points, rows, weights), input.width
         self.spherical, self.team = spherical, team
         cdef Caller caller = caller_of(team)
-        caller.report = report_step
-        caller.listener = <void*>self
-        self.search = new Search(input, caller)
+        caller.report, caller.listener = tell, <void*>self
+        with nogil:
+            if input.is_thin:
+                self.search = new_thin_search(input, caller)
+            else:
+                self.search = new_dense_search(input, caller)
 
     def __dealloc__(self):
         del self.search
@@ -72,10 +70,6 @@ cdef class Searcher:
         cdef int32_t* own = <int32_t*>address_of(labels)
         with nogil:
             clusters = self.search.mend(clusters, work, own, table)
-        if self.error is not None:
-            raise self.error
-        if clusters < 0:
-            raise_pending()
         return means[:clusters], labels
 
     def find(self, Index clusters, int effort, report):
@@ -89,10 +83,6 @@ cdef class Searcher:
         self.report = report
         with nogil:
             clusters = self.search.find(clusters, <Effort>effort, table)
-        if self.error is not None:
-            raise self.error
-        if clusters < 0:
-            raise_pending()
         means = means[:clusters]
         if not survey(means, self.team)[0] < INFINITY:
             raise ValueError("points changed while they were being read")
@@ -105,9 +95,9 @@ cdef class Searcher:
 
     def labels(self):
         """After find: the index of each searched row's mean, or None if the rows are thin."""
-        cdef Index count = self.search.found_labels().size()
+        cdef Index count = self.search.found_labels.size()
         if count == 0:
             return None
         labels = new_array(count, np.int32)
-        memcpy(address_of(labels), self.search.found_labels().data(), 4 * count)
+        memcpy(address_of(labels), self.search.found_labels.data(), 4 * count)
         return labels

@@ -183,15 +183,16 @@ cdef class Update(Job):
         return self.place(cluster, <double*>space.data)
 
 
-def update(any_sums, centroids, bint spherical, Team team, bint afresh=False):
+def update(sums, centroids, bint spherical, Team team, bint afresh=False, bint is_trial=False):
     """Move the centroids, in place, to their clusters' means. Return whether any changed.
 
     Only clusters that gained or lost a point are looked at, unless `afresh` says that the caller
-    has moved centroids since the last update.
+    has moved centroids since the last update. A trial only tells.
     """
-    if type(any_sums) is not Sums:  # Those of sparse rows do their own.
-        return any_sums.update(centroids, spherical, team, afresh)
-    return move_centroids(any_sums, doubles_of(centroids), spherical, team, afresh)
+    if type(sums) is not Sums:  # Those of sparse rows do their own.
+        return sums.update(centroids, spherical, team, afresh, is_trial)
+    table = centroids.copy() if is_trial else centroids
+    return move_centroids(sums, doubles_of(table), spherical, team, afresh)
 
 
 cdef bint move_centroids(Sums sums, Rows rows, bint spherical, Team team, bint afresh) except -1:

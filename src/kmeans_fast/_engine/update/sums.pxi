@@ -241,6 +241,12 @@ cdef class Sums:
                         self.row(0, cluster)[at] += other.row(table, cluster)[at]
                     self.touched(0)[cluster] = 1
 
+    def __add__(self, Sums other not None):
+        both = Sums(self.grid, self.count, self.width)
+        both.absorb(self)
+        both.absorb(other)
+        return both
+
     def renumber(self, order):
         """Give cluster i the sums that cluster order[i] had."""
         for cluster in range(self.count):

@@ -1,7 +1,6 @@
 """Builds the graph of one pass, and runs it on whichever scheduler is active."""
 
 import pickle
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from operator import getitem
 from typing import Any
@@ -14,6 +13,7 @@ from dask.base import persist
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, Task, TaskRef
 
+from ..._input.arrays import is_from
 from . import tasks
 
 # Results that one task combines. More make fewer tasks; fewer, less traffic into one worker.
@@ -136,4 +136,4 @@ def receive(held: list[Any], combine: Callable[[Any, Any], Any]) -> Any:
 
 
 def is_future(held: object) -> bool:
-    return isinstance(held, getattr(sys.modules.get("distributed"), "Future", ()))
+    return is_from("distributed", "Future", held)

@@ -13,9 +13,9 @@ import numpy as np
 
 from ..._engine import Sums, Team
 from ..._input import as_weights, check_weight_count
-from ..._types import Doubles, Labels
-from ..base import Result, Run, Source
-from ..block import Block, check_shape, check_weights_shape
+from ..._types import Doubles
+from ..base import Combine, LabelledVisit, Result, Run, Source, Visit
+from ..block import check_shape, check_weights_shape
 from ..kinds import is_dask, unwrapped
 from ..nearest import Finder
 from . import tasks
@@ -90,16 +90,14 @@ class DaskSource(Source):
         vector = as_weights(self.weights, count)
         return lambda rows: [vector[rows.start : rows.stop]]
 
-    def fold(
-        self, visit: Callable[[Block, Team], Result], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def fold(self, visit: Visit[Result], combine: Combine[Result]) -> Result:
         return self.gather(tasks.visit, visit, combine, self.bundles)
 
     def gather(
         self,
         task: Callable[..., bytes],
         visit: Callable[..., Result],
-        combine: Callable[[Result, Result], Result],
+        combine: Combine[Result],
         arguments: list[list[Any]],
     ) -> Result:
         graph = Graph()
@@ -186,11 +184,7 @@ class DaskRun(Run):
         sums.absorb(receive(held[len(states) :], tasks.absorb))
         self.latest = centroids.copy()
 
-    def fold(
-        self,
-        visit: Callable[[Block, Labels, Team], Result],
-        combine: Callable[[Result, Result], Result],
-    ) -> Result:
+    def fold(self, visit: LabelledVisit[Result], combine: Combine[Result]) -> Result:
         return self.source.gather(tasks.visit_labelled, visit, combine, self._held())
 
     def _held(self) -> list[list[Any]]:

@@ -162,19 +162,7 @@ inline void store_places(int32_t* target, const uint8_t* places, int32_t base) {
                                        _mm_loadl_epi64(reinterpret_cast<const __m128i*>(places)))));
 }
 
-inline void prefetch(const void* address) {
-    _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T1);
-#if defined(__GNUC__)
-    __asm__ volatile("");  // Otherwise GCC may drop the call, as one without an effect.
-#endif
-}
-
-inline void prefetch_near(const void* address) {
-    _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);
-#if defined(__GNUC__)
-    __asm__ volatile("");
-#endif
-}
+#include "x86_hints.h"
 
 inline Doubles divide(Doubles a, Doubles b) { return _mm256_div_pd(a, b); }
 inline Doubles root(Doubles a) { return _mm256_sqrt_pd(a); }

@@ -183,19 +183,7 @@ inline void store_places(int32_t* target, const uint8_t* places, int32_t base) {
     store_half(target, _mm256_add_epi32(_mm256_set1_epi32(base), _mm256_cvtepu8_epi32(bytes)));
 }
 
-inline void prefetch(const void* address) {
-    _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T1);
-#if defined(__GNUC__)
-    __asm__ volatile("");  // Otherwise GCC may drop the call, as one without an effect.
-#endif
-}
-
-inline void prefetch_near(const void* address) {
-    _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);
-#if defined(__GNUC__)
-    __asm__ volatile("");
-#endif
-}
+#include "x86_hints.h"
 
 inline Doubles divide(Doubles a, Doubles b) { return _mm512_div_pd(a, b); }
 inline Doubles root(Doubles a) { return _mm512_sqrt_pd(a); }

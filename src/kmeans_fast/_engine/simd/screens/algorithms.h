@@ -55,32 +55,11 @@ constexpr Kernels kernels_named(const char* name) {
     table.widen_floats = widen<float>;
     table.widen_bytes = widen<uint8_t>;
     table.prefetch_bytes = prefetch_bytes;
-    table.sparse.list_nonzeros = list_nonzeros;
-    table.sparse.most_ranked = 20 * lanes;
-    table.sparse.rank_columns = rank_columns;
-    table.sparse.rough_square = rough_square;
-    table.sparse.round_values = round_values;
-    table.sparse.add_up_wear = add_up_wear;
-    table.sparse.prefetch_line = prefetch_line;
-    table.sparse.count_before = count_before;
-    table.sparse.list_added = list_added;
-    table.sparse.rank_in_set = rank_in_set;
-    table.sparse.products = sparse_products;
-    table.sparse.screen = sparse_screen;
-    table.sparse.cheapest_join = cheapest_join;
-    table.search.square_between = square_between;
-    table.search.project = project;
-    table.search.add_gap = add_gap;
-    table.search.pull = pull;
-    table.search.pack_bytes = pack_bytes;
-    table.search.unpack_bytes = unpack_bytes;
-    table.search.hash_values = hash_values;
-    table.search.narrow_gap = narrow_gap;
-    table.search.power_step = power_step;
-    table.search.tile_squares = tile_squares;
-    table.search.byte_squares = byte_squares;
-    table.search.judge_tile = judge_tile;
-    table.search.bucket_minima = bucket_minima;
-    table.search.list_within = list_within;
+    table.sparse = {list_nonzeros,   rank_columns,  20 * lanes,   rough_square, round_values,
+                    add_up_wear,     prefetch_line, count_before, list_added,   rank_in_set,
+                    sparse_products, sparse_screen, cheapest_join};
+    table.search = {square_between, project,     add_gap,       pull,       pack_bytes,
+                    unpack_bytes,   hash_values, narrow_gap,    power_step, tile_squares,
+                    byte_squares,   judge_tile,  bucket_minima, list_within};
     return table;
 }

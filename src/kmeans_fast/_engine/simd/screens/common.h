@@ -55,10 +55,6 @@ struct SetBits {
 };
 constexpr SetBits set_bits;
 
-inline int count_lanes(unsigned bits) {
-    return set_bits.counts[bits & 255] + set_bits.counts[bits >> 8];
-}
-
 // Appends base + i for each set bit i of 16, without a branch. May scribble on 8 more entries.
 ALWAYS_INLINE int32_t* append_lanes(int32_t* list, unsigned bits, int32_t base) {
     store_places(list, set_bits.places[bits & 255], base);

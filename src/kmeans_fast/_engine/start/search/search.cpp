@@ -61,7 +61,7 @@ double swap_work(Index clusters, const Points& points, double so_far) {
     return std::max(least, std::min(wanted, std::max(most, so_far / 4)));
 }
 
-class Work final : public Method {
+class Work final : public Search {
   public:
     Work(const Input& input, const Caller& caller)
         : crew_(caller),
@@ -154,31 +154,10 @@ class Work final : public Method {
     Swaps swaps_;
 };
 
-std::unique_ptr<Method> method_for(const Input& input, const Caller& caller) {
-    return input.is_thin ? sparse::thin_method(input, caller)
-                         : std::make_unique<Work>(input, caller);
-}
-
 }  // namespace
 
-Search::Search(const Input& input, const Caller& caller) : input_(input), caller_(caller) {}
-Search::~Search() = default;
-
-Index Search::find(Index clusters, Effort effort, double* means) {
-    try {
-        if (!method_) method_ = method_for(input_, caller_);
-        return method_->find(clusters, effort, means);
-    } catch (const Interrupted&) {
-        return -1;
-    }
-}
-
-Index Search::mend(Index clusters, double work, std::int32_t* labels, double* means) {
-    try {
-        return method_for(input_, caller_)->mend(clusters, work, labels, means);
-    } catch (const Interrupted&) {
-        return -1;
-    }
+Search* new_dense_search(const Input& input, const Caller& caller) {
+    return new Work(input, caller);
 }
 
 }  // namespace kmeans_fast::search

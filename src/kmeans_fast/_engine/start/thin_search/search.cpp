@@ -37,7 +37,7 @@ constexpr double scatterings = 4;
 // How many clusters the first swap splits. Many clusters have many faults to mend.
 Index first_depth(Index count) { return std::min(count, std::max<Index>(3, count / 8)); }
 
-class Work final : public search::Method {
+class Work final : public search::Search {
   public:
     Work(const Input& input, const Caller& caller)
         : sample_(input),
@@ -182,9 +182,12 @@ class Work final : public search::Method {
 };
 
 }  // namespace
+}  // namespace kmeans_fast::sparse
 
-std::unique_ptr<search::Method> thin_method(const Input& input, const Caller& caller) {
-    return std::make_unique<Work>(input, caller);
+namespace kmeans_fast::search {
+
+Search* new_thin_search(const Input& input, const Caller& caller) {
+    return new sparse::Work(input, caller);
 }
 
-}  // namespace kmeans_fast::sparse
+}  // namespace kmeans_fast::search
