@@ -57,7 +57,7 @@ MUTANTS = [
     Mutant("floats: nothing for the sums", "assign/floats.pxi",
            "«(points.width / 8.0 + 24)» / 16777216.0", "0", "copies_allow_for and sums"),
     Mutant("floats: nothing for underflow", "assign/floats.pxi",
-           "moved + «1e-19»)", "0", "copies_allow_for and underflow"),
+           "moved + «1e-19»", "0", "copies_allow_for and underflow"),
     Mutant("floats: an overflow is taken at its word", "assign/floats.pxi",
            "«min(length, 1e19)»", "length", "copies_allow_for and overflow"),
     Mutant("floats: direct rows forget the centroids' rounding", "assign/direct.pxi",
