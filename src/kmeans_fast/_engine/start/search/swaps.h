@@ -77,10 +77,10 @@ class Swaps {
             cuts_.renew(stale_share, care);
             const double goal = partition_.total_error();
             partition_.save();
-            const auto parents = first_of(cuts_.by_gain([](const Cluster& cluster) {
+            const Ranking ranking = cuts_.by_gain([](const Cluster& cluster) {
                 return 1 + error_share * std::min(cluster.scatter / cluster.gain, 1e6);
-            }),
-                                          first_depth(partition_.count()));
+            });
+            const auto parents = first_of(ranking, first_depth(partition_.count()));
             cuts_.cut(parents, care);
             if (!(swap(parents, Kind::best, goal, limit) < goal)) return partition_.restore();
         }
