@@ -110,7 +110,8 @@ def _farthest(centroids: Doubles, block: Block, labels: Labels, team: Team) -> _
 
 
 def _merge(one: _Farthest, other: _Farthest) -> _Farthest:
-    return _Farthest._make(np.concatenate([one[at], other[at]]) for at in range(4)).leaders()
+    fields = (np.concatenate([one[at], other[at]]) for at in range(len(one)))
+    return _Farthest._make(fields).leaders()
 
 
 def _refill(lloyd: Lloyd, empty: Integers) -> bool:

@@ -20,7 +20,6 @@ cdef bint suits_direct(const Round* round) noexcept:
 @cython.final
 @cython.auto_pickle(True)
 cdef class Direct(Slack):
-    cdef FloatCentroids floats  # or None
     cdef Part squares
 
     cdef int allocate(self, const Round* round, Gauge gauge, bint keeps_packed) except -1:
@@ -33,15 +32,10 @@ cdef class Direct(Slack):
         Slack.lay_out(self, round, layout)
         self.squares = add_part(layout, 8 * round.block_rows * self.count)
 
-    cdef Index packing_bytes(self) noexcept:
-        return 8 * self.width
-
     cdef void pack_centroids(
         self, const Rows* centroids, ptrdiff_t* indices, Index count, char* scratch
     ) noexcept nogil:
-        cdef Index at
-        for at in range(count if self.floats is not None else 0):
-            self.floats.take(centroids, indices[at], <double*>scratch)
+        pass  # Nothing is screened.
 
     cdef Index renew(
         self,
@@ -60,11 +54,12 @@ cdef class Direct(Slack):
         if self.floats is None:
             kernels.double_table(
                 <const double*>rows, open, open_count, <const double*>round.centroids.data, total,
-                width, squares,
+                width, width, squares,
             )
         else:
             kernels.float_table(
-                <const float*>rows, open, open_count, self.floats.row(0), total, width, squares
+                <const float*>rows, open, open_count, self.floats.row(0), total,
+                width, self.floats.stride, squares,
             )
             for index in range(total):
                 error = max(error, self.floats.error(index))

@@ -23,14 +23,13 @@ cdef class FloatCentroids:
         copies.share = (points.width / 8.0 + 24) / 16777216.0
         return copies
 
-    cdef void take(self, const Rows* centroids, Index index, double* space) noexcept nogil:
-        cdef const double* centroid = read_rows(centroids, index, 1, NULL)
+    cdef void take(self, const double* centroid, Index index, double* space) noexcept nogil:
         cdef float* copy = self.row(index)
-        cdef Index column
-        for column in range(centroids.width):
+        cdef Index column, width = self.width
+        for column in range(width):
             copy[column] = <float>min(max(centroid[column], -1e38), 1e38)
-        kernels.widen_floats(copy, self.width, space)
-        cdef double moved = sqrt(kernels.rough_distance(centroid, space, self.width))
+        kernels.widen_floats(copy, width, space)
+        cdef double moved = sqrt(kernels.rough_distance(centroid, space, width))
         (<double*>self.errors.data)[index] = 1.001 * moved + 1e-19  # The last is for underflow.
 
     cdef inline float* row(self, Index index) noexcept nogil:

@@ -22,7 +22,7 @@ cdef inline Index probe_size(Index count) noexcept nogil:
 
 
 cdef double bulk_limit(const double* squares, Index count, double* space) noexcept nogil:
-    """The largest square within the bulk."""
+    """The largest square within the bulk. So few lie beyond it that this beats nth_element."""
     cdef Index at, place, beyond = count - 1 - <Index>(BULK_SHARE * (count - 1))
     memset(space, 0, 8 * (beyond + 1))  # The few largest, in rising order.
     for at in range(count):

@@ -57,7 +57,6 @@ cdef class Pairs(Screening):
     cdef Places places
     cdef HeadStore heads  # or None
     cdef Buffer records, losses, whole_drifts  # see PairCentroids; for each origin
-    cdef FloatCentroids floats  # for the contests that 8 bits leave; or None
     cdef Buffer placed_centroids  # during the first round with bounds
     cdef Buffer tiles, uppers, bounds
     cdef Part lists, listed, scores, finalist_scores, pairs, rivals, starts, stretches
@@ -109,7 +108,7 @@ cdef class Pairs(Screening):
         self.begin(round, gauge)
         self.width, self.count, self.bits = round.points.width, round.centroids.count, bits
         self.records = new_records(gauge.origin_count, self.count, self.width, bits)
-        if bits == 8:
+        if bits == 8:  # They leave many contests.
             self.floats = FloatCentroids.for_rows(&round.points, self.count)
         self.losses = Buffer(4 * gauge.origin_count)
         self.whole_drifts = Buffer(2 * round_up(self.count + 1, tile_points), True)
@@ -190,8 +189,6 @@ cdef class Pairs(Screening):
         cdef Placing placing
         cdef PairCentroids table
         cdef int32_t* tile = <int32_t*>(scratch + self.column_bytes())
-        for at in range(count if self.floats is not None else 0):
-            self.floats.take(centroids, indices[at], <double*>scratch)
         for at in range(count, tile_points):
             indices[at] = indices[count - 1]
         for origin in range(self.gauge.origin_count):

@@ -1,5 +1,6 @@
 # The interface of the ways to find labels. All of them give the same labels.
-# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team, assign/gauge
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team,
+#   assign/gauge, assign/floats
 
 # Never the best or the second score.
 cdef int32_t NO_SCORE = 2147483647
@@ -69,6 +70,7 @@ cdef class Screening(Strategy):
     """A strategy that screens packed rows. Any bounds loosen by how far each centroid drifts."""
     cdef Gauge gauge
     cdef Buffer previous  # the centroids that the bounds are about
+    cdef FloatCentroids floats  # their copies in float32, or None
     cdef Buffer drift_space
     cdef bint keeps_packed  # Otherwise open rows are packed again in each round.
 
@@ -105,10 +107,11 @@ cdef class Follow(Job):
     cdef Screening strategy
     cdef const Round* round
     cdef bint packs_all
-    cdef Part space
+    cdef Part space, row
 
     cdef void lay_out(self, Layout* layout) noexcept:
         self.space = add_part(layout, self.strategy.packing_bytes())
+        self.row = add_part(layout, 8 * self.round.centroids.width)
 
     cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef const Rows* centroids = &self.round.centroids
@@ -117,13 +120,13 @@ cdef class Follow(Job):
         stop = min(stop * tile_points, centroids.count)
         for index in range(first * tile_points, stop):
             moved[count] = index
-            count += self.has_moved(index) or self.packs_all
+            count += self.has_moved(index, <double*>(scratch + self.row)) or self.packs_all
             if count == tile_points or (count and index == stop - 1):
                 self.strategy.pack_centroids(centroids, moved, count, scratch + self.space)
                 count = 0
 
-    cdef bint has_moved(self, Index index) noexcept nogil:
-        """Also notes how far."""
+    cdef bint has_moved(self, Index index, double* space) noexcept nogil:
+        """Also notes how far, and renews its copies."""
         cdef Index width = self.round.centroids.width
         cdef const double* centroid = <const double*>self.round.centroids.data + index * width
         cdef double* previous = <double*>self.strategy.previous.data + index * width
@@ -136,4 +139,6 @@ cdef class Follow(Job):
                 kernels.rough_distance(centroid, previous, width)
             )
         memcpy(previous, centroid, 8 * width)
+        if self.strategy.floats is not None:
+            self.strategy.floats.take(centroid, index, space)
         return True

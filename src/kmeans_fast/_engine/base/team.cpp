@@ -71,6 +71,7 @@ void Threads::take_tasks(int worker, Poll poll) {
 }
 
 int Threads::run(Work work, void* context, std::ptrdiff_t count, int workers, Poll poll) {
+    // Only shared jobs are timed, as a search makes thousands of short serial ones.
     const Clock::time_point began = workers > 1 ? Clock::now() : polled_;
     {
         std::lock_guard<std::mutex> lock(mutex_);

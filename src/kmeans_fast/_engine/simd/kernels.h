@@ -183,9 +183,11 @@ struct Kernels {
     double (*rough_distance)(const double* first, const double* second, ptrdiff_t width);
     float (*float_distance)(const float* first, const float* second, ptrdiff_t width);
     void (*double_table)(const double* points, const int32_t* rows, ptrdiff_t row_count,
-                         const double* centroids, ptrdiff_t count, ptrdiff_t width, double* squares);
+                         const double* centroids, ptrdiff_t count, ptrdiff_t width,
+                         ptrdiff_t stride, double* squares);
     void (*float_table)(const float* points, const int32_t* rows, ptrdiff_t row_count,
-                        const float* centroids, ptrdiff_t count, ptrdiff_t width, double* squares);
+                        const float* centroids, ptrdiff_t count, ptrdiff_t width, ptrdiff_t stride,
+                        double* squares);
     void (*tile_nearest)(const double* tile, ptrdiff_t lanes, const double* centroids,
                          ptrdiff_t count, ptrdiff_t width, Nearest* nearest);
     void (*tile_distances)(const double* tile, const double* centroids, ptrdiff_t count,

@@ -150,10 +150,12 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         double rough_distance(const double*, const double*, ptrdiff_t) const
         float float_distance(const float*, const float*, ptrdiff_t) const
         void double_table(
-            const double*, const int32_t*, ptrdiff_t, const double*, ptrdiff_t, ptrdiff_t, double*
+            const double*, const int32_t*, ptrdiff_t, const double*, ptrdiff_t, ptrdiff_t,
+            ptrdiff_t, double*,
         ) const
         void float_table(
-            const float*, const int32_t*, ptrdiff_t, const float*, ptrdiff_t, ptrdiff_t, double*
+            const float*, const int32_t*, ptrdiff_t, const float*, ptrdiff_t, ptrdiff_t,
+            ptrdiff_t, double*,
         ) const
         void tile_nearest(
             const double*, ptrdiff_t, const double*, ptrdiff_t, ptrdiff_t, Nearest*

@@ -62,12 +62,11 @@ ALWAYS_INLINE void rough_squares(const Value* row, const Value* ahead, const Val
     for (int index = 0; index < count; ++index) squares[index] = sum_of_lanes<Value>(totals[index]);
 }
 
-// Fills squares[listed row][centroid] as rough_distance would. Rows have 16 columns or more, and
-// float32 centroids are padded to whole tiles.
+// Fills squares[listed row][centroid] as rough_distance would. Rows have 16 columns or more.
 template <class Value>
 void rough_table(const Value* points, const int32_t* rows, ptrdiff_t row_count,
-                 const Value* centroids, ptrdiff_t count, ptrdiff_t width, double* squares) {
-    const ptrdiff_t stride = sizeof(Value) == 4 ? round_up(width, tile_points) : width;
+                 const Value* centroids, ptrdiff_t count, ptrdiff_t width, ptrdiff_t stride,
+                 double* squares) {
     const ptrdiff_t lead = 1 + 4096 / (width * ptrdiff_t(sizeof(Value)));
     for (ptrdiff_t at = 0; at < row_count; ++at) {
         const Value* const row = points + rows[at] * width;
