@@ -41,6 +41,7 @@ def profile_once(points: np.ndarray, start: np.ndarray, iterations: int, threads
         source = MemorySource(Block(points, None, 0), False, team)
         centroids = Given(start, "centroids").checked(source)
         shard, sums = Shard(True), Sums(source.summary.grid(), *centroids.shape)
+        shard.most_rounds = iterations
         marks.append((time.perf_counter(), team.shared_seconds))
         for rounds in (1, iterations - 1):
             shard.run_rounds(points, None, centroids, sums, False, team, rounds)

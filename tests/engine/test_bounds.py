@@ -7,7 +7,7 @@ radius is 32,000.
 import numpy as np
 import oracle
 import pytest
-from rounds import STRATEGIES, assert_labels_follow
+from rounds import STRATEGIES, assert_labels_follow, widened
 
 from kmeans_fast._engine import gauge_plan
 
@@ -155,6 +155,42 @@ def test_a_bundles_bound_holds_for_the_row_that_is_farthest_from_its_centroid():
 def test_first_bounds_hold_for_a_row_halfway_between_two_centroids():
     path = [[[-5000], [5000 + lead]] for lead in (20, 20, -20)]
     assert_bundles_follow(in_gauge([[0]]), path)
+
+
+@pytest.mark.parametrize("leads", [[-20], [20, 20, -20]], ids=["one round", "bundles"])
+def test_lengths_rule_out_no_centroid_straight_beyond_the_longest_row(leads):
+    path = [[[-10_000], [110_000 + lead]] for lead in leads]
+    assert_labels_follow(in_gauge([[50_000]]), path, ESTIMATING)
+
+
+def test_lengths_rule_out_nothing_for_a_row_out_of_range():
+    assert_labels_follow(in_gauge([[1e13]]), [[[0], [1e6]]], ESTIMATING)
+
+
+def assert_products_decide(rows, path):
+    """Only in so many columns do products narrow the candidates."""
+    path = [widened(np.asarray(centroids, np.float64)) for centroids in path]
+    assert_labels_follow(in_gauge(widened(np.asarray(rows, np.float64))), path, ["pairs16"])
+
+
+def test_products_allow_for_what_rounding_took_from_the_point():
+    # The point's first column rounds to zero, on the other side of the border.
+    assert_products_decide([[0.3, 20_000]], [[[-19_999.71, 0], [20_000.29, 0]]])
+
+
+def test_products_allow_for_what_rounding_took_from_the_centroids():
+    # Their second columns round to zero, after which the first centroid seems the nearer.
+    assert_products_decide([[0, 20_000]], [[[-19_999.45, -0.3], [20_000, 0.3]]])
+
+
+def test_products_allow_for_what_rounding_took_from_the_centroids_lengths():
+    rng = np.random.default_rng(0)
+    path = [at_lengths(rng, 20_000 + rng.random(40) / 100, 16) for _ in range(4)]
+    assert_products_decide([[0]], path)
+
+
+def test_products_rule_out_nothing_for_a_row_out_of_range():
+    assert_products_decide([[1e13]], [[[0], [1e6]]])
 
 
 @pytest.mark.parametrize("shares", [(1, 0), (0, 1)], ids=["own", "other"])

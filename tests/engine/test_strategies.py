@@ -219,6 +219,29 @@ def test_ordinary_data_reaches_each_strategy_and_is_exact_on_any_threads(strateg
             assert_same_bits(centroids, expected, f"{name}, {threads} threads")
 
 
+@pytest.mark.parametrize(
+    ("step", "options", "last"),
+    [
+        (1, {}, "pairs"),
+        (1e-6, {}, "direct"),
+        (1, {"reads_are_dear": True}, "direct"),
+        (1, {"budget": 0}, "direct"),
+    ],
+)
+def test_direct_yields_to_a_packed_copy_if_its_rows_stay_open(step, options, last):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(3001, 200))
+    shard, used = _engine.Shard(True, **options), []
+    with _engine.Team(2) as team:
+        for _ in range(8):
+            centroids = points[:3] + step * rng.normal(size=(3, 200))
+            shard.assign(points, None, centroids, None, team)
+            assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
+            used.append(shard.strategy_in_use)
+    assert used[1] == "direct"
+    assert used[-1].startswith(last)
+
+
 @pytest.mark.parametrize("reused", [False, True])
 @pytest.mark.parametrize("spectrum", ["falling", "flat"])
 def test_heads_are_chosen_where_a_few_axes_tell_the_centroids_apart(spectrum, reused):

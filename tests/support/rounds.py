@@ -1,5 +1,8 @@
 """Drives one shard by hand, so that a test chooses the strategy and where the centroids go."""
 
+from itertools import product
+from math import inf
+
 import numpy as np
 import oracle
 from checks import INSTRUCTION_SETS, instruction_set
@@ -41,13 +44,16 @@ def assert_labels_follow(points, path, strategies, budgets=(None,), guesses=None
                 if strategy == "direct" and points.itemsize == 1:
                     continue
                 shaped = widened if strategy in ("heads", "direct") else np.asarray
-                for budget in budgets:
+                # Told to expect two rounds, pairs keep the rows packed but do not sort them.
+                hints = (inf, 2) if strategy.startswith("pairs") and len(path) > 1 else (inf,)
+                for budget, hint in product(budgets, hints):
                     shard = _engine.Shard(len(path) > 1, budget, strategy=strategy)
+                    shard.most_rounds = hint
                     shard.suggest(guesses)
                     for number, centroids in enumerate(path):
                         shard.assign(shaped(points), None, shaped(centroids), None, team)
                         assert np.array_equal(shard.labels, expected[number]), (
-                            f"{name}, {strategy}, budget {budget}, round {number}"
+                            f"{name}, {strategy}, budget {budget}, {hint} rounds, round {number}"
                         )
                     assert shard.strategy_in_use == strategy.replace("heads", "pairs8")
                     if strategy == "heads" and budget is None:

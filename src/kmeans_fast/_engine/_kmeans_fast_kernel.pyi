@@ -52,6 +52,7 @@ class Sums:
 
 @final
 class Shard:
+    most_rounds: float
     def __init__(
         self,
         reused: bool,

@@ -1,5 +1,6 @@
 """Points in memory: one block, one shard."""
 
+import sys
 from collections.abc import Iterator
 from functools import reduce
 from typing import Any
@@ -74,6 +75,7 @@ class MemoryRun(Run):
 
     def run_rounds(self, centroids: Doubles, sums: Sums, spherical: bool, limit: int) -> bool:
         points, weights = self.block.points, self.block.weights
+        self.shard.most_rounds = min(limit, sys.maxsize)
         self.shard.run_rounds(points, weights, centroids, sums, spherical, self.team, limit)
         return True
 

@@ -37,10 +37,13 @@ cdef inline int32_t label_in(const Contests* contests, Index place) noexcept nog
 
 
 cdef inline void award(Contests* contests, Index place, int32_t winner) noexcept nogil:
-    contests.changes[0] = Change(<int32_t>(row_in(contests.order, place) - contests.first), winner)
+    cdef Index row = row_in(contests.order, place)
+    contests.changes[0] = Change(<int32_t>(row - contests.first), winner)
     contests.changes += winner != label_in(contests, place)
     if contests.placed_labels != NULL:
         contests.placed_labels[place] = winner
+        # Its neighbours are other threads' rows, so the row's label is seldom in this one's cache.
+        kernels.prefetch_bytes(<const char*>(contests.round.labels + row), 1)
 
 
 cdef void enter_contest(

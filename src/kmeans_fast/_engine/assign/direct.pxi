@@ -1,12 +1,14 @@
 # The slack, for a few centroids in many columns. Open rows are measured as they lie, which takes
 # no longer than reading them, so a packed copy would never earn its making.
-# Uses: simd/kernels, base/rows, base/scratch, assign/gauge, assign/floats, assign/strategy,
-#   assign/slack
+# Uses: simd/kernels, base/rows, base/scratch, base/team, assign/gauge, assign/floats,
+#   assign/strategy, assign/slack
 
 # Beyond these, the rows' packed copy pays: the bytes of the centroids in one column, and the fewest
 # columns for none and for each.
 cdef Index MOST_DIRECT_BYTES = 32
 cdef Index LEAST_DIRECT_WIDTH = 30, DIRECT_CENTROID_COLUMNS = 25
+# In bytes read for each value: a round on a packed copy, and the making of one.
+cdef double PACKED_ROUND_BYTES = 2.5, PACKING_BYTES = 16
 
 
 cdef bint suits_direct(const Round* round) noexcept:
@@ -20,6 +22,8 @@ cdef bint suits_direct(const Round* round) noexcept:
 @cython.final
 @cython.auto_pickle(True)
 cdef class Direct(Slack):
+    cdef bint may_yield  # to a packed copy, once one would have earned its making
+    cdef double excess  # what it has read beyond that copy's rounds, in bytes for each value
     cdef Part squares
 
     cdef int allocate(self, const Round* round, Gauge gauge, bint keeps_packed) except -1:
@@ -31,6 +35,23 @@ cdef class Direct(Slack):
     cdef void lay_out(self, const Round* round, Layout* layout) noexcept:
         Slack.lay_out(self, round, layout)
         self.squares = add_part(layout, 8 * round.block_rows * self.count)
+
+    cdef int prepare(self, const Round* round, Team team) except -1:
+        Slack.prepare(self, round, team)
+        if round.is_first or not self.may_yield:
+            return 0
+        cdef const float* steps = <const float*>self.step_space.data + 1
+        cdef Index at, row, open_count = 0, count = probe_size(round.points.count)
+        for at in range(count):
+            row = probed_row(at, round.points.count)
+            open_count += (<const float*>self.slack.data)[row] <= steps[round.labels[row]]
+        self.excess += <double>open_count / count * round.points.item_size - PACKED_ROUND_BYTES
+        self.excess = max(self.excess, 0)
+        return 0
+
+    cdef int finish(self) except -1:
+        self.is_opening = self.excess > PACKING_BYTES
+        return 0
 
     cdef void pack_centroids(
         self, const Rows* centroids, ptrdiff_t* indices, Index count, char* scratch

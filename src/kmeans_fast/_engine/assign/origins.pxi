@@ -49,25 +49,34 @@ cdef Gauge gauge_of_groups(const Rows* points, Index most):
 
 
 @cython.final
-cdef class FindOrigins(Job):
-    cdef Gauge gauge
-    cdef const Rows* points
-    cdef int32_t* origins
-    cdef Part row
+cdef class FindAnchors(Job):
+    cdef Placing placing
+    cdef const float* anchors
+    cdef Index count
+    cdef uint8_t* found
+    cdef Part columns
 
     cdef void lay_out(self, Layout* layout) noexcept:
-        self.row = add_part(layout, 8 * self.points.width)
+        self.columns = add_part(layout, 4 * tile_points * round_up(self.placing.width, 4))
 
     cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
-        cdef Index row
-        cdef const double* point
-        for row in range(first, stop):
-            point = read_rows(self.points, row, 1, <double*>(scratch + self.row))
-            self.origins[row] = <int32_t>self.gauge.nearest_origin(point, self.points.width)
+        cdef float* columns = <float*>(scratch + self.columns)
+        kernels.nearest_anchors(
+            &self.placing, first, stop, self.anchors, self.count, columns, self.found
+        )
 
 
-cdef int find_origins(const Rows* points, Gauge gauge, int32_t* origins, Team team) except -1:
-    """Note each row's nearest origin."""
-    cdef FindOrigins job = FindOrigins.__new__(FindOrigins)
-    job.gauge, job.points, job.origins = gauge, points, origins
-    return team.spread(job, points.count, gauge.origin_count * (10 + points.width / 4.0))
+cdef Buffer find_anchors(const Rows* rows, Gauge gauge, Buffer anchors, Index count, Team team):
+    """A byte for each row: which of up to 256 rows of float64 is about the nearest."""
+    cdef Index anchor, column, width = rows.width, stride = round_up(width, 4)
+    cdef Buffer placed = Buffer(4 * count * stride, True), found = Buffer(rows.count)
+    cdef double gap
+    for anchor in range(count):
+        for column in range(width):
+            gap = (<double*>anchors.data)[anchor * width + column] - gauge.origin(0, 0)[column]
+            (<float*>placed.data)[anchor * stride + column] = <float>(gap * gauge.scale)
+    cdef FindAnchors job = FindAnchors.__new__(FindAnchors)
+    job.placing, job.found = gauge.placing(rows, 0), <uint8_t*>found.data
+    job.anchors, job.count = <const float*>placed.data, count
+    team.spread(job, rows.count, 10 + width * (4 + count) / 8.0)
+    return found

@@ -20,7 +20,7 @@ cdef Index PLACE_BYTES = 12
 
 cdef inline Index origin_bytes(Index count, Index width, int bits) noexcept nogil:
     """Of an origin, and the centroids packed around it."""
-    return (count + 1) * (4 * words_in(width, bits) + sizeof(Factors)) + 12 * width + 256
+    return (count + 1) * (4 * words_in(width, bits) + sizeof(Factors) + 4) + 12 * width + 320
 
 
 cdef struct Bundling:
@@ -56,7 +56,8 @@ cdef class Pairs(Screening):
     cdef Index width, count, bundle_rows
     cdef Places places
     cdef HeadStore heads  # or None
-    cdef Buffer records, losses, whole_drifts  # see PairCentroids; for each origin
+    cdef Buffer records, extremes, lengths  # see PairCentroids; for each origin
+    cdef Buffer whole_drifts
     cdef Buffer placed_centroids  # during the first round with bounds
     cdef Buffer tiles, uppers, bounds
     cdef Part lists, listed, scores, finalist_scores, pairs, rivals, starts, stretches
@@ -110,7 +111,8 @@ cdef class Pairs(Screening):
         self.records = new_records(gauge.origin_count, self.count, self.width, bits)
         if bits == 8:  # They leave many contests.
             self.floats = FloatCentroids.for_rows(&round.points, self.count)
-        self.losses = Buffer(4 * gauge.origin_count)
+        self.extremes = Buffer(sizeof(Extremes) * gauge.origin_count, True)
+        self.lengths = Buffer(4 * gauge.origin_count * round_up(self.count, tile_points), True)
         self.whole_drifts = Buffer(2 * round_up(self.count + 1, tile_points), True)
         self.places, self.bundle_rows = places, most_screened
         return 0
@@ -118,13 +120,19 @@ cdef class Pairs(Screening):
     cdef bint reorders(self) noexcept nogil:
         return self.places.order is not None
 
-    cdef int keep_bounds(self, const Round* round, Index bundle_rows, Team team) except -1:
-        """The round packs the rows in their new order."""
-        self.keeps_packed, self.bundle_rows = True, bundle_rows
-        self.places = self.places.by_label(round, bundle_rows, team)
-        cdef Index places = self.places.count
+    cdef int keep_tiles(self) except -1:
+        self.keeps_packed = True
+        cdef Index places = round_up(self.places.count, most_screened)
         self.tiles = Buffer(tiles_in(places) * self.tile_bytes())
         self.tiles.final = True
+        return 0
+
+    cdef int keep_bounds(self, const Round* round, Index bundle_rows, Team team) except -1:
+        """The round packs the rows in their new order."""
+        self.bundle_rows = bundle_rows
+        self.places = self.places.by_label(round, self.gauge, bundle_rows, team)
+        self.keep_tiles()
+        cdef Index places = self.places.count
         self.uppers = Buffer(4 * places)
         self.bounds = Buffer(2 * (places // bundle_rows) * round_up(self.count, tile_points))
         if self.has_first_bounds():
@@ -132,13 +140,13 @@ cdef class Pairs(Screening):
         return 0
 
     cdef bint has_first_bounds(self) noexcept:
-        return self.keeps_packed and self.bits == 16 and self.width <= WIDEST_FIRST_BOUNDS
+        return self.bounds is not None and self.bits == 16 and self.width <= WIDEST_FIRST_BOUNDS
 
     cdef int try_heads(self, const Round* round, Index most, bint is_forced, Team team) except -1:
         """Without kept bounds they serve one round, in which the rows are sorted for them."""
         cdef Places places = self.places
         if not self.keeps_packed:
-            places = places.by_label(round, self.bundle_rows, team)
+            places = places.by_label(round, self.gauge, self.bundle_rows, team)
         self.heads = choose_heads(round, self.gauge, places.rows(), self.bits, most, is_forced)
         if self.heads is not None:
             self.places = places
@@ -175,7 +183,8 @@ cdef class Pairs(Screening):
             self.count,
             self.width,
             self.bits,
-            (<float*>self.losses.data)[origin],
+            <Extremes*>self.extremes.data + origin,
+            <float*>self.lengths.data + origin * round_up(self.count, tile_points),
             placed,
         )
 
@@ -210,9 +219,9 @@ cdef class Pairs(Screening):
         for index in range(self.count):
             whole_drifts[index] = <uint16_t>min(drifts[index] + (drifts[index] > 0), LARGEST_BOUND)
         cdef PairCentroids table
-        for index in range(self.gauge.origin_count if self.bits == 16 else 0):
+        for index in range(self.gauge.origin_count):
             table = self.table_of(index)
-            (<float*>self.losses.data)[index] = kernels.centroid_loss(&table)
+            kernels.measure_centroids(&table)
         return 0
 
     cdef Index relabel(
@@ -299,8 +308,9 @@ cdef class Pairs(Screening):
         cdef int32_t* labels = <int32_t*>(scratch + self.fresh_labels)
         cdef Index row
         if self.keeps_packed:
-            bundle.tiles, bundle.bounds = self.tile_at(place), self.bounds_at(place)
-            bundle.uppers = <float*>self.uppers.data + place
+            bundle.tiles = self.tile_at(place)
+        if self.bounds is not None:
+            bundle.bounds, bundle.uppers = self.bounds_at(place), <float*>self.uppers.data + place
             if self.heads is not None:
                 bundle.head_tiles = self.heads.tile_at(place)
         elif self.heads is not None:
@@ -365,6 +375,8 @@ cdef class Pairs(Screening):
         if not packs:
             size = tiles_in(rows) * self.tile_bytes()
             first[0] = Stretch(<const char*>self.tile_at(place), size)
+            if self.bounds is None:
+                return Ahead(first, first + 1)
             first[1] = Stretch(<const char*>self.bounds_at(place), 2 * self.count)
             if self.heads is None:
                 return Ahead(first, first + 2)

@@ -1,33 +1,51 @@
 # The order in which the pair screen takes a shard's rows. Those of one origin lie together and
 # start a new bundle; with labels to go by, so do those of one cluster.
-# Uses: simd/kernels, base/buffers, base/rows, base/team, assign/gauge, assign/origins,
-#   assign/strategy, assign/contests
+# Uses: simd/kernels, base/buffers, base/rows, base/team, assign/gauge, assign/strategy
 
 # Clusters are put in order of nearness if they fill fewer bundles than this, and if there are
 # enough rows to pay for measuring each centroid against each pivot.
 cdef Index MOST_CLUSTER_BUNDLES = 8
 cdef Index LEAST_PIVOT_ROWS = 256
+cdef Index MOST_PIVOTS = 256
 
 
-cdef inline int32_t guess_of(const Round* round, Index row) noexcept nogil:
-    return round.guesses[row] if round.guesses != NULL else 0
-
-
-cdef object clusters_in_turn(const Round* round, Index bundle_rows, Team team):
+cdef object clusters_in_turn(const Round* round, Gauge gauge, Index bundle_rows, Team team):
     """The int32 labels. A bundle spans several, so those near one pivot come together."""
-    cdef Index at, pivot, count = round.centroids.count, size = 8 * round.centroids.width
-    cdef Gauge pivots = Gauge.__new__(Gauge)
-    pivots.origin_count = <Index>sqrt(<double>count)
+    cdef Index at, count = round.centroids.count, size = 8 * round.centroids.width
+    cdef Index pivot_count = min(<Index>sqrt(<double>count), MOST_PIVOTS)
     cdef Index most_rows = MOST_CLUSTER_BUNDLES * bundle_rows * count
-    if not LEAST_PIVOT_ROWS * pivots.origin_count < round.points.count < most_rows:
+    if not LEAST_PIVOT_ROWS * pivot_count < round.points.count < most_rows:
         return np.arange(count, dtype=np.int32)
-    pivots.centre = Buffer(pivots.origin_count * size)
-    for at in range(pivots.origin_count):
-        pivot = probed_row(at, count)
-        memcpy(pivots.centre.data + at * size, round.centroids.data + pivot * size, size)
-    nearest = new_array(count, np.int32)
-    find_origins(&round.centroids, pivots, <int32_t*>address_of(nearest), team)
+    cdef Buffer pivots = Buffer(pivot_count * size)
+    for at in range(pivot_count):
+        memcpy(pivots.data + at * size, round.centroids.data + probed_row(at, count) * size, size)
+    nearest = find_anchors(&round.centroids, gauge, pivots, pivot_count, team).bytes()
     return np.argsort(nearest, kind="stable").astype(np.int32)
+
+
+@cython.final
+cdef class SortRows(Job):
+    """Either pass of a counting sort by origin and label. Each task has counters of its own."""
+    cdef const uint8_t* origins  # or NULL
+    cdef const int32_t* guesses  # or NULL
+    cdef Index label_count, task_rows, stride
+    cdef int32_t* counters  # [task][origin][label]
+    cdef int32_t* order  # NULL in the first pass
+    cdef int32_t* labels
+
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        cdef int32_t* counters = self.counters + first // self.task_rows * self.stride
+        cdef Index row, key
+        cdef int32_t place, label
+        for row in range(first, stop):
+            label = self.guesses[row] if self.guesses != NULL else 0
+            key = label + (self.origins[row] * self.label_count if self.origins != NULL else 0)
+            place = counters[key]
+            counters[key] = place + 1
+            if self.order != NULL:
+                self.order[place] = <int32_t>row
+            if self.labels != NULL:
+                self.labels[place] = label
 
 
 @cython.final
@@ -38,6 +56,7 @@ cdef class Places:
     cdef Buffer spans  # the first place of each origin, and the one after its last row
     cdef Buffer order  # the row in each place, or None for the place itself
     cdef Buffer labels  # by place, once the rows are sorted by them
+    cdef Buffer origins  # by row, until then, if there are several
 
     cdef inline Index* span_of(self, Index origin) noexcept nogil:
         return <Index*>self.spans.data + 2 * origin
@@ -52,39 +71,42 @@ cdef class Places:
             return NULL
         return <int32_t*>self.labels.data
 
-    cdef Places by_label(self, const Round* round, Index bundle_rows, Team team):
-        """A counting sort of each origin's rows by the round's guesses."""
-        turns = clusters_in_turn(round, bundle_rows, team)
-        cdef const int32_t* labels_in_turn = <const int32_t*>address_of(turns)
-        cdef Places sorted = new_places(self.origin_count)
-        cdef Index origin, place, row, stop, first = 0, count = round.centroids.count
-        cdef Index* span
-        for origin in range(self.origin_count):
-            sorted.count += round_up(self.span_of(origin)[1] - self.span_of(origin)[0], bundle_rows)
-        sorted.order, sorted.labels = Buffer(4 * sorted.count, True), Buffer(4 * sorted.count, True)
-        sorted.order.final = True
-        cdef Buffer counts = Buffer(4 * count)
-        cdef const int32_t* before = self.rows()
-        cdef int32_t* starts = <int32_t*>counts.data
-        cdef int32_t* labels = sorted.own_labels()
+    cdef Places by_label(self, const Round* round, Gauge gauge, Index bundle_rows, Team team):
+        """Each origin's rows in the order of the round's guesses."""
+        turns = clusters_in_turn(round, gauge, bundle_rows, team)
+        return self.sorted(round.points.count, round.guesses, turns, bundle_rows, team)
+
+    cdef Places sorted(self, Index rows, const int32_t* guesses, turns, Index unit, Team team):
+        """`turns` lists the labels in their order. Each origin starts at a multiple of `unit`."""
+        cdef SortRows job = SortRows.__new__(SortRows)
+        job.guesses, job.label_count = guesses, len(turns)
+        if self.origins is not None:
+            job.origins = <const uint8_t*>self.origins.data
+        job.stride = round_up(self.origin_count * job.label_count, LINE)
+        cdef int tasks = <int>min(team.workers_for(10.0 * rows), 1 + rows // (8 * job.stride))
+        cdef Buffer counters = Buffer(4 * tasks * job.stride, True)
+        job.task_rows, job.counters = (rows + tasks - 1) // tasks, <int32_t*>counters.data
+        team.run(job, rows, job.task_rows, tasks)
+        cdef Places places = new_places(self.origin_count)
+        cdef const int32_t* labels = <const int32_t*>address_of(turns)
+        cdef int32_t* counter
+        cdef Index origin, task, stop
         cdef int32_t label
         for origin in range(self.origin_count):
-            span = self.span_of(origin)
-            memset(starts, 0, counts.size)
-            for place in range(span[0], span[1]):
-                starts[guess_of(round, row_in(before, place))] += 1
-            stop = first
-            for label in labels_in_turn[:count]:
-                starts[label], stop = <int32_t>stop, stop + starts[label]
-                for place in range(starts[label], stop):
-                    labels[place] = label
-            for place in range(span[0], span[1]):
-                row = row_in(before, place)
-                (<int32_t*>sorted.order.data)[starts[guess_of(round, row)]] = <int32_t>row
-                starts[guess_of(round, row)] += 1
-            sorted.span_of(origin)[0], sorted.span_of(origin)[1] = first, stop
-            first = round_up(stop, bundle_rows)
-        return sorted
+            stop = places.count
+            for label in labels[:job.label_count]:
+                for task in range(tasks):
+                    counter = job.counters + task * job.stride + origin * job.label_count + label
+                    counter[0], stop = <int32_t>stop, stop + counter[0]
+            places.span_of(origin)[0], places.span_of(origin)[1] = places.count, stop
+            places.count = round_up(stop, unit)
+        places.order = Buffer(4 * places.count, True)
+        places.order.final = True
+        if guesses != NULL:
+            places.labels = Buffer(4 * places.count, True)
+        job.order, job.labels = <int32_t*>places.order.data, places.own_labels()
+        team.run(job, rows, job.task_rows, tasks)
+        return places
 
 
 cdef Places new_places(Index origin_count):
@@ -96,21 +118,11 @@ cdef Places new_places(Index origin_count):
 
 cdef Places places_by_origin(const Round* round, Gauge gauge, Team team):
     cdef Places places = new_places(gauge.origin_count)
-    cdef Index row, origin, rows = round.points.count
     if gauge.origin_count == 1:
-        places.count = places.span_of(0)[1] = rows
+        places.count = places.span_of(0)[1] = round.points.count
         return places
-    cdef int32_t* origins = round.labels  # They are not in use yet.
-    find_origins(&round.points, gauge, origins, team)
-    for row in range(rows):
-        places.span_of(origins[row])[1] += 1
-    for origin in range(gauge.origin_count):
-        places.span_of(origin)[0] = places.count
-        places.count += round_up(places.span_of(origin)[1], most_screened)
-        places.span_of(origin)[1] = places.span_of(origin)[0]
-    places.order = Buffer(4 * places.count, True)
-    for row in range(rows):
-        (<int32_t*>places.order.data)[places.span_of(origins[row])[1]] = <int32_t>row
-        places.span_of(origins[row])[1] += 1
-    places.order.final = True
+    cdef Buffer origins = find_anchors(&round.points, gauge, gauge.centre, gauge.origin_count, team)
+    places.origins = origins
+    places = places.sorted(round.points.count, NULL, np.zeros(1, np.int32), most_screened, team)
+    places.origins = origins
     return places

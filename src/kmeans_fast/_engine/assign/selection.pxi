@@ -13,8 +13,11 @@ cdef Index SCORE_COLUMNS = 8
 cdef Index LEAST_BOUNDED_WIDTH = 128
 # Without them the pair screen is the quicker from this width on, and may pay in eight bits.
 cdef Index LEAST_PAIR_WIDTH = 32
-# So few centroids are scored in one run, which no bundle's bounds can shorten.
-cdef Index MOST_UNSORTED_CENTROIDS = 4
+# Bundles cost a sort, in cycles for a row, and a second packing. In the first rounds they close
+# about this share of the pairs, and their upkeep takes as long as so many centroids.
+cdef double SORTING_COST = 60, EARLY_CLOSED_SHARE = 0.3, OWN_CENTROIDS = 20
+# In so many rounds they pay even for a few centroids: bundles whose own have settled are not read.
+cdef double PATIENT_ROUNDS = 20
 # Below this product, remote groups are measured in float64 sooner than they are told apart.
 cdef Index LEAST_REMOTE_VALUES = 200
 # The proofs of the screens' margins hold up to these sizes.
@@ -27,12 +30,15 @@ cdef double LEAST_PROBED_PRODUCTS = 2e7
 # The slack screen takes so many times as long over wide rows as the pair screen.
 cdef double SLACK_COST = 1.5
 # Bounds from earlier rounds leave about this share of the products, for eight bits to save on.
+# The first round or two leave all.
 cdef double BOUNDED_SHARE = 0.4
 
 
 cdef struct Terms:
     double row_budget  # in bytes
+    double rounds  # at most
     bint is_reused, reads_are_dear
+    bint sorts  # Pairs that keep a packed copy also keep bounds.
 
 
 cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms terms, Team team):
@@ -41,12 +47,15 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     cdef Index rows = round.points.count
     if name == "plain" or (name is None and (rows < LEAST_SCREENED_ROWS or width > WIDEST_SLACK)):
         return Plain.__new__(Plain)
-    if name is None and suits_direct(round):
+    cdef bint is_chosen = name is None
+    if name is None and opening is None and suits_direct(round):
         name = "direct"
     if name is None and (width > WIDEST_PAIRS or count > MOST_PAIR_CENTROIDS):
         name = "slack"
     cdef bint probes = name is None and <double>rows * count * width >= LEAST_PROBED_PRODUCTS
-    cdef Gauge gauge = None if opening is None else (<Screening>opening).gauge
+    cdef Gauge gauge = None
+    if not (opening is None or isinstance(opening, Direct)):
+        gauge = (<Screening>opening).gauge
     if gauge is None and probes and count * width >= LEAST_REMOTE_VALUES:
         gauge = gauge_of_groups(&round.points, most_origins(round, terms.row_budget))
     if gauge is None:
@@ -56,9 +65,9 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     if name is None and terms.is_reused and not (is_large or gauge.origin_count > 1):
         name = "slack"
     # Bundles need labels to be sorted by, and the first means are a fairer probe than a start.
-    cdef bint is_opening = terms.is_reused and round.guesses == NULL
+    terms.sorts = round.guesses != NULL or sorting_pays(round, gauge, terms.rounds)
+    cdef bint is_opening = terms.is_reused and terms.sorts and round.guesses == NULL
     is_opening &= name not in ("slack", "direct")
-    is_opening &= count > MOST_UNSORTED_CENTROIDS or not probes
     terms.is_reused &= not is_opening
     if name is None:
         name = quickest_screen(round, gauge, terms, probes)
@@ -66,7 +75,19 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     if opening is not None:  # Its pages have been touched already.
         (<Screening>strategy).previous = (<Screening>opening).previous
     strategy.is_opening = is_opening
+    if is_chosen and name == "direct" and not terms.reads_are_dear:
+        (<Direct>strategy).may_yield = bundling_within(terms, round, gauge, 16).rows > 0
     return strategy
+
+
+cdef bint sorting_pays(const Round* round, Gauge gauge, double rounds) noexcept:
+    """Costs are in cycles for a row."""
+    cdef Index width = round.points.width, count = round.centroids.count
+    cdef double packing = width * (round.points.item_size / 5.0 + 0.5) + SORTING_COST
+    cdef int bits = 16 if gauge.origin_count > 1 else 8
+    cdef double pair = pair_columns(width, bits) / kernels.byte_products
+    cdef double saving = pair * (EARLY_CLOSED_SHARE * count / gauge.origin_count - OWN_CENTROIDS)
+    return (rounds - 1.5) * max(saving, packing / PATIENT_ROUNDS) > packing
 
 
 cdef Strategy new_screen(
@@ -85,8 +106,10 @@ cdef Strategy new_screen(
     else:
         pairs.allocate(round, gauge, bits, places_by_origin(round, gauge, team))
     cdef Bundling bundling = bundling_within(terms, round, gauge, bits)
-    if bundling.rows > 0:
+    if bundling.rows > 0 and terms.sorts:
         pairs.keep_bounds(round, bundling.rows, team)
+    elif bundling.rows > 0:
+        pairs.keep_tiles()
     # Heads need upper bounds, and so labels. A single round keeps none of them.
     if round.guesses == NULL or gauge.origin_count > 1 or round.points.count > INT32_MAX // 2:
         return pairs
@@ -111,7 +134,7 @@ cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, bint prob
     cdef bint keeps_16 = bundling_within(terms, round, gauge, 16).rows > 0
     cdef bint needs_pairs = gauge.origin_count > 1
     if width < LEAST_PAIR_WIDTH:
-        return "pairs16" if keeps_16 or needs_pairs else "slack"
+        return "pairs16" if (keeps_16 and terms.sorts) or needs_pairs else "slack"
     if not probes:
         return "pairs16" if keeps_16 or not terms.is_reused else "slack"
     cdef Probe probe = probe_rows(round, gauge)
@@ -119,8 +142,9 @@ cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, bint prob
     cdef double fetching = reading * round.points.item_size, packing = fetching + width / 2.0
     cdef double eight = products + count / 8.0, sixteen = 2 * products
     cdef double slack = (SLACK_COST * sixteen + packing) * (1 - probe.clear_rows)
-    eight = eight * BOUNDED_SHARE + reading if keeps_8 else eight + packing
-    sixteen = sixteen * BOUNDED_SHARE + 2 * reading if keeps_16 else sixteen + packing
+    cdef double share = min(BOUNDED_SHARE + 1.5 / terms.rounds, 1) if terms.sorts else 1
+    eight = eight * share + reading if keeps_8 else eight + packing
+    sixteen = sixteen * share + 2 * reading if keeps_16 else sixteen + packing
     eight += probe.close_pairs * (30 + width / 4.0) + probe.close_rows * (150 + keeps_8 * fetching)
     # With no room for a packed copy, only the slack leaves any row unread.
     if terms.is_reused and not (keeps_16 or needs_pairs):
@@ -135,4 +159,4 @@ cdef Index most_origins(const Round* round, double row_budget) noexcept:
     if rows > INT32_MAX // 2:
         return 1
     cdef double size = origin_bytes(round.centroids.count, width, 16)
-    return <Index>(1 + min((row_budget - 4) * rows / 2 / size, rows / round.centroids.count))
+    return <Index>(1 + min((row_budget - 5) * rows / 2 / size, rows / round.centroids.count))

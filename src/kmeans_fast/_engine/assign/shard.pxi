@@ -25,6 +25,7 @@ cdef class Shard:
     shares its packed rows. After an exception it is of no more use.
     """
     cdef readonly bint has_tied  # whether a label, in any round, may have hung on the indices
+    cdef public double most_rounds  # Few of them repay less. It only saves time.
     cdef bint reused, reads_are_dear
     cdef object budget, strategy_name, guesses
     cdef Strategy strategy
@@ -33,7 +34,7 @@ cdef class Shard:
 
     def __init__(self, bint reused, budget=None, bint reads_are_dear=False, strategy=None):
         self.reused, self.budget, self.reads_are_dear = reused, budget, reads_are_dear
-        self.strategy_name = strategy
+        self.strategy_name, self.most_rounds = strategy, INFINITY
 
     @staticmethod
     def fixed_bytes(centroid_count, width):
@@ -145,7 +146,7 @@ cdef class Shard:
                 round,
                 self.strategy,
                 self.strategy_name,
-                Terms(self.row_budget(), self.reused, self.reads_are_dear),
+                Terms(self.row_budget(), self.most_rounds, self.reused, self.reads_are_dear, True),
                 team,
             )
             if self.strategy.reorders() and not round.has_labels:

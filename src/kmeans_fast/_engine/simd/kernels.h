@@ -94,6 +94,13 @@ struct Factors {
 
 constexpr int factor_words = sizeof(Factors) / 4;
 
+// Of the centroids around one origin.
+struct Extremes {
+    float loss;      // No residual exceeds this share of its length, plus a least residual.
+    float shortest;  // At least one is no longer.
+    float longest;   // None is longer, but for those out of range.
+};
+
 struct PairCentroids {
     // For each centroid its factors, then its words. After the last comes one of an infinite
     // square.
@@ -101,7 +108,8 @@ struct PairCentroids {
     const uint16_t* drifts;  // rounded up; padded to whole tiles
     ptrdiff_t count, width;
     int bits;
-    float loss;  // see centroid_loss
+    Extremes* extremes;
+    float* lengths;  // rounded down; padded to whole tiles
     // For first bounds, or null: [tile][column][lane], padded to 4 columns and most_screened lanes.
     const float* placed;
 };
@@ -117,7 +125,7 @@ struct Heads {
 struct Bundle {
     const int32_t* tiles;
     const int32_t* head_tiles;  // Only a bundle with bounds can have them.
-    ptrdiff_t row_count;  // Copies of a row fill the tiles up to a multiple of most_screened.
+    ptrdiff_t row_count;        // Copies of a row fill the tiles up to a multiple of most_screened.
     const int32_t* labels;
     float* uppers;     // on each row's distance to its nearest centroid
     uint16_t* bounds;  // for each centroid, padded to whole tiles; null if there are none to keep
@@ -173,7 +181,7 @@ struct Moves {
 
 struct Kernels {
     const char* name;
-    int byte_products;  // About so many take a cycle.
+    int byte_products;    // About so many take a cycle.
     int centroid_offset;  // Centroids that were packed with another must be packed again.
     RankingKernels ranking;
 
@@ -209,7 +217,9 @@ struct Kernels {
                         int32_t* tile);
     void (*pack_centroids)(const Placing* from, const ptrdiff_t* rows, float* work, int32_t* tile,
                            const PairCentroids* table);
-    float (*centroid_loss)(const PairCentroids* table);
+    void (*measure_centroids)(const PairCentroids* table);
+    void (*nearest_anchors)(const Placing* from, ptrdiff_t first, ptrdiff_t stop,
+                            const float* anchors, ptrdiff_t count, float* columns, uint8_t* found);
     void (*place_centroids)(const Placing* from, const ptrdiff_t* rows, float* columns);
     void (*screen_pairs)(const Bundle* bundle, const PairCentroids* centroids, const Heads* heads,
                          PairWork* work);

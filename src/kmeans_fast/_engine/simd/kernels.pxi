@@ -66,12 +66,16 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
     struct Factors:
         float square, step, length, residual
 
+    struct Extremes:
+        float loss, shortest, longest
+
     struct PairCentroids:
         int32_t* records
         const uint16_t* drifts
         ptrdiff_t count, width
         int bits
-        float loss
+        Extremes* extremes
+        float* lengths
         const float* placed
 
     struct Heads:
@@ -170,7 +174,10 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         void pack_centroids(
             const Placing*, const ptrdiff_t*, float*, int32_t*, const PairCentroids*
         ) const
-        float centroid_loss(const PairCentroids*) const
+        void measure_centroids(const PairCentroids*) const
+        void nearest_anchors(
+            const Placing*, ptrdiff_t, ptrdiff_t, const float*, ptrdiff_t, float*, uint8_t*
+        ) const
         void place_centroids(const Placing*, const ptrdiff_t*, float*) const
         void screen_pairs(const Bundle*, const PairCentroids*, const Heads*, PairWork*) const
         void pack_point_heads(const Heads*, float*, int32_t*, int32_t*) const

@@ -7,6 +7,7 @@
 #include "heads.h"
 #include "pack_tile.h"
 #include "pair_screen.h"
+#include "place_tile.h"
 #include "priced_tile.h"
 #include "search_rows.h"
 #include "search_tiles.h"
@@ -41,7 +42,8 @@ constexpr Kernels kernels_named(const char* name) {
     table.screen_slack = screen_slack;
     table.pack_points = pack_points;
     table.pack_centroids = pack_centroids;
-    table.centroid_loss = centroid_loss;
+    table.measure_centroids = measure_centroids;
+    table.nearest_anchors = nearest_anchors;
     table.place_centroids = place_centroids;
     table.screen_pairs = screen_pairs;
     table.pack_point_heads = pack_point_heads;

@@ -42,6 +42,14 @@ Value sum_of_lanes(Packed vector) {
     return values[0];
 }
 
+inline float greatest_lane(Floats vector) {
+    Floats negated = subtract(splat(0.0f), vector);
+    for (int count = lanes; count > 1; count /= 2) negated = least_of_pairs(negated, negated);
+    float values[lanes];
+    store(values, negated);
+    return -values[0];
+}
+
 // For each byte, the places of its set bits and their number.
 struct SetBits {
     uint8_t places[256][8];

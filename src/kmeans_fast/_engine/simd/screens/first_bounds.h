@@ -1,5 +1,6 @@
-// A bundle's first bounds, from the distances between centroids: one that is far from those that
-// the rows are near is far from the rows. In few dimensions that spares most of a round.
+// What a bundle can rule out before it has bounds. A centroid is far from the rows if it is far
+// from their origin, as those of another remote group are, or from the centroids that the rows are
+// near. In few dimensions that spares most of a round.
 #pragma once
 
 #include "common.h"
@@ -39,16 +40,52 @@ inline float lower_squares(const PairCentroids& centroids, int32_t own, float* s
     return norm;
 }
 
+// A row out of range counts as longer than any of centroids.lengths.
+inline float longest_in(const Bundle& bundle, const PairCentroids& centroids) {
+    const ptrdiff_t size = tile_size(centroids.width, centroids.bits);
+    Floats length = splat(0.0f), square = length;
+    for (ptrdiff_t row = 0; row < bundle.row_count; row += lanes) {
+        const int32_t* fields = bundle.tiles + row / tile_points * size + row % tile_points;
+        length = maximum(length, as_floats(load_ints(fields + length_field * tile_points)));
+        square = maximum(square, as_floats(load_ints(fields + square_field * tile_points)));
+    }
+    return greatest_lane(maximum(length, root(square)));
+}
+
+// Lists the centroids that the shortest one may not beat for every row, and returns their number.
+inline ptrdiff_t list_short_centroids(const Bundle& bundle, const PairCentroids& centroids,
+                                      int32_t* list) {
+    const float limit = 2 * longest_in(bundle, centroids) + centroids.extremes->shortest;
+    int32_t* end = list;
+    if (limit >= centroids.extremes->longest) {
+        for (int32_t index = 0, stop = int32_t(centroids.count); index < stop; ++index)
+            list[index] = index;
+        return centroids.count;
+    }
+    for (int32_t first = 0; first < centroids.count; first += tile_points) {
+        unsigned bits = 0;
+        for (int lane = 0; lane < tile_points; lane += lanes)
+            bits |= at_most_bits(load(centroids.lengths + first + lane), splat(limit)) << lane;
+        end = append_lanes(end, bits, first);
+    }
+    while (end[-1] >= centroids.count) --end;
+    return end - list;
+}
+
+ALWAYS_INLINE uint16_t as_bound(float gap) {
+    return uint16_t(int32_t(least(greatest(gap, 0.0f), largest_bound)));
+}
+
 // Each row is within `radius` of one of the first `own_count` centroids of work.list.
 inline void first_bounds(const Bundle& bundle, const PairCentroids& centroids, PairWork& work,
                          ptrdiff_t own_count, float radius) {
     const ptrdiff_t count = round_up(centroids.count, tile_points);
-    // An own centroid costs about as much as scoring two rows.
-    if (centroids.placed == nullptr || work.credit < 0 || 2 * own_count > bundle.row_count) {
-        memset(bundle.bounds, 0, size_t(count) * sizeof(uint16_t));
-        return;
-    }
     uint16_t* const bounds = bundle.bounds;
+    const float* const lengths = centroids.lengths;
+    const float reach = longest_in(bundle, centroids) + radius;
+    for (ptrdiff_t at = 0; at < count; ++at) bounds[at] = as_bound(lengths[at] - reach);
+    // An own centroid costs about as much as scoring two rows.
+    if (centroids.placed == nullptr || work.credit < 0 || 2 * own_count > bundle.row_count) return;
     float* const squares = work.gaps;
     for (ptrdiff_t at = 0; at < round_up(count, most_screened); at += lanes)
         store(squares + at, splat(float(infinity)));
@@ -59,9 +96,9 @@ inline void first_bounds(const Bundle& bundle, const PairCentroids& centroids, P
     const float lost = 2 * radius + norm * 0x1p-21f;
     int32_t closed = 0;
     for (ptrdiff_t at = 0; at < count; ++at) {
-        const float gap = sqrtf(squares[at]) * kept - lost;
-        bounds[at] = uint16_t(int32_t(least(greatest(gap, 0.0f), largest_bound)));
-        closed += gap >= 1;
+        const uint16_t bound = as_bound(sqrtf(squares[at]) * kept - lost);
+        closed += (bound > 0) & (bounds[at] == 0);
+        bounds[at] = greatest(bounds[at], bound);
     }
     work.credit += float(closed) / float(count) * float(bundle.row_count) - 2 * float(own_count);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common.h"
+#include "place_tile.h"
 
 // Longer rows, in the gauge's units, would overflow float32. A centroid may be longer than a point,
 // so that one beyond its limit is known to be far from every point within theirs.
@@ -13,45 +14,6 @@ constexpr float far_square = 1e29f;
 constexpr float least_residual = 0x1p-10f;
 // Where dot8 sums in int16, it is widened after a strand of so many words.
 constexpr ptrdiff_t strand_words = 12;
-
-template <class Value, class Number>
-ALWAYS_INLINE void place_values(const Value* __restrict row, const Number* __restrict centre,
-                                Number scale, ptrdiff_t count, float* __restrict placed) {
-    for (ptrdiff_t column = 0; column < count; ++column)
-        placed[column] = float((Number(row[column]) - centre[column]) * scale);
-}
-
-// Writes columns[column][lane] in the gauge's units, padded with zeros to a multiple of 4 columns.
-// In float32 throughout, that takes three roundings; the centre must be exact.
-template <class Value, class Number>
-void place_rows(const Placing& from, const ptrdiff_t* rows, const Number* centre, float* columns) {
-    constexpr ptrdiff_t span = 128;  // columns at a time
-    constexpr int32_t order[tile_points] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const Value* const values = reinterpret_cast<const Value*>(from.data);
-    const Number scale = Number(from.scale);
-    alignas(64) float placed[tile_points][span];
-    for (ptrdiff_t first = 0; first < from.width; first += span) {
-        const ptrdiff_t count = least(span, from.width - first);
-        for (int lane = 0; lane < tile_points; ++lane) {
-            const Value* row = values + rows[lane] * from.width + first;
-            if (count == span) {
-                place_values(row, centre + first, scale, span, placed[lane]);
-            } else {
-                memset(placed[lane] + round_up(count, 4) - 4, 0, 4 * sizeof(float));
-                place_values(row, centre + first, scale, count, placed[lane]);
-            }
-        }
-        for (int lane = 0; lane < tile_points; lane += lanes) {
-            for (ptrdiff_t column = 0; column < count; column += 4) {
-                Ints four[4];
-                load_columns(four, reinterpret_cast<const char*>(placed[0] + column), order + lane,
-                             sizeof placed[0]);
-                for (int i = 0; i < 4; ++i)
-                    store(columns + (first + column + i) * tile_points + lane, as_floats(four[i]));
-            }
-        }
-    }
-}
 
 struct Spread {
     Floats square;  // of the norm
@@ -157,16 +119,7 @@ void pack_lanes(const float* columns, ptrdiff_t width, bool is_centroid, float l
 
 inline void pack_rows(const Placing& from, const ptrdiff_t* rows, int bits, bool is_centroid,
                       float* work, int32_t* tile) {
-    if (from.item_size == 8)
-        place_rows<double>(from, rows, from.centre, work);
-    else if (from.float_centre == nullptr && from.item_size == 4)
-        place_rows<float>(from, rows, from.centre, work);
-    else if (from.float_centre == nullptr)
-        place_rows<uint8_t>(from, rows, from.centre, work);
-    else if (from.item_size == 4)
-        place_rows<float>(from, rows, from.float_centre, work);
-    else
-        place_rows<uint8_t>(from, rows, from.float_centre, work);
+    place_tile(from, rows, work);
     const auto pack = bits == 8 ? pack_lanes<8> : pack_lanes<16>;
     const float longest = is_centroid ? longest_centroid : longest_point;
     for (int lane = 0; lane < tile_points; lane += lanes)
@@ -207,14 +160,20 @@ void pack_centroids(const Placing* from, const ptrdiff_t* rows, float* work, int
     store_records(tile, rows, *table);
 }
 
-// The least share such that no centroid's residual exceeds it of its length, plus a least residual.
-float centroid_loss(const PairCentroids* table) {
+// Fills table->extremes and table->lengths.
+void measure_centroids(const PairCentroids* table) {
     const ptrdiff_t size = factor_words + words_in(table->width, table->bits);
-    float loss = 0;
+    Extremes found = {0, float(infinity), 0};
     for (ptrdiff_t index = 0; index < table->count; ++index) {
         Factors factors;
         memcpy(&factors, table->records + index * size, sizeof factors);
-        loss = greatest(loss, (factors.residual - 4 * least_residual) / (factors.length + 1e-30f));
+        const float loss = (factors.residual - 4 * least_residual) / (factors.length + 1e-30f);
+        const float rounded = sqrtf(factors.square);
+        found.loss = greatest(found.loss, loss);
+        found.shortest = least(found.shortest, greatest(factors.length / 2, rounded));
+        found.longest = greatest(found.longest, factors.length / 2);
+        // No length exceeds what a row out of range seems to have, so that rules nothing out.
+        table->lengths[index] = least((rounded - factors.residual / 2) * (1 - 0x1p-16f), 1e14f);
     }
-    return loss;
+    *table->extremes = found;
 }

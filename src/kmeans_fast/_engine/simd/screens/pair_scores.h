@@ -54,20 +54,43 @@ class Scores {
         const Floats own = multiply(field(square_field, part), splat(1 + 5 * rounding_));
         const Floats square = maximum(add(least_[part], own), splat(0.0f));
         Floats distance = root(multiply(square, splat(1 + 8 * rounding_)));
-        if (bits == 16) distance = add(multiply(distance, splat(1 + centroids_.loss)), shift(part));
+        if (bits == 16)
+            distance = add(multiply(distance, splat(1 + centroids_.extremes->loss)), shift(part));
         return pick_less(square, splat(far_square / 1000), distance, splat(no_upper));
     }
 
     // The estimated distance beyond which the true one exceeds `upper`.
     ALWAYS_INLINE Floats reach(int part, Floats upper) const {
         if (bits == 8) return upper;
-        return multiply(add(upper, shift(part)), splat(1 / (1 - centroids_.loss)));
+        return multiply(add(upper, shift(part)), splat(1 / (1 - centroids_.extremes->loss)));
     }
 
     // The score beyond which the estimated distance exceeds `reach`.
     ALWAYS_INLINE Floats limit(int part, Floats reach) const {
         return subtract(multiply(multiply(reach, reach), splat(1 + 0x1p-20f)),
                         multiply(field(square_field, part), splat(1 - rounding_)));
+    }
+
+    // At 16 bits: lowers the limits to where one of the listed centroids, among which are those of
+    // the least scores, loses to these. Sharp where they lie nearer to the origin than the rows.
+    ALWAYS_INLINE void limit_by_products(const int32_t* list, ptrdiff_t count,
+                                         Floats* limits) const {
+        float length = 0, residual = 0;  // doubled
+        for (ptrdiff_t at = 0; at < count; ++at) {
+            Factors factors;
+            memcpy(&factors, record_of(list[at]), sizeof factors);
+            length = greatest(length, factors.length);
+            residual = greatest(residual, factors.residual);
+        }
+        for (int part = 0; part < vectors; ++part) {
+            const Floats both = add(field(length_field, part), splat(length / 2));
+            const Floats packing = add(multiply(both, splat(residual)),
+                                       multiply(field(residual_field, part), splat(length)));
+            const Floats error = add(packing, multiply(multiply(both, both), splat(2 * rounding_)));
+            const Floats limit = minimum(limits[part], add(least_[part], add(error, error)));
+            const Floats square = add(least_[part], field(square_field, part));
+            limits[part] = pick_less(square, splat(far_square / 1000), limit, limits[part]);
+        }
     }
 
   private:
@@ -110,8 +133,9 @@ class Scores {
 
     // At 16 bits, both residuals, but for the share that grows with the distance.
     ALWAYS_INLINE Floats shift(int part) const {
-        const Floats centroids = add(multiply(field(length_field, part), splat(centroids_.loss)),
-                                     splat(3 * least_residual));
+        const Floats centroids =
+            add(multiply(field(length_field, part), splat(centroids_.extremes->loss)),
+                splat(3 * least_residual));
         return add(field(residual_field, part), centroids);
     }
 

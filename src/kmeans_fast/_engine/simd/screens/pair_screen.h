@@ -13,14 +13,6 @@ inline void pad_list(int32_t* list, ptrdiff_t count, const PairCentroids& centro
         store(list + count + at, splat(int32_t(centroids.count)));
 }
 
-inline float greatest_lane(Floats vector) {
-    Floats negated = subtract(splat(0.0f), vector);
-    for (int count = lanes; count > 1; count /= 2) negated = least_of_pairs(negated, negated);
-    float values[lanes];
-    store(values, negated);
-    return -values[0];
-}
-
 // Finds the nearest centroid, or the candidates for it, for screen_tiles tiles of a bundle.
 template <int bits, bool of_heads>
 class TileScreen {
@@ -59,6 +51,8 @@ class TileScreen {
             if (bundle_.bounds != nullptr) lower_gaps(work_.gaps + first, size);
         }
         if (bundle_.bounds != nullptr) tighten_limits();
+        if (bits == 16 && finalist_count_ > 1 && centroids_.width >= least_product_width)
+            scores_.limit_by_products(work_.finalists, finalist_count_, limits_);
         decide();
     }
 
@@ -77,6 +71,8 @@ class TileScreen {
     static constexpr int vectors = Scores<bits, of_heads>::vectors,
                          points = Scores<bits, of_heads>::points;
     static constexpr ptrdiff_t batch = scored_pairs / points;
+    // In fewer columns, rows lie nearer to their centroids than to the origin.
+    static constexpr ptrdiff_t least_product_width = tile_points;
 
     ALWAYS_INLINE void tighten_limits() {
         for (int part = 0; part < vectors; ++part)
@@ -145,7 +141,7 @@ class TileScreen {
              at < round_up(count, lanes) * points; at += lanes)
             store(work_.scores + at, splat(0.0f));  // Leftover bytes may be slow subnormals.
         const Floats reach = splat(longest_reach_), square = multiply(reach, reach);
-        const Floats kept = splat(bits == 16 ? 1 - centroids_.loss : 1.0f);
+        const Floats kept = splat(bits == 16 ? 1 - centroids_.extremes->loss : 1.0f);
         float excesses[batch];  // Two loops, so that the first need not wait for the roots.
         for (ptrdiff_t first = 0; first < count; first += lanes)
             store(excesses + first, least_excesses<lanes>(work_.scores + first * points));
@@ -324,14 +320,14 @@ inline ptrdiff_t close_by_heads(Bundle bundle, const Heads& heads, ptrdiff_t cou
 template <int bits>
 void screen_bundle(const Bundle& bundle, const PairCentroids& centroids, const Heads* heads,
                    PairWork& work) {
-    ptrdiff_t count = centroids.count;
+    ptrdiff_t count;
     if (bundle.bounds != nullptr) {
         count = open_centroids<bits>(bundle, centroids, work);
         if (heads != nullptr && count > heads->least_open)
             count = close_by_heads(bundle, *heads, count, work);
         if (count == 0) return;
     } else {
-        for (int32_t index = 0; index < count; ++index) work.list[index] = index;
+        count = list_short_centroids(bundle, centroids, work.list);
     }
     const ptrdiff_t lines = begin_pass(bundle, centroids, count, work);
     each_screen<bits>(bundle, centroids, work, [&](auto&& screen) { screen.run(count, lines); });

@@ -96,8 +96,10 @@ void pack_bytes(const double* __restrict row, const double* __restrict origin, p
     *digest = {peak / top, square_between(row, origin, width), int32_t(total)};
 }
 
-void unpack_bytes(const char* __restrict bytes, double step, const double* __restrict origin, ptrdiff_t width, double* __restrict row) {
-    for (ptrdiff_t at = 0; at < width; ++at) row[at] = origin[at] + step * (int32_t(uint8_t(bytes[at])) - point_offset);
+void unpack_bytes(const char* __restrict bytes, double step, const double* __restrict origin,
+                  ptrdiff_t width, double* __restrict row) {
+    for (ptrdiff_t at = 0; at < width; ++at)
+        row[at] = origin[at] + step * (int32_t(uint8_t(bytes[at])) - point_offset);
 }
 
 uint64_t hash_values(const double* row, const uint64_t* keys, ptrdiff_t width) {
@@ -131,8 +133,8 @@ void power_step(const float* rows, ptrdiff_t count, ptrdiff_t stride, const floa
             for (int i = 0; i < 4; ++i)
                 for (int part = 0; part < parts; ++part) {
                     const ptrdiff_t at = column + part * lanes;
-                    totals[i][part] =
-                        add(totals[i][part], multiply(load(row + i * stride + at), load(axis + at)));
+                    totals[i][part] = add(totals[i][part],
+                                          multiply(load(row + i * stride + at), load(axis + at)));
                 }
         for (int i = 0; i < 4; ++i) {
             for (int half = parts / 2; half > 0; half /= 2)
