@@ -15,6 +15,7 @@ cdef struct Contests:
     Index bundle  # the first place of the bundle that is being screened
     const int32_t* order  # the row in each place, or NULL for the place itself
     int32_t* placed_labels  # the labels by place, or NULL
+    bint fetches_rows  # They have not just been read.
     Change* changes  # the end of the list
     int32_t* queue  # for each row: its place from `first`, a count, and as many candidates
     Index queued
@@ -66,7 +67,7 @@ cdef void enter_contest(
     elif kept > 1:
         entry[0], entry[1] = <int32_t>(place - contests.first), <int32_t>kept
         contests.queued += 2 + kept
-        if contests.placed_labels != NULL:
+        if contests.fetches_rows:
             prefetch_row(&contests.round.points, row_in(contests.order, place))
         if contests.queued >= QUEUED_NUMBERS:
             settle_contests(contests)
@@ -97,7 +98,7 @@ cdef void settle_contests(Contests* contests) noexcept nogil:
     while entry < contests.queue + contests.queued:
         place = contests.first + entry[0]
         following = entry + 2 + entry[1]  # A CPU may have dropped the first request for its row.
-        if following < contests.queue + contests.queued and contests.placed_labels != NULL:
+        if following < contests.queue + contests.queued and contests.fetches_rows:
             prefetch_row(&round.points, row_in(contests.order, contests.first + following[0]))
         row, count, winner = row_in(contests.order, place), entry[1], 0
         if contests.floats != NULL:

@@ -236,6 +236,7 @@ cdef class Pairs(Screening):
             first,
             self.places.rows(),
             self.places.own_labels(),
+            not packs or self.reorders(),
             changes,
             <int32_t*>(scratch + self.queue),
             0,

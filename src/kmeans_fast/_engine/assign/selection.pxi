@@ -66,6 +66,7 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
         name = "slack"
     # Bundles need labels to be sorted by, and the first means are a fairer probe than a start.
     terms.sorts = round.guesses != NULL or sorting_pays(round, gauge, terms.rounds)
+    terms.sorts &= not isinstance(opening, Direct)  # Its own bounds have closed too little.
     cdef bint is_opening = terms.is_reused and terms.sorts and round.guesses == NULL
     is_opening &= name not in ("slack", "direct")
     terms.is_reused &= not is_opening
