@@ -36,8 +36,11 @@ void place_rows(const Placing& from, const ptrdiff_t* rows, const Number* centre
     alignas(64) float placed[tile_points][span];
     for (ptrdiff_t first = 0; first < from.width; first += span) {
         const ptrdiff_t count = least(span, from.width - first);
+        const ptrdiff_t next_stop = least(2 * span, from.width - first);
         for (int lane = 0; lane < tile_points; ++lane) {
             const Value* row = values + rows[lane] * from.width + first;
+            // A CPU does not follow so many rows by itself.
+            for (ptrdiff_t at = span; at < next_stop; at += 64 / sizeof(Value)) prefetch(row + at);
             if (count == span) {
                 place_values(row, centre + first, scale, span, placed[lane]);
             } else {
