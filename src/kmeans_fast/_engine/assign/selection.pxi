@@ -48,7 +48,7 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     if name == "plain" or (name is None and (rows < LEAST_SCREENED_ROWS or width > WIDEST_SLACK)):
         return Plain.__new__(Plain)
     cdef bint is_chosen = name is None
-    if name is None and opening is None and suits_direct(round):
+    if name is None and opening is None and suits_direct(round, may_keep_copy(round, terms)):
         name = "direct"
     if name is None and (width > WIDEST_PAIRS or count > MOST_PAIR_CENTROIDS):
         name = "slack"
@@ -81,6 +81,11 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     return strategy
 
 
+cdef inline bint may_keep_copy(const Round* round, Terms terms) noexcept:
+    """Of 16 bits a value, beside the slack."""
+    return terms.is_reused and terms.row_budget >= 4 + 2 * round.points.width
+
+
 cdef bint sorting_pays(const Round* round, Gauge gauge, double rounds) noexcept:
     """Costs are in cycles for a row."""
     cdef Index width = round.points.width, count = round.centroids.count
@@ -97,8 +102,7 @@ cdef Strategy new_screen(
     cdef Slack slack
     if name in ("slack", "direct"):
         slack = Slack() if name == "slack" else Direct()
-        has_room = terms.row_budget >= 4 + 2 * round.points.width
-        slack.allocate(round, gauge, terms.is_reused and has_room)
+        slack.allocate(round, gauge, may_keep_copy(round, terms))
         return slack
     cdef int bits = {"pairs8": 8, "pairs16": 16, "heads": 8}[name]
     cdef Pairs pairs = Pairs.__new__(Pairs)
