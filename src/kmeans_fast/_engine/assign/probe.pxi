@@ -6,6 +6,8 @@ cdef Index LEAST_PROBE_ROWS = 4, MOST_PROBE_ROWS = 24, ROWS_PER_PROBE_ROW = 256
 cdef Index PROBE_CENTROIDS = 256
 # An 8-bit estimate of a squared distance is off by about this share of ‖x‖‖c‖.
 cdef double EIGHT_BIT_ERROR = 0.035
+# That holds until a row's largest value is so many times its typical one, and then grows with it.
+cdef double USUAL_PEAK = 5
 # A row's slack outlasts most rounds if its second centroid is this many times as far as its first.
 cdef double CLEAR_RATIO = 1.25
 
@@ -28,7 +30,7 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
     cdef Probe probe = Probe(0, 0, 0)
     cdef Index rows = round.points.count // ROWS_PER_PROBE_ROW
     rows = min(max(rows, LEAST_PROBE_ROWS), MOST_PROBE_ROWS)
-    cdef double error, share = 1.0 / rows
+    cdef double peak, length, error, share = 1.0 / rows
     # The centroids that are left out bring more rivals, but also a nearer winner.
     cdef double unprobed = sqrt(sqrt(<double>round.centroids.count / count))
     for number in range(rows):
@@ -39,7 +41,11 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
             if squares[index] < squares[nearest]:
                 nearest = index
         centre = gauge.origin(gauge.nearest_origin(point, width), width)
-        error = EIGHT_BIT_ERROR * sqrt(kernels.rough_distance(point, centre, width))
+        peak = 0
+        for index in range(width):
+            peak = max(peak, abs(point[index] - centre[index]))
+        length = sqrt(kernels.rough_distance(point, centre, width))
+        error = EIGHT_BIT_ERROR * max(length, peak * sqrt(<double>width) / USUAL_PEAK)
         error *= sqrt(kernels.rough_distance(table + nearest * width, centre, width))
         for index in range(count):
             close += squares[index] <= squares[nearest] + 2 * error

@@ -150,7 +150,8 @@ cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, bint prob
     cdef double share = min(BOUNDED_SHARE + 1.5 / terms.rounds, 1) if terms.sorts else 1
     eight = eight * share + reading if keeps_8 else eight + packing
     sixteen = sixteen * share + 2 * reading if keeps_16 else sixteen + packing
-    eight += probe.close_pairs * (30 + width / 4.0) + probe.close_rows * (150 + keeps_8 * fetching)
+    eight += probe.close_pairs * (30 + width / (8.0 if round.points.item_size == 4 else 4.0))
+    eight += probe.close_rows * (150 + keeps_8 * fetching)
     # With no room for a packed copy, only the slack leaves any row unread.
     if terms.is_reused and not (keeps_16 or needs_pairs):
         if slack - terms.reads_are_dear * fetching * probe.clear_rows < min(eight, sixteen):
