@@ -242,6 +242,29 @@ def test_direct_yields_to_a_packed_copy_if_its_rows_stay_open(step, options, las
     assert used[-1].startswith(last)
 
 
+@pytest.mark.parametrize(
+    ("columns", "count", "rounds", "budget", "chosen"),
+    [
+        (100, 10, 6, None, "pairs"),
+        (100, 10, 100, None, "slack"),
+        (100, 10, 6, 0, "slack"),
+        (20, 50, 3, None, "slack"),
+        (300, 4, 6, None, "direct"),
+        (300, 7, 6, None, "pairs"),
+        (300, 7, 6, 0, "direct"),
+    ],
+)
+def test_a_few_centroids_get_a_strategy_that_suits_the_run(columns, count, rounds, budget, chosen):
+    points = np.random.default_rng(0).normal(size=(25_000, columns)).astype(np.float32)
+    centroids = points[:count].astype(np.float64)
+    shard = _engine.Shard(True, budget)
+    shard.most_rounds = rounds
+    with _engine.Team(2) as team:
+        shard.assign(points, None, centroids, None, team)
+    assert shard.strategy_in_use.startswith(chosen)
+    assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
+
+
 @pytest.mark.parametrize("reused", [False, True])
 @pytest.mark.parametrize("spectrum", ["falling", "flat"])
 def test_heads_are_chosen_where_a_few_axes_tell_the_centroids_apart(spectrum, reused):

@@ -13,12 +13,12 @@ cdef Index MOST_REUSED_CENTROIDS = 4
 cdef double PACKED_ROUND_BYTES = 2.5, PACKING_BYTES = 16
 
 
-cdef bint suits_direct(const Round* round, bint may_keep_copy) noexcept:
+cdef bint suits_direct(const Round* round, bint keeps_copy) noexcept:
     cdef Index count = round.centroids.count, item_size = round.points.item_size
     cdef Index least_width = LEAST_DIRECT_WIDTH + DIRECT_CENTROID_COLUMNS * count
     if item_size == 1 or count * item_size > MOST_DIRECT_BYTES:
         return False
-    if may_keep_copy and count > MOST_REUSED_CENTROIDS:
+    if keeps_copy and count > MOST_REUSED_CENTROIDS:
         return False
     return least_width <= round.points.width <= WIDEST_FLOATS
 

@@ -13,6 +13,10 @@ cdef Index SCORE_COLUMNS = 8
 cdef Index LEAST_BOUNDED_WIDTH = 128
 # Without them the pair screen is the quicker from this width on, and may pay in eight bits.
 cdef Index LEAST_PAIR_WIDTH = 32
+# From this width on it wins any short run, which ends before the slack closes many rows.
+cdef Index LEAST_SHORT_WIDTH = 48
+# A short run has up to a round for every so many columns, and no more than so many.
+cdef double SHORT_ROUND_COLUMNS = 4, MOST_SHORT_ROUNDS = 16
 # Bundles cost a sort, in cycles for a row, and a second packing. In the first rounds they close
 # about this share of the pairs, and their upkeep takes as long as so many centroids.
 cdef double SORTING_COST = 60, EARLY_CLOSED_SHARE = 0.3, OWN_CENTROIDS = 20
@@ -48,8 +52,10 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     if name == "plain" or (name is None and (rows < LEAST_SCREENED_ROWS or width > WIDEST_SLACK)):
         return Plain.__new__(Plain)
     cdef bint is_chosen = name is None
-    if name is None and opening is None and suits_direct(round, may_keep_copy(round, terms)):
-        name = "direct"
+    cdef bint is_short = is_short_run(round, terms)
+    is_short &= round.guesses == NULL or isinstance(opening, Pairs)  # With guesses it would sort.
+    if name is None and opening is None and not is_short:
+        name = "direct" if suits_direct(round, may_keep_copy(round, terms)) else None
     if name is None and (width > WIDEST_PAIRS or count > MOST_PAIR_CENTROIDS):
         name = "slack"
     cdef bint probes = name is None and <double>rows * count * width >= LEAST_PROBED_PRODUCTS
@@ -61,7 +67,7 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     if gauge is None:
         gauge = gauge_around(&round.points)
     cdef bint is_large = count * (width + SCORE_COLUMNS) >= LEAST_BOUNDED_VALUES
-    is_large |= width >= LEAST_BOUNDED_WIDTH
+    is_large |= width >= LEAST_BOUNDED_WIDTH or is_short
     if name is None and terms.is_reused and not (is_large or gauge.origin_count > 1):
         name = "slack"
     # Bundles need labels to be sorted by, and the first means are a fairer probe than a start.
@@ -84,6 +90,15 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
 cdef inline bint may_keep_copy(const Round* round, Terms terms) noexcept:
     """Of 16 bits a value, beside the slack."""
     return terms.is_reused and terms.row_budget >= 4 + 2 * round.points.width
+
+
+cdef bint is_short_run(const Round* round, Terms terms) noexcept:
+    cdef Index width = round.points.width
+    if not (LEAST_SHORT_WIDTH <= width < LEAST_BOUNDED_WIDTH and may_keep_copy(round, terms)):
+        return False
+    if <double>round.points.count * round.centroids.count * width < LEAST_PROBED_PRODUCTS:
+        return False
+    return terms.rounds <= min(width / SHORT_ROUND_COLUMNS, MOST_SHORT_ROUNDS)
 
 
 cdef bint sorting_pays(const Round* round, Gauge gauge, double rounds) noexcept:
