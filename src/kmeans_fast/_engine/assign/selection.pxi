@@ -52,13 +52,15 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     if name == "plain" or (name is None and (rows < LEAST_SCREENED_ROWS or width > WIDEST_SLACK)):
         return Plain.__new__(Plain)
     cdef bint is_chosen = name is None
-    cdef bint is_short = is_short_run(round, terms)
+    cdef bint repays_probe = <double>rows * count * width >= LEAST_PROBED_PRODUCTS
+    cdef bint is_short = repays_probe and is_short_run(round, terms)
     is_short &= round.guesses == NULL or isinstance(opening, Pairs)  # With guesses it would sort.
-    if name is None and opening is None and not is_short:
-        name = "direct" if suits_direct(round, may_keep_copy(round, terms)) else None
+    cdef bint may_be_direct = is_chosen and opening is None and not is_short
+    if may_be_direct and suits_direct(round, may_keep_copy(round, terms)):
+        name = "direct"
     if name is None and (width > WIDEST_PAIRS or count > MOST_PAIR_CENTROIDS):
         name = "slack"
-    cdef bint probes = name is None and <double>rows * count * width >= LEAST_PROBED_PRODUCTS
+    cdef bint probes = name is None and repays_probe
     cdef Gauge gauge = None
     if not (opening is None or isinstance(opening, Direct)):
         gauge = (<Screening>opening).gauge
@@ -95,8 +97,6 @@ cdef inline bint may_keep_copy(const Round* round, Terms terms) noexcept:
 cdef bint is_short_run(const Round* round, Terms terms) noexcept:
     cdef Index width = round.points.width
     if not (LEAST_SHORT_WIDTH <= width < LEAST_BOUNDED_WIDTH and may_keep_copy(round, terms)):
-        return False
-    if <double>round.points.count * round.centroids.count * width < LEAST_PROBED_PRODUCTS:
         return False
     return terms.rounds <= min(width / SHORT_ROUND_COLUMNS, MOST_SHORT_ROUNDS)
 
@@ -165,6 +165,7 @@ cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, bint prob
     cdef double share = min(BOUNDED_SHARE + 1.5 / terms.rounds, 1) if terms.sorts else 1
     eight = eight * share + reading if keeps_8 else eight + packing
     sixteen = sixteen * share + 2 * reading if keeps_16 else sixteen + packing
+    # Contests of float32 rows are mostly settled in float32, at half the cost.
     eight += probe.close_pairs * (30 + width / (8.0 if round.points.item_size == 4 else 4.0))
     eight += probe.close_rows * (150 + keeps_8 * fetching)
     # With no room for a packed copy, only the slack leaves any row unread.
