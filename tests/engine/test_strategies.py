@@ -265,6 +265,21 @@ def test_a_few_centroids_get_a_strategy_that_suits_the_run(columns, count, round
     assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
 
 
+def test_a_short_run_on_shapeless_rows_is_exact_after_giving_up_on_sorting():
+    points = np.random.default_rng(0).normal(size=(60_000, 72)).astype(np.float32)
+    centroids = points[:400].astype(np.float64)
+    shard = _engine.Shard(True)
+    shard.most_rounds = 5
+    with _engine.Team(2) as team:
+        sums = new_sums(points, None, len(centroids), team)
+        for _ in range(3):
+            shard.assign(points, None, centroids, sums, team)
+            assert np.array_equal(shard.labels[::50], oracle.assign(points[::50], centroids)[0])
+            _engine.update(sums, centroids, False, team)
+    assert shard.strategy_in_use.startswith("pairs")
+    assert shard.head_width == 0
+
+
 @pytest.mark.parametrize("reused", [False, True])
 @pytest.mark.parametrize("spectrum", ["falling", "flat"])
 def test_heads_are_chosen_where_a_few_axes_tell_the_centroids_apart(spectrum, reused):

@@ -17,6 +17,7 @@ cdef struct Probe:
     double close_rows  # Eight bits cannot tell its nearest centroid.
     double close_pairs  # the candidates that are then measured
     double clear_rows
+    double clear_pairs  # the share of the centroids that are that far
 
 
 cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
@@ -27,7 +28,7 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
     cdef const double* table = <const double*>round.centroids.data
     cdef const double* point
     cdef const double* centre
-    cdef Probe probe = Probe(0, 0, 0)
+    cdef Probe probe = Probe(0, 0, 0, 0)
     cdef Index rows = round.points.count // ROWS_PER_PROBE_ROW
     rows = min(max(rows, LEAST_PROBE_ROWS), MOST_PROBE_ROWS)
     cdef double peak, length, error, share = 1.0 / rows
@@ -53,4 +54,5 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
         probe.close_rows += share * (close > 1)
         probe.close_pairs += share * (close > 1) * close * unprobed
         probe.clear_rows += share * (near == 1)
+        probe.clear_pairs += share * (count - near) / count
     return probe

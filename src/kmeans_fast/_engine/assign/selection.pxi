@@ -22,6 +22,8 @@ cdef double SHORT_ROUND_COLUMNS = 4, MOST_SHORT_ROUNDS = 16
 cdef double SORTING_COST = 60, EARLY_CLOSED_SHARE = 0.3, OWN_CENTROIDS = 20
 # In so many rounds they pay even for a few centroids: bundles whose own have settled are not read.
 cdef double PATIENT_ROUNDS = 20
+# In so few they close little, unless this share of the first means is clearly beyond a row's own.
+cdef double HASTY_ROUNDS = 6, LEAST_CLEAR_PAIRS = 0.25
 # Below this product, remote groups are measured in float64 sooner than they are told apart.
 cdef Index LEAST_REMOTE_VALUES = 200
 # The proofs of the screens' margins hold up to these sizes.
@@ -78,8 +80,14 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     cdef bint is_opening = terms.is_reused and terms.sorts and round.guesses == NULL
     is_opening &= name not in ("slack", "direct")
     terms.is_reused &= not is_opening
+    cdef Probe probe
+    probes &= name is None and width >= LEAST_PAIR_WIDTH
+    if probes:
+        probe = probe_rows(round, gauge)
+        if opening is not None and terms.rounds <= HASTY_ROUNDS:
+            terms.sorts &= probe.clear_pairs >= LEAST_CLEAR_PAIRS
     if name is None:
-        name = quickest_screen(round, gauge, terms, probes)
+        name = quickest_screen(round, gauge, terms, &probe if probes else NULL)
     cdef Strategy strategy = new_screen(round, gauge, name, opening, terms, team)
     if opening is not None:  # Its pages have been touched already.
         (<Screening>strategy).previous = (<Screening>opening).previous
@@ -130,6 +138,7 @@ cdef Strategy new_screen(
         pairs.keep_bounds(round, bundling.rows, team)
     elif bundling.rows > 0:
         pairs.keep_tiles()
+        return pairs  # Heads would need the rows sorted.
     # Heads need upper bounds, and so labels. A single round keeps none of them.
     if round.guesses == NULL or gauge.origin_count > 1 or round.points.count > INT32_MAX // 2:
         return pairs
@@ -147,7 +156,7 @@ cdef Bundling bundling_within(Terms terms, const Round* round, Gauge gauge, int 
     return choose_bundling(round, gauge, bits, terms.row_budget if terms.is_reused else 0)
 
 
-cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, bint probes):
+cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, const Probe* probe):
     """Costs are in cycles for a row."""
     cdef Index width = round.points.width, count = round.centroids.count
     cdef bint keeps_8 = bundling_within(terms, round, gauge, 8).rows > 0
@@ -155,9 +164,8 @@ cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, bint prob
     cdef bint needs_pairs = gauge.origin_count > 1
     if width < LEAST_PAIR_WIDTH:
         return "pairs16" if (keeps_16 and terms.sorts) or needs_pairs else "slack"
-    if not probes:
+    if probe == NULL:
         return "pairs16" if keeps_16 or not terms.is_reused else "slack"
-    cdef Probe probe = probe_rows(round, gauge)
     cdef double products = <double>count * width / kernels.byte_products, reading = width / 5.0
     cdef double fetching = reading * round.points.item_size, packing = fetching + width / 2.0
     cdef double eight = products + count / 8.0, sixteen = 2 * products
