@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from checks import assert_same_bits
+from checks import assert_same_bits, on_every_instruction_set
 from rounds import new_sums
 
 from kmeans_fast import _engine
@@ -45,13 +45,31 @@ def test_a_speck_decides_a_mean_at_a_midpoint(scale):
             assert_exact_mean(np.c_[column] * scale, [1, 1, 1, 1, 1, 1, 3, 3])
 
 
+def means_after_moving(points, earlier, labels, weights=None):
+    means = np.zeros((labels.max() + 1, points.shape[1]))
+    with _engine.Team(2) as team:
+        sums = new_sums(points, weights, len(means), team)
+        _engine.tally(sums, points, weights, earlier, team)
+        _engine.tally(sums, points, weights, labels, team, earlier)
+        _engine.update(sums, means, False, team)
+    return means
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_a_tiny_column_beside_ordinary_ones_keeps_all_its_digits(dtype):
-    points = (np.random.default_rng(0).normal(size=(50, 19)) * 1e-30 ** np.eye(19)[11]).astype(
-        dtype
-    )
-    expected = [float(sum(map(Fraction, column)) / 50) for column in points.T.tolist()]
-    assert_same_bits(mean_of(points, None), expected)
+@pytest.mark.parametrize("width", [*range(1, 10), 15, 23])
+def test_a_tiny_column_in_any_place_or_none_keeps_all_its_digits(width, dtype):
+    rng = np.random.default_rng(0)
+    earlier, labels = rng.permutation(12).astype(np.int32) % 3, np.arange(12, dtype=np.int32) // 4
+    for column in range(width + 1):
+        points = rng.normal(size=(12, width))
+        points[4:8, column : column + 1] *= 1e-30  # The clusters on both sides have no such digits.
+        points = points.astype(dtype)
+        expected = [
+            [float(sum(map(Fraction, values)) / 4) for values in cluster.T.tolist()]
+            for cluster in np.split(points, 3)
+        ]
+        for _, means in on_every_instruction_set(means_after_moving, points, earlier, labels):
+            assert_same_bits(means, expected)
 
 
 def test_the_last_bit_of_a_sum_of_two_doubles_decides_a_mean_at_a_midpoint():
@@ -93,13 +111,7 @@ def test_any_labels_give_exact_means_also_after_rows_move(weighted):
     points, weights = rng.normal(size=(700, 3)), rng.random(700) if weighted else None
     earlier, labels = rng.integers(4, size=(2, 700), dtype=np.int32)
     earlier[::7] = labels[::14] = -1
-    means = np.zeros((4, 3))
-    with _engine.Team(2) as team:
-        sums = new_sums(points, weights, 4, team)
-        _engine.tally(sums, points, weights, earlier, team)
-        _engine.tally(sums, points, weights, labels, team, earlier)
-        _engine.update(sums, means, False, team)
-    for cluster, mean in enumerate(means):
+    for cluster, mean in enumerate(means_after_moving(points, earlier, labels, weights)):
         own = labels == cluster
         assert_same_bits(mean, mean_of(points[own], weights[own] if weighted else None))
 

@@ -9,7 +9,7 @@ from cpython.bytearray cimport PyByteArray_AsString, PyByteArray_FromStringAndSi
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, fabs, frexp, ldexp, sqrt
 from libc.stdint cimport INT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy, memmove, memset
+from libc.string cimport memchr, memcpy, memmove, memset
 from libcpp cimport bool as cpp_bool
 from libcpp.algorithm cimport nth_element, pop_heap, push_heap, sort
 from libcpp.atomic cimport atomic, memory_order_release

@@ -1,7 +1,7 @@
 # One bound for each point: the slack between its nearest centroid and the next (Hamerly 2010). Rows
 # that have none left go through the 16-bit screen, and what that cannot tell is measured exactly.
-# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/distances, base/scratch,
-#   base/team, assign/gauge, assign/strategy
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team,
+#   assign/gauge, assign/strategy
 
 # If the screen cannot tell this share of a block's first open rows, it is spared the others.
 cdef double HOPELESS_SHARE = 0.8
@@ -22,7 +22,7 @@ cdef class Slack(Screening):
     cdef void lay_out(self, const Round* round, Layout* layout) noexcept:
         cdef Index rows = round.block_rows
         self.open = add_part(layout, 4 * (rows + 2 * tile_points))
-        self.work = add_part(layout, 8 * rows + 2 * (self.width + 12) * tile_points)
+        self.work = add_part(layout, 2 * (self.width + 12) * tile_points)
         self.fresh = add_part(layout, 2 * rows * self.width + 16)  # Columns load by eight.
         self.tile = add_part(layout, tile_bytes(self.width))
 
@@ -61,39 +61,36 @@ cdef class Slack(Screening):
         self, const Rows* centroids, ptrdiff_t* indices, Index count, char* scratch
     ) noexcept nogil:
         """Those that lie close together are rounded in one go, and any between them too."""
-        cdef const double* table = <const double*>centroids.data
-        cdef const double* centre = <const double*>self.tiled_centre.data
-        cdef int16_t* rounded = <int16_t*>scratch
-        cdef Index at, size, first = 0, stop = 0, width = self.width
+        cdef Index at, first, stop = 0
         for at in range(count):
             if indices[at] >= stop:
                 first = indices[at]
                 stop = min(first + self.longest_run(), indices[count - 1] + 1)
-                size = (stop - first) * width
-                kernels.pack_values(table + first * width, centre, -self.gauge.scale, size, rounded)
-            self.keep_centroid(
-                indices[at], table + indices[at] * width, rounded + (indices[at] - first) * width
-            )
+                self.pack_run(<const double*>centroids.data, first, stop - first, <int16_t*>scratch)
 
     cdef inline Index longest_run(self) noexcept nogil:
         return max(1, min(<Index>tile_points, 512 // self.width))
 
-    cdef inline void keep_centroid(
-        self, Index index, const double* centroid, const int16_t* rounded
+    cdef void pack_run(
+        self, const double* table, Index first, Index count, int16_t* rounded
     ) noexcept nogil:
-        cdef int16_t* packed = <int16_t*>self.coordinates.data + index * self.even_width
-        cdef const double* centre = <const double*>self.gauge.centre.data
-        cdef int32_t* bias = <int32_t*>self.biases.data + index
-        cdef float* far_norm = <float*>self.far_norms.data + index
-        cdef int64_t square = square_of(rounded, self.width)
-        memcpy(packed, rounded, 2 * self.width)
-        if square < screen_radius * screen_radius:
-            bias[0] = <int32_t>(square // 2)
-            far_norm[0] = INFINITY
-        else:  # It would overflow the scores, so only its distance from the centre is used.
-            memset(packed, 0, 2 * self.width)
-            bias[0] = NO_SCORE
-            far_norm[0] = self.gauge.below(kernels.rough_distance(centroid, centre, self.width))
+        cdef Index at, width = self.width
+        cdef const double* centre = <const double*>self.tiled_centre.data
+        cdef int16_t* packed = <int16_t*>self.coordinates.data + first * self.even_width
+        cdef int32_t* biases = <int32_t*>self.biases.data + first
+        cdef float* far_norms = <float*>self.far_norms.data + first
+        table += first * width
+        kernels.pack_values(table, centre, -self.gauge.scale, count * width, rounded)
+        cdef unsigned beyond = kernels.keep_centroids(rounded, count, width, packed, biases)
+        for at in range(count):
+            far_norms[at] = INFINITY
+        for at in range(count if beyond else 0):
+            if beyond >> at & 1:  # Only its distance from the centre is used.
+                memset(packed + at * self.even_width, 0, 2 * width)
+                biases[at] = NO_SCORE
+                far_norms[at] = self.gauge.below(
+                    kernels.rough_distance(table + at * width, centre, width)
+                )
 
     cdef int prepare(self, const Round* round, Team team) except -1:
         self.follow(round, team)

@@ -115,30 +115,35 @@ cdef class Follow(Job):
 
     cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef const Rows* centroids = &self.round.centroids
-        cdef Index index, count = 0
-        cdef ptrdiff_t moved[tile_points]
-        stop = min(stop * tile_points, centroids.count)
-        for index in range(first * tile_points, stop):
-            moved[count] = index
-            count += self.has_moved(index, <double*>(scratch + self.row)) or self.packs_all
-            if count == tile_points or (count and index == stop - 1):
-                self.strategy.pack_centroids(centroids, moved, count, scratch + self.space)
-                count = 0
+        cdef double lengths[tile_points]
+        cdef ptrdiff_t moved[2 * tile_points]
+        cdef Index tile, at, start, size, count = 0
+        for tile in range(first, stop):
+            start = tile * tile_points
+            size = min(<Index>tile_points, centroids.count - start)
+            self.note_drifts(start, size, lengths, <double*>(scratch + self.row))
+            for at in range(size):
+                moved[count] = start + at
+                count += (lengths[at] >= 0) | self.packs_all
+            while count >= tile_points or (count and tile == stop - 1):
+                size = min(count, <Index>tile_points)
+                self.strategy.pack_centroids(centroids, moved, size, scratch + self.space)
+                count -= size
+                memcpy(moved, moved + tile_points, sizeof(moved) // 2)
 
-    cdef bint has_moved(self, Index index, double* space) noexcept nogil:
-        """Also notes how far, and renews its copies."""
-        cdef Index width = self.round.centroids.width
-        cdef const double* centroid = <const double*>self.round.centroids.data + index * width
-        cdef double* previous = <double*>self.strategy.previous.data + index * width
-        cdef float* drifts = self.strategy.drifts()
-        drifts[index] = 0
-        if not self.round.is_first:
-            if memcmp(centroid, previous, 8 * width) == 0:
-                return False
-            drifts[index] = self.strategy.gauge.above(
-                kernels.rough_distance(centroid, previous, width)
-            )
-        memcpy(previous, centroid, 8 * width)
-        if self.strategy.floats is not None:
-            self.strategy.floats.take(centroid, index, space)
-        return True
+    cdef void note_drifts(
+        self, Index first, Index count, double* lengths, double* space
+    ) noexcept nogil:
+        """Also renews the centroids' copies. A length is negative if its centroid stayed."""
+        cdef Index at, width = self.round.centroids.width
+        cdef const double* rows = <const double*>self.round.centroids.data + first * width
+        cdef double* previous = <double*>self.strategy.previous.data + first * width
+        cdef float* drifts = self.strategy.drifts() + first
+        if self.round.is_first:
+            memcpy(previous, rows, 8 * count * width)
+        kernels.follow_rows(rows, count, width, previous, lengths)
+        for at in range(count):
+            drifts[at] = self.strategy.gauge.above_length(lengths[at]) if lengths[at] >= 0 else 0
+        for at in range(count if self.strategy.floats is not None else 0):
+            if lengths[at] >= 0 or self.round.is_first:
+                self.strategy.floats.take(rows + at * width, first + at, space)

@@ -2,14 +2,6 @@
 # Uses: simd/kernels
 
 
-cdef inline int64_t square_of(const int16_t* packed, Index width) noexcept nogil:
-    cdef int64_t square = 0
-    cdef Index column
-    for column in range(width):
-        square += packed[column] * packed[column]
-    return square
-
-
 cdef bint normalise(const double* row, double* unit, Index width) noexcept nogil:
     """Return false for a zero row. `unit` may be `row`."""
     cdef Extent extent = Extent(0, INFINITY)

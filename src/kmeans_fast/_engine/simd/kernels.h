@@ -190,6 +190,8 @@ struct Kernels {
 
     double (*rough_distance)(const double* first, const double* second, ptrdiff_t width);
     float (*float_distance)(const float* first, const float* second, ptrdiff_t width);
+    void (*follow_rows)(const double* rows, ptrdiff_t count, ptrdiff_t width, double* copies,
+                        double* lengths);
     void (*double_table)(const double* points, const int32_t* rows, ptrdiff_t row_count,
                          const double* centroids, ptrdiff_t count, ptrdiff_t width,
                          ptrdiff_t stride, double* squares);
@@ -208,6 +210,8 @@ struct Kernels {
 
     void (*pack_values)(const double* values, const double* centre, double scale, ptrdiff_t count,
                         int16_t* packed);
+    unsigned (*keep_centroids)(const int16_t* rounded, ptrdiff_t count, ptrdiff_t width,
+                               int16_t* coordinates, int32_t* biases);
     ptrdiff_t (*wear_slack)(const SlackBlock* block, ptrdiff_t count, const float* steps,
                             ptrdiff_t step_count, int32_t* open);
     ptrdiff_t (*screen_slack)(const SlackBlock* block, const SlackCentroids* centroids,
@@ -234,6 +238,8 @@ struct Kernels {
     void (*drain_digits)(int64_t* total, int64_t* part, ptrdiff_t count);
     bool (*divide_leading)(const int64_t* sums, const Ledger* ledger, const double* units,
                            double weight, double* means, uint64_t* marks);
+    ptrdiff_t (*place_means)(const Ledger* ledger, ptrdiff_t first, ptrdiff_t stop,
+                             const double* units, double* centroids);
 
     void (*take_roots)(double* values, ptrdiff_t count);
     void (*add_roots)(const double* squares, const int32_t* labels, ptrdiff_t count,

@@ -153,6 +153,7 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         void survey_floats(const float*, ptrdiff_t, Extent*) const
         double rough_distance(const double*, const double*, ptrdiff_t) const
         float float_distance(const float*, const float*, ptrdiff_t) const
+        void follow_rows(const double*, ptrdiff_t, ptrdiff_t, double*, double*) const
         void double_table(
             const double*, const int32_t*, ptrdiff_t, const double*, ptrdiff_t, ptrdiff_t,
             ptrdiff_t, double*,
@@ -166,6 +167,7 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         ) const
         void tile_distances(const double*, const double*, ptrdiff_t, ptrdiff_t, double*) const
         void pack_values(const double*, const double*, double, ptrdiff_t, int16_t*) const
+        unsigned keep_centroids(const int16_t*, ptrdiff_t, ptrdiff_t, int16_t*, int32_t*) const
         ptrdiff_t wear_slack(const SlackBlock*, ptrdiff_t, const float*, ptrdiff_t, int32_t*) const
         ptrdiff_t screen_slack(
             const SlackBlock*, const SlackCentroids*, int32_t*, ptrdiff_t, int32_t*, Change*
@@ -190,6 +192,7 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         bint divide_leading(
             const int64_t*, const Ledger*, const double*, double, double*, uint64_t*
         ) const
+        ptrdiff_t place_means(const Ledger*, ptrdiff_t, ptrdiff_t, const double*, double*) const
         void take_roots(double*, ptrdiff_t) const
         void add_roots(const double*, const int32_t*, ptrdiff_t, const double*, uint64_t*) const
         void widen_floats(const float*, ptrdiff_t, double*) const

@@ -12,6 +12,8 @@ cdef double LEFT_OUT = ldexp(1, LEAST_EXPONENT + 64)
 cdef double LEAST_SUM = ldexp(1, -700)
 # Far above the relative error of a quotient of two twofolds.
 cdef double TWOFOLD_ERROR = ldexp(1, -95)
+# Short rows are gathered and divided together, up to so many digits, be they touched or not.
+cdef Index RUN_DIGITS = 256
 
 
 cdef struct Twofold:
@@ -142,7 +144,19 @@ cdef class Update(Job):
     cdef Sums sums
     cdef double* centroids
     cdef bint spherical
+    cdef bint has_usual  # whether kernels.place_means may try the clusters first
+    cdef double[2] leading_units
     cdef Part mean, marks, units
+
+    cdef void take(self, Sums sums, double* centroids, bint spherical) noexcept:
+        cdef Grid grid = sums.grid
+        cdef int place, others = grid.digits - grid.leading
+        self.sums, self.centroids, self.spherical = sums, centroids, spherical
+        for place in range(grid.leading):
+            self.leading_units[place] = unit_of(grid.exponent + (others + place) * grid.bits)
+        self.has_usual = (
+            not spherical and grid.weight_digits == 1 and self.leading_units[0] >= LEAST_SUM
+        )
 
     cdef void lay_out(self, Layout* layout) noexcept:
         self.mean = add_part(layout, 8 * self.sums.width)
@@ -151,20 +165,31 @@ cdef class Update(Job):
 
     cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         """Leaves each cluster's outcome in its flag in the sums."""
-        cdef uint8_t* flags = self.sums.touched(0)
-        cdef double* mean = <double*>(scratch + self.mean)
         cdef Divider divider = Divider(
             <uint64_t*>(scratch + self.marks), <double*>(scratch + self.units), -1
         )
-        cdef Index cluster
+        cdef Index run = max(1, RUN_DIGITS // self.sums.stride)
+        while first < stop:
+            self.move_run(first, min(first + run, stop), &divider, <double*>(scratch + self.mean))
+            first += run
+
+    cdef void move_run(
+        self, Index cluster, Index stop, Divider* divider, double* mean
+    ) noexcept nogil:
+        cdef Ledger ledger = self.sums.ledger(0, NULL)
         cdef int outcome
-        for cluster in range(first, stop):
-            self.sums.gather(cluster)
-            if flags[cluster]:
-                outcome = divide_row(
-                    self.sums.grid, &divider, self.sums.row(0, cluster), self.sums.width, mean
+        self.sums.gather(cluster, stop)
+        while cluster < stop:
+            if self.has_usual:
+                cluster = kernels.place_means(
+                    &ledger, cluster, stop, self.leading_units, self.centroids
                 )
-                flags[cluster] = self.place(cluster, mean) if outcome == MOVED else outcome
+            if cluster < stop and ledger.touched[cluster]:
+                outcome = divide_row(
+                    self.sums.grid, divider, self.sums.row(0, cluster), ledger.width, mean
+                )
+                ledger.touched[cluster] = self.place(cluster, mean) if outcome == MOVED else outcome
+            cluster += 1
 
     cdef int place(self, Index cluster, double* mean) noexcept nogil:
         cdef Index width = self.sums.width
@@ -199,7 +224,7 @@ cdef bint move_centroids(Sums sums, Rows rows, bint spherical, Team team, bint a
     if rows.count != sums.count or rows.width != sums.width:
         raise ValueError("the centroids and the sums differ in shape")
     cdef Update job = Update.__new__(Update)
-    job.sums, job.centroids, job.spherical = sums, <double*>rows.data, spherical
+    job.take(sums, <double*>rows.data, spherical)
     cdef uint8_t* flags = sums.touched(0)
     if afresh:
         memset(flags, 1, sums.count)

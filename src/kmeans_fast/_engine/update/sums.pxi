@@ -45,8 +45,7 @@ cdef class Sums:
         self.reserve(1)
 
     def __reduce__(self):
-        for cluster in range(self.count + 1):
-            self.gather(cluster)
+        self.gather(0, self.count + 1)
         return Sums, (self.grid, self.count, self.width), self.tables[0]
 
     def __setstate__(self, Buffer table):
@@ -219,14 +218,22 @@ cdef class Sums:
             if any_rest << 1 == 0:
                 break
 
-    cdef void gather(self, Index cluster) noexcept nogil:
-        """Move the other workers' share of a cluster into the first table."""
+    cdef void gather(self, Index first, Index stop) noexcept nogil:
+        """Move the other workers' share of some clusters into the first table."""
+        cdef uint8_t* touched = self.touched(0)
+        cdef uint8_t* other
+        cdef uint8_t any_touched
+        cdef Index cluster, size = (stop - first) * self.stride
         cdef int table
         for table in range(1, self.table_count):
-            if self.touched(table)[cluster]:
-                kernels.drain_digits(self.row(0, cluster), self.row(table, cluster), self.stride)
-                self.touched(table)[cluster] = 0
-                self.touched(0)[cluster] = 1
+            other, any_touched = self.touched(table), 0
+            for cluster in range(first, stop):
+                any_touched |= other[cluster]
+            if any_touched:
+                kernels.drain_digits(self.row(0, first), self.row(table, first), size)
+                for cluster in range(first, stop):
+                    touched[cluster] |= other[cluster]
+                    other[cluster] = 0
 
     def absorb(self, Sums other not None):
         """Add sums that were gathered elsewhere on the same grid."""
@@ -249,8 +256,7 @@ cdef class Sums:
 
     def renumber(self, order):
         """Give cluster i the sums that cluster order[i] had."""
-        for cluster in range(self.count):
-            self.gather(cluster)
+        self.gather(0, self.count)
         size = 8 * self.stride
         table = (<Buffer>self.tables[0]).bytes()[:self.count * size].reshape(-1, size)
         moved = np.flatnonzero(order != np.arange(self.count))
@@ -265,7 +271,7 @@ cdef class Sums:
         return total
 
     cdef object weight_of(self, Index cluster):
-        self.gather(cluster)
+        self.gather(cluster, cluster + 1)
         whole = self.whole_number(self.row(0, cluster), self.grid.weight_digits, 1)
         return rounded_ratio(whole, 1, self.grid.weight_exponent) if self.grid.weighted else whole
 

@@ -5,6 +5,7 @@
 #include "distances.h"
 #include "exact_sums.h"
 #include "heads.h"
+#include "means.h"
 #include "pack_tile.h"
 #include "pair_screen.h"
 #include "place_tile.h"
@@ -31,6 +32,7 @@ constexpr Kernels kernels_named(const char* name) {
     table.survey_floats = survey_floats;
     table.rough_distance = rough_distance<double>;
     table.float_distance = rough_distance<float>;
+    table.follow_rows = follow_rows;
     table.double_table = rough_table<double>;
     table.float_table = rough_table<float>;
     table.tile_nearest = tile_nearest;
@@ -38,6 +40,7 @@ constexpr Kernels kernels_named(const char* name) {
     table.price_tile = price_tile;
     table.byte_lane = byte_lane;
     table.pack_values = pack_values;
+    table.keep_centroids = keep_centroids;
     table.wear_slack = wear_slack;
     table.screen_slack = screen_slack;
     table.pack_points = pack_points;
@@ -52,6 +55,7 @@ constexpr Kernels kernels_named(const char* name) {
     table.move_points = move_points;
     table.drain_digits = drain_digits;
     table.divide_leading = divide_leading;
+    table.place_means = place_means;
     table.take_roots = take_roots;
     table.add_roots = add_roots;
     table.widen_floats = widen<float>;

@@ -4,12 +4,17 @@
 #if defined(_MSC_VER)
 #define ALWAYS_INLINE __forceinline
 #define NEVER_INLINE __declspec(noinline)
+#define LAMBDA_INLINE
 #define UNROLLED
+#define ROLLED
 #else
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
+#define LAMBDA_INLINE __attribute__((always_inline))
 // Totals stay in registers only if every loop over them is unrolled.
 #define UNROLLED _Pragma("GCC unroll 16")
+// GCC unrolls a short loop of a known length before it looks for vectors, and then finds none.
+#define ROLLED _Pragma("GCC unroll 1")
 #endif
 
 static_assert(tile_points == 16,
@@ -30,6 +35,24 @@ Value greatest(Value a, Value b) {
 
 inline ptrdiff_t round_up(ptrdiff_t value, ptrdiff_t unit) {
     return (value + unit - 1) / unit * unit;
+}
+
+ALWAYS_INLINE uint64_t bits_of(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, 8);
+    return bits;
+}
+
+// Calls work(first, count) for a row's whole vectors, then for a half, a quarter and so on. Given
+// one loop, compilers finish a narrow row a column at a time.
+template <int span = double_lanes, class Work>
+ALWAYS_INLINE void in_spans(ptrdiff_t width, Work work) {
+    if constexpr (span == double_lanes) {
+        work(ptrdiff_t(0), width & -span);
+    } else if (width & span) {
+        work(width & -(2 * span), ptrdiff_t(span));
+    }
+    if constexpr (span > 1) in_spans<span / 2>(width, work);
 }
 
 template <class Value, class Packed>

@@ -39,6 +39,24 @@ Value rough_distance(const Value* first, const Value* second, ptrdiff_t width) {
     return sum_of_lanes<Value>(add(add(totals[0], totals[1]), add(totals[2], totals[3])));
 }
 
+// Renews copies of the rows. Gives the root of each row's rough_distance from its old copy, or -1
+// if their bits were the same.
+void follow_rows(const double* __restrict rows, ptrdiff_t count, ptrdiff_t width,
+                 double* __restrict copies, double* __restrict lengths) {
+    for (ptrdiff_t row = 0; row < count; ++row, rows += width, copies += width) {
+        uint64_t changes = bits_of(rows[0]) ^ bits_of(copies[0]);
+        if (changes == 0)
+            for (ptrdiff_t column = 1; column < width; ++column)
+                changes |= bits_of(rows[column]) ^ bits_of(copies[column]);
+        lengths[row] = -1;
+        if (changes == 0) continue;
+        lengths[row] = sqrt(rough_distance(rows, copies, width));
+        in_spans(width, [&](ptrdiff_t first, ptrdiff_t size) LAMBDA_INLINE {
+            if (size > 0) memcpy(copies + first, rows + first, size_t(8 * size));
+        });
+    }
+}
+
 // From one row to so many centroids, while another row is fetched.
 template <int count, class Value>
 ALWAYS_INLINE void rough_squares(const Value* row, const Value* ahead, const Value* centroids,
@@ -91,16 +109,18 @@ void rough_table(const Value* points, const int32_t* rows, ptrdiff_t row_count,
     }
 }
 
-// Two vectors of points against some centroids: enough separate sums to hide an addition's latency.
-template <int count>
+// Vectors of points against some centroids: enough separate sums to hide an addition's latency.
+template <int count, int parts>
 ALWAYS_INLINE void block_distances(const double* tile, const double* centroids, ptrdiff_t width,
-                                   Doubles (&totals)[count][2]) {
-    for (int index = 0; index < count; ++index) totals[index][0] = totals[index][1] = splat(0.0);
+                                   Doubles (&totals)[count][parts]) {
+    for (int index = 0; index < count; ++index)
+        for (int part = 0; part < parts; ++part) totals[index][part] = splat(0.0);
     for (ptrdiff_t column = 0; column < width; ++column, tile += tile_points) {
-        const Doubles points[2] = {load(tile), load(tile + double_lanes)};
+        Doubles points[parts];
+        for (int part = 0; part < parts; ++part) points[part] = load(tile + part * double_lanes);
         for (int index = 0; index < count; ++index) {
             const Doubles centroid = splat(centroids[index * width + column]);
-            for (int part = 0; part < 2; ++part) {
+            for (int part = 0; part < parts; ++part) {
                 const Doubles gap = subtract(points[part], centroid);
                 totals[index][part] = add(totals[index][part], multiply(gap, gap));
             }
@@ -109,40 +129,50 @@ ALWAYS_INLINE void block_distances(const double* tile, const double* centroids, 
 }
 
 // Calls visit(centroid, part, distances) for the centroids in order.
-template <class Visit>
+template <int parts = 2, class Visit>
 ALWAYS_INLINE void visit_distances(const double* tile, const double* centroids, ptrdiff_t count,
                                    ptrdiff_t width, Visit visit) {
     ptrdiff_t first = 0;
     for (; first + 4 <= count; first += 4) {
-        Doubles totals[4][2];
+        Doubles totals[4][parts];
         block_distances(tile, centroids + first * width, width, totals);
         for (int index = 0; index < 4; ++index)
-            for (int part = 0; part < 2; ++part) visit(first + index, part, totals[index][part]);
+            for (int part = 0; part < parts; ++part)
+                visit(first + index, part, totals[index][part]);
     }
     for (; first < count; ++first) {
-        Doubles totals[1][2];
+        Doubles totals[1][parts];
         block_distances(tile, centroids + first * width, width, totals);
-        for (int part = 0; part < 2; ++part) visit(first, part, totals[0][part]);
+        for (int part = 0; part < parts; ++part) visit(first, part, totals[0][part]);
+    }
+}
+
+template <int parts>
+void lanes_nearest(const double* tile, ptrdiff_t lane, const double* centroids, ptrdiff_t count,
+                   ptrdiff_t width, Nearest* nearest) {
+    Doubles best[parts], second[parts], index[parts];
+    for (int part = 0; part < parts; ++part) {
+        best[part] = second[part] = splat(infinity);
+        index[part] = splat(0.0);
+    }
+    visit_distances<parts>(
+        tile + lane, centroids, count, width, [&](ptrdiff_t centroid, int part, Doubles distance) {
+            index[part] = pick_less(distance, best[part], splat(double(centroid)), index[part]);
+            second[part] = minimum(second[part], maximum(best[part], distance));
+            best[part] = minimum(best[part], distance);
+        });
+    for (int part = 0; part < parts; ++part) {
+        store(nearest->best + lane + part * double_lanes, best[part]);
+        store(nearest->second + lane + part * double_lanes, second[part]);
+        store(nearest->index + lane + part * double_lanes, index[part]);
     }
 }
 
 void tile_nearest(const double* tile, ptrdiff_t used, const double* centroids, ptrdiff_t count,
                   ptrdiff_t width, Nearest* nearest) {
     for (ptrdiff_t lane = 0; lane < used; lane += 2 * double_lanes) {
-        Doubles best[2] = {splat(infinity), splat(infinity)}, second[2] = {best[0], best[0]};
-        Doubles index[2] = {splat(0.0), splat(0.0)};
-        visit_distances(tile + lane, centroids, count, width,
-                        [&](ptrdiff_t centroid, int part, Doubles distance) {
-                            index[part] = pick_less(distance, best[part], splat(double(centroid)),
-                                                    index[part]);
-                            second[part] = minimum(second[part], maximum(best[part], distance));
-                            best[part] = minimum(best[part], distance);
-                        });
-        for (int part = 0; part < 2; ++part) {
-            store(nearest->best + lane + part * double_lanes, best[part]);
-            store(nearest->second + lane + part * double_lanes, second[part]);
-            store(nearest->index + lane + part * double_lanes, index[part]);
-        }
+        const auto find = used - lane > double_lanes ? lanes_nearest<2> : lanes_nearest<1>;
+        find(tile, lane, centroids, count, width, nearest);
     }
 }
 

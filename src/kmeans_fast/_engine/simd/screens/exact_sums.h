@@ -4,12 +4,6 @@
 
 #include "common.h"
 
-ALWAYS_INLINE uint64_t bits_of(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, 8);
-    return bits;
-}
-
 // Adding 1.5 × 2^52 units rounds a value to whole units, whose count is then in its low bits.
 ALWAYS_INLINE int64_t take_digit(double& rest, double rounder) {
     const double lifted = rest + rounder;
@@ -20,53 +14,84 @@ ALWAYS_INLINE int64_t take_digit(double& rest, double rounder) {
 // Wraps around, should the caller have changed a value since it was checked.
 ALWAYS_INLINE void add_to(int64_t& sum, uint64_t piece) { sum = int64_t(uint64_t(sum) + piece); }
 
-// Moves the leading digits of a point, and leaves the rests. Returns whether there are any.
-template <int leading, bool leaves, bool is_weighted, class Value>
-ALWAYS_INLINE bool move_leading(const Value* __restrict point, ptrdiff_t width, double high,
-                                double low, uint64_t weight, int64_t* __restrict into_high,
-                                int64_t* __restrict into_low, int64_t* __restrict out_of_high,
-                                int64_t* __restrict out_of_low, double* __restrict rests) {
+// Moves the leading digits of some values. Returns the bits of what is left of them, merged.
+template <int leading, bool leaves, class Value>
+ALWAYS_INLINE uint64_t move_leading(const Value* __restrict values, ptrdiff_t count, double high,
+                                    double low, uint64_t weight, int64_t* __restrict into_high,
+                                    int64_t* __restrict into_low, int64_t* __restrict out_of_high,
+                                    int64_t* __restrict out_of_low) {
     uint64_t any_rest = 0;
-    for (ptrdiff_t column = 0; column < width; ++column) {
-        double rest = point[column];
-        uint64_t piece = uint64_t(take_digit(rest, high)) * (is_weighted ? weight : 1);
+    ROLLED
+    for (ptrdiff_t column = 0; column < count; ++column) {
+        double rest = values[column];
+        uint64_t piece = uint64_t(take_digit(rest, high)) * weight;
         add_to(into_high[column], piece);
         if (leaves) add_to(out_of_high[column], 0 - piece);
         if (leading == 2) {
-            piece = uint64_t(take_digit(rest, low)) * (is_weighted ? weight : 1);
+            piece = uint64_t(take_digit(rest, low)) * weight;
             add_to(into_low[column], piece);
             if (leaves) add_to(out_of_low[column], 0 - piece);
         }
-        rests[column] = rest;
         any_rest |= bits_of(rest);
     }
-    return any_rest << 1 != 0;
+    return any_rest;
 }
 
 // The other digits, for the few columns that have them. The pointers are those of digit 0.
-NEVER_INLINE void move_rests(const Ledger& ledger, uint64_t weight, int64_t* into,
-                             int64_t* out_of) {
-    constexpr unsigned all_equal = (1u << lanes) - 1;
-    for (ptrdiff_t first = 0; first < ledger.width; first += double_lanes) {
-        if (equal_bits(load_ints(ledger.rests + first), splat(int32_t(0))) == all_equal) continue;
-        for (ptrdiff_t column = first; column < least(first + double_lanes, ledger.width);
-             ++column) {
-            double rest = ledger.rests[column];
-            for (int digit = ledger.digits - ledger.leading - 1; digit >= 0 && rest != 0; --digit) {
+template <class Value>
+NEVER_INLINE void move_rests(const Ledger& ledger, const Value* __restrict point, uint64_t weight,
+                             int64_t* into, int64_t* out_of) {
+    const ptrdiff_t width = ledger.width;
+    const int others = ledger.digits - ledger.leading;
+    const double high = ledger.rounders[ledger.digits - 1], low = ledger.rounders[others];
+    double* __restrict const rests = ledger.rests;
+    for (ptrdiff_t column = 0; column < width; ++column) {
+        double rest = point[column];
+        take_digit(rest, high);
+        take_digit(rest, low);  // Of a single leading digit, this takes nothing more.
+        rests[column] = rest;
+    }
+    for (ptrdiff_t first = 0; first < width; first += double_lanes) {
+        if (equal_bits(load_ints(rests + first), splat(int32_t(0))) == (1u << lanes) - 1) continue;
+        for (ptrdiff_t column = first; column < least(first + double_lanes, width); ++column) {
+            double rest = rests[column];
+            for (int digit = others - 1; digit >= 0 && rest != 0; --digit) {
                 const uint64_t piece = uint64_t(take_digit(rest, ledger.rounders[digit])) * weight;
-                add_to(into[digit * ledger.width + column], piece);
-                if (out_of != nullptr) add_to(out_of[digit * ledger.width + column], 0 - piece);
+                add_to(into[digit * width + column], piece);
+                if (out_of != nullptr) add_to(out_of[digit * width + column], 0 - piece);
             }
         }
     }
 }
 
-template <int leading, bool is_weighted, class Value>
+template <int leading, bool has_rests, bool leaves, class Value>
+ALWAYS_INLINE void move_row(const Ledger& ledger, const Value* point, double high, double low,
+                            uint64_t copies, int32_t label, int32_t old) {
+    const ptrdiff_t width = ledger.width, high_at = 1 + (ledger.digits - 1) * width;
+    const ptrdiff_t low_at = high_at - (leading - 1) * width;
+    int64_t* const into = ledger.table + label * ledger.stride;
+    int64_t* const out_of = leaves ? ledger.table + old * ledger.stride : into;
+    ledger.touched[label] = 1;
+    add_to(into[0], copies);
+    if (leaves) {
+        ledger.touched[old] = 1;
+        add_to(out_of[0], 0 - copies);
+    }
+    uint64_t any_rest = 0;
+    in_spans(width, [&](ptrdiff_t first, ptrdiff_t count) LAMBDA_INLINE {
+        any_rest |= move_leading<leading, leaves>(
+            point + first, count, high, low, copies, into + high_at + first, into + low_at + first,
+            out_of + high_at + first, out_of + low_at + first);
+    });
+    if (has_rests && any_rest << 1 != 0)
+        move_rests(ledger, point, copies, into + 1, leaves ? out_of + 1 : nullptr);
+}
+
+template <int leading, bool has_rests, bool is_weighted, class Value>
 int64_t move_rows(const Ledger ledger, const Moves moves) {
     const Value* const values = reinterpret_cast<const Value*>(moves.points);
     const ptrdiff_t width = ledger.width, row_bytes = width * ptrdiff_t(sizeof(Value));
-    const ptrdiff_t high_at = 1 + (ledger.digits - 1) * width, ahead = 2 + 2048 / (row_bytes + 64);
-    const ptrdiff_t low_at = high_at - (leading - 1) * width;
+    const ptrdiff_t ahead = 2 + 2048 / (row_bytes + 64);
     const double high = ledger.rounders[ledger.digits - 1];
     const double low = ledger.rounders[ledger.digits - leading];
     int64_t moved = 0;
@@ -75,39 +100,31 @@ int64_t move_rows(const Ledger ledger, const Moves moves) {
         const ptrdiff_t row = moves.first + moves.changes[at].row;
         const int32_t label = moves.changes[at].label;
         const int32_t old = moves.labels != nullptr ? moves.labels[row] : -1;
-        for (; old >= 0 && fetched < least(at + ahead, moves.count); ++fetched)
+        const uint64_t copies = is_weighted ? uint64_t(int64_t(moves.weights[row])) : 1;
+        const Value* const point = values + row * width;
+        add_to(moved, copies);
+        if (old < 0) {
+            move_row<leading, has_rests, false>(ledger, point, high, low, copies, label, old);
+            continue;
+        }
+        for (; fetched < least(at + ahead, moves.count); ++fetched)
             prefetch_bytes(moves.points + (moves.first + moves.changes[fetched].row) * row_bytes,
                            least<ptrdiff_t>(row_bytes, 4096));
-        const uint64_t copies = is_weighted ? uint64_t(int64_t(moves.weights[row])) : 1;
-        int64_t *const into = ledger.table + label * ledger.stride, *out_of = nullptr;
-        ledger.touched[label] = 1;
-        add_to(moved, copies);
-        add_to(into[0], copies);
-        bool has_more;
-        if (old >= 0) {
-            out_of = ledger.table + old * ledger.stride;
-            ledger.touched[old] = 1;
-            add_to(out_of[0], 0 - copies);
-            has_more = move_leading<leading, true, is_weighted>(
-                values + row * width, width, high, low, copies, into + high_at, into + low_at,
-                out_of + high_at, out_of + low_at, ledger.rests);
-        } else {
-            has_more = move_leading<leading, false, is_weighted>(
-                values + row * width, width, high, low, copies, into + high_at, into + low_at,
-                nullptr, nullptr, ledger.rests);
-        }
-        if (has_more) move_rests(ledger, copies, into + 1, old >= 0 ? out_of + 1 : nullptr);
+        move_row<leading, has_rests, true>(ledger, point, high, low, copies, label, old);
     }
     return moved;
 }
 
+template <int leading, class Value>
+int64_t move_digits(const Ledger& ledger, const Moves& moves) {
+    if (moves.weights != nullptr) return move_rows<leading, true, true, Value>(ledger, moves);
+    return ledger.digits > leading ? move_rows<leading, true, false, Value>(ledger, moves)
+                                   : move_rows<leading, false, false, Value>(ledger, moves);
+}
+
 template <class Value>
 int64_t move_values(const Ledger& ledger, const Moves& moves) {
-    if (moves.weights != nullptr)
-        return ledger.leading == 1 ? move_rows<1, true, Value>(ledger, moves)
-                                   : move_rows<2, true, Value>(ledger, moves);
-    return ledger.leading == 1 ? move_rows<1, false, Value>(ledger, moves)
-                               : move_rows<2, false, Value>(ledger, moves);
+    return (ledger.leading == 1 ? move_digits<1, Value> : move_digits<2, Value>)(ledger, moves);
 }
 
 // Moves rows of whole weights, or of none, between clusters. Returns their total weight.
@@ -130,65 +147,4 @@ void drain_digits(int64_t* __restrict total, int64_t* __restrict part, ptrdiff_t
             part[at] = 0;
         }
     }
-}
-
-// Exact below 2^51 in magnitude. Unlike a cast, this vectorises on every CPU.
-ALWAYS_INLINE double small_to_double(uint64_t digit) {
-    constexpr double rounder = 0x1.8p52;
-    const uint64_t bits = bits_of(rounder) + digit;
-    double lifted;
-    memcpy(&lifted, &bits, 8);
-    return lifted - rounder;
-}
-
-ALWAYS_INLINE double upper_half(double value) {
-    const double spread = value * 134217729.0;
-    return spread - (spread - value);
-}
-
-// The sum has at most 102 bits, so the remainder of the first quotient is exact (by Knuth's two-sum
-// and Dekker's product), and the mean is certain.
-ALWAYS_INLINE double divide_pair(double high, double low, double weight) {
-    const double total = high + low, taken = total - high;
-    const double quotient = total / weight, product = quotient * weight;
-    const double a_high = upper_half(quotient), a_low = quotient - a_high;
-    const double b_high = upper_half(weight), b_low = weight - b_high;
-    const double lost =
-        ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low;
-    const double rest = ((high - (total - taken)) + (low - taken)) + ((total - product) - lost);
-    return quotient + rest / weight;
-}
-
-// The usual division of a cluster's sums, [digit][column], by a whole weight below 2^49. `units`
-// are those of the leading digits. Marks the columns that it cannot do, and returns whether any
-// are.
-bool divide_leading(const int64_t* __restrict sums, const Ledger* ledger, const double* units,
-                    double weight, double* __restrict means, uint64_t* __restrict marks) {
-    const ptrdiff_t width = ledger->width, others = ledger->digits - ledger->leading;
-    const int64_t* const low = sums + others * width;
-    constexpr uint64_t half = uint64_t(1) << 51;
-    const double low_unit = units[0];
-    if (ledger->leading == 1) {  // Its halves serve as two digits.
-        for (ptrdiff_t column = 0; column < width; ++column) {
-            const uint64_t digit = uint64_t(low[column]);
-            const uint64_t upper = ((digit + (uint64_t(1) << 63)) >> 32) - (uint64_t(1) << 31);
-            means[column] = divide_pair(small_to_double(upper) * (low_unit * 0x1p32),
-                                        small_to_double(digit & UINT32_MAX) * low_unit, weight);
-            marks[column] = 0;
-        }
-    } else {
-        const double high_unit = units[1];
-        for (ptrdiff_t column = 0; column < width; ++column) {
-            const uint64_t lower = uint64_t(low[column]), upper = uint64_t(low[width + column]);
-            means[column] = divide_pair(small_to_double(upper) * high_unit,
-                                        small_to_double(lower) * low_unit, weight);
-            marks[column] = ((lower + half) | (upper + half)) >> 52;
-        }
-    }
-    for (ptrdiff_t digit = 0; digit < others; ++digit)
-        for (ptrdiff_t column = 0; column < width; ++column)
-            marks[column] |= uint64_t(sums[digit * width + column]);
-    uint64_t any = 0;
-    for (ptrdiff_t column = 0; column < width; ++column) any |= marks[column];
-    return any != 0;
 }

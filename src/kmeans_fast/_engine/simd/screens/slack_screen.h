@@ -14,6 +14,27 @@ void pack_values(const double* values, const double* centre, double scale, ptrdi
     }
 }
 
+// Stores up to 32 rounded centroids as SlackCentroids has them. Returns a bit for each that is
+// beyond the radius: it would overflow the scores, and the caller must take it out.
+unsigned keep_centroids(const int16_t* __restrict rounded, ptrdiff_t count, ptrdiff_t width,
+                        int16_t* __restrict coordinates, int32_t* __restrict biases) {
+    unsigned beyond = 0;
+    for (ptrdiff_t index = 0; index < count; ++index) {
+        int64_t square = 0;
+        in_spans(width, [&](ptrdiff_t first, ptrdiff_t size) LAMBDA_INLINE {
+            ROLLED
+            for (ptrdiff_t column = 0; column < size; ++column) {
+                const int16_t value = rounded[index * width + first + column];
+                coordinates[index * (width + width % 2) + first + column] = value;
+                square += value * value;
+            }
+        });
+        biases[index] = int32_t(square / 2);
+        beyond |= unsigned(square >= screen_radius * screen_radius) << index;
+    }
+    return beyond;
+}
+
 // From a table of so many short ones, or of any length for 0.
 template <int parts>
 ALWAYS_INLINE Floats step_of(const float* steps, const int32_t* labels) {
@@ -205,68 +226,60 @@ ALWAYS_INLINE void prefetch_tile(const SlackBlock& block, const int32_t* rows, p
 }
 
 // fixed_words is the number of words, of two columns each, or 0 if that is only known at run time.
-// Returns the end of `differing`: the places in `open` where the winner is not the label.
+// Returns the end of `changes`, and may scribble on one more.
 template <int fixed_words>
-int32_t* screen_rows(const SlackBlock block, const SlackCentroids centroids, const int32_t* open,
-                     ptrdiff_t count, int32_t* tile, int32_t* winners, int32_t* differing) {
+Change* screen_rows(const SlackBlock block, const SlackCentroids centroids, const int32_t* open,
+                    ptrdiff_t count, int32_t* tile, Change* changes) {
     // Each step runs over a batch of tiles, so that none waits for the one before it.
     constexpr ptrdiff_t batch = 4, ahead = 3 * tile_points;
     const ptrdiff_t words = fixed_words ? fixed_words : (block.width + 1) / 2;
     for (ptrdiff_t start = 0; start < count; start += batch * tile_points) {
-        const ptrdiff_t tiles = least(batch, (count - start + tile_points - 1) / tile_points);
-        int32_t labels[batch * tile_points];
+        const ptrdiff_t size = least(batch * tile_points, count - start);
+        const ptrdiff_t tiles = (size + tile_points - 1) / tile_points;
+        int32_t winners[batch * tile_points];
         float slacks[batch * tile_points];
         Leaders leaders[batch][tile_vectors];
         Ints squares[batch][tile_vectors];
         for (ptrdiff_t at = 0; at < tiles; ++at) {
             const int32_t* rows = open + start + at * tile_points;
             if (words > 2 && rows + ahead < open + count) prefetch_tile(block, rows + ahead, words);
-            for (int lane = 0; lane < tile_points; ++lane)
-                labels[at * tile_points + lane] = block.labels[rows[lane]];
             fill_tile(block, rows, words, tile);
             find_leaders(tile, centroids, words, leaders[at]);
             for (int part = 0; part < tile_vectors; ++part)
                 squares[at][part] = squares_of(tile + part * lanes, words);
         }
         for (ptrdiff_t at = 0; at < tiles; ++at) {
-            unsigned same = 0;
             for (int part = 0; part < tile_vectors; ++part) {
                 const ptrdiff_t lane = at * tile_points + part * lanes;
                 const Leaders& found = leaders[at][part];
                 store(slacks + lane,
                       proven_slack(squares[at][part], found.best, found.second, centroids));
                 // A float is positive exactly if its bits are, read as an integer.
-                const Ints winner = pick_less(splat(int32_t(0)), load_ints(slacks + lane),
-                                              found.place, splat(untold));
-                store(winners + start + lane, winner);
-                same |= equal_bits(winner, load_ints(labels + lane)) << part * lanes;
+                store(winners + lane, pick_less(splat(int32_t(0)), load_ints(slacks + lane),
+                                                found.place, splat(untold)));
             }
-            differing =
-                append_lanes(differing, same ^ all_lanes, int32_t(start + at * tile_points));
         }
-        for (ptrdiff_t at = 0; at < tiles * tile_points; ++at)
-            block.slack[open[start + at]] = slacks[at];
+        for (ptrdiff_t at = 0; at < size; ++at) {
+            const int32_t row = open[start + at], winner = winners[at];
+            block.slack[row] = slacks[at];
+            changes->row = row;
+            changes->label = winner;
+            changes += winner != block.labels[row];
+        }
     }
-    return differing;
+    return changes;
 }
 
 // Renews the slack of the open rows. Lists those whose label changes or cannot be told.
-// `work` holds two int32 for each row of whole tiles, one tile more, and a transposed tile.
+// `tile` is working space for a transposed tile.
 ptrdiff_t screen_slack(const SlackBlock* block, const SlackCentroids* centroids, int32_t* open,
-                       ptrdiff_t count, int32_t* work, Change* changes) {
+                       ptrdiff_t count, int32_t* tile, Change* changes) {
     for (ptrdiff_t spare = count; spare % tile_points; ++spare) open[spare] = open[count - 1];
-    int32_t* winners = work;
-    int32_t* differing = winners + round_up(count, tile_points);
-    int32_t* tile = differing + round_up(count, tile_points) + tile_points;
     // Unrolling over the columns pays where there are few.
     constexpr decltype(&screen_rows<0>) unrolled[] = {
         screen_rows<0>, screen_rows<1>, screen_rows<2>, screen_rows<3>, screen_rows<4>,
         screen_rows<5>, screen_rows<6>, screen_rows<7>, screen_rows<8>};
     const ptrdiff_t words = (block->width + 1) / 2;
     const auto screen = unrolled[words <= 8 ? words : 0];
-    const int32_t* end = screen(*block, *centroids, open, count, tile, winners, differing);
-    while (end > differing && end[-1] >= count) --end;
-    for (ptrdiff_t at = 0; at < end - differing; ++at)
-        changes[at] = {open[differing[at]], winners[differing[at]]};
-    return end - differing;
+    return screen(*block, *centroids, open, count, tile, changes) - changes;
 }
