@@ -42,10 +42,16 @@ class Scores {
     // padded to whole runs. `lines` of what lies ahead are fetched with each run.
     ALWAYS_INLINE void take(const int32_t* list, ptrdiff_t count, float* scores, float* run_scores,
                             Ahead& ahead, ptrdiff_t lines) {
+        const ptrdiff_t left = words_ >= line_words ? count % screen_centroids : 0;
+        const ptrdiff_t whole = count - left;
         if (words_ >= line_words && centroids_.count * words_ > cached_words)
-            take_runs<true>(list, count, scores, run_scores, ahead, lines);
+            take_runs<true>(list, whole, scores, run_scores, ahead, lines);
         else
-            take_runs<false>(list, count, scores, run_scores, ahead, lines);
+            take_runs<false>(list, whole, scores, run_scores, ahead, lines);
+        if (left > 0)
+            take_last<screen_centroids>(list + whole, left, scores + whole * points,
+                                        run_scores + whole / screen_centroids * points, ahead,
+                                        lines);
     }
 
     // At least the distance to the nearest centroid taken so far.
@@ -98,7 +104,17 @@ class Scores {
     static constexpr ptrdiff_t cached_words = 128 * 1024, line_words = 16;
     static constexpr bool in_strands = bits == 8 && dot8_wraps;
 
-    template <bool fetches>
+    // The shortest run, in quarters of a whole one, that holds `count` centroids.
+    template <int used, class... Rest>
+    ALWAYS_INLINE void take_last(const int32_t* list, ptrdiff_t count, Rest&&... rest) {
+        constexpr int fewer = used - (screen_centroids + 3) / 4;
+        if constexpr (fewer > 0)
+            if (count <= fewer) return take_last<fewer>(list, count, rest...);
+        take_runs<false, used>(list, count, rest...);
+    }
+
+    // Only the first `used` of a run are multiplied. The others are padding, and score infinity.
+    template <bool fetches, int used = screen_centroids>
     NEVER_INLINE void take_runs(const int32_t* list, ptrdiff_t count, float* scores,
                                 float* run_scores, Ahead& ahead, ptrdiff_t lines) {
         // A copy, which no store to the scores can change, so that it stays in registers.
@@ -109,7 +125,8 @@ class Scores {
             for (int index = 0; index < screen_centroids; ++index)
                 records[index] = self.record_of(list[first + index]);
             Ints dots[screen_centroids][vectors];
-            self.template multiply_run<fetches>(records, list + first + screen_centroids, dots);
+            self.template multiply_run<fetches, used>(records, list + first + screen_centroids,
+                                                      dots);
             self.score_run(records, dots, scores, run_scores);
             scores += screen_centroids * points;
             run_scores += points;
@@ -166,12 +183,13 @@ class Scores {
                 totals[index][part] = is_zero ? splat(int32_t(0)) : load_ints(start + part * lanes);
     }
 
+    template <int used>
     ALWAYS_INLINE void multiply_words(const int32_t* const* records, ptrdiff_t word, ptrdiff_t stop,
                                       Totals& totals) const {
         do {
             Ints point[vectors];
             for (int part = 0; part < vectors; ++part) point[part] = word_at(word, part);
-            for (int index = 0; index < screen_centroids; ++index) {
+            for (int index = 0; index < used; ++index) {
                 const Ints centroid = splat(records[index][factor_words + word]);
                 for (int part = 0; part < vectors; ++part)
                     totals[index][part] = bits == 8
@@ -182,7 +200,7 @@ class Scores {
     }
 
     // If it `fetches`, it asks for the next run's centroids as it goes, a line of each at a time.
-    template <bool fetches>
+    template <bool fetches, int used>
     ALWAYS_INLINE void multiply_run(const int32_t* const* records, const int32_t* next_run,
                                     Totals& dots) const {
         const int32_t* next[screen_centroids];
@@ -190,7 +208,7 @@ class Scores {
             next[index] = record_of(next_run[index]);
         const int32_t* start = starts_;
         start_totals<bits == 16 || in_strands>(start, dots);
-        if (!in_strands && !fetches) return multiply_words(records, 0, words_, dots);
+        if (!in_strands && !fetches) return multiply_words<used>(records, 0, words_, dots);
         constexpr ptrdiff_t span = in_strands ? strand_words : line_words;
         ptrdiff_t first = 0;
         do {
@@ -200,13 +218,13 @@ class Scores {
             if (in_strands) {
                 Totals totals;
                 start_totals<false>(start, totals);
-                multiply_words(records, first, stop, totals);
-                for (int index = 0; index < screen_centroids; ++index)
+                multiply_words<used>(records, first, stop, totals);
+                for (int index = 0; index < used; ++index)
                     for (int part = 0; part < vectors; ++part)
                         dots[index][part] = add(dots[index][part], widen8(totals[index][part]));
                 start += points;
             } else {
-                multiply_words(records, first, stop, dots);
+                multiply_words<used>(records, first, stop, dots);
             }
         } while ((first += span) < words_);
         for (int index = 0; fetches && index < screen_centroids; ++index)
