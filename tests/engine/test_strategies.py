@@ -302,15 +302,16 @@ def test_heads_are_chosen_where_a_few_axes_tell_the_centroids_apart(spectrum, re
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-@pytest.mark.parametrize(("width", "count"), [(1, 500), (33, 1), (33, 300), (700, 40)])
+@pytest.mark.parametrize(("width", "count"), [(1, 500), (33, 1), (33, 300), (700, 40), (700, 2)])
 @pytest.mark.parametrize("row_bytes", [_engine.LEAST_ROW_BYTES, 300])
-def test_a_shard_keeps_no_more_than_it_says(strategy, width, count, row_bytes):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_shard_keeps_no_more_than_it_says(strategy, width, count, row_bytes, dtype):
     width = max(width, HEAD_COLUMNS) if strategy == "direct" else width
-    points = np.random.default_rng(0).normal(size=(640, width))
+    points = np.random.default_rng(0).normal(size=(640, width)).astype(dtype)
     shard = _engine.Shard(True, row_bytes * len(points), strategy=strategy)
     with _engine.Team(1) as team:
         for _ in range(2):
-            shard.assign(points, None, points[:count], None, team)
+            shard.assign(points, None, points[:count].astype(np.float64), None, team)
             size = len(pickle.dumps(shard))
             assert size <= row_bytes * len(points) + shard.fixed_bytes(count, width)
 

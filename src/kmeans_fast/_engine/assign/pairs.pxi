@@ -14,6 +14,9 @@ cdef double BUNDLE_SHARE = 0.25
 cdef double LEAST_BOUNDS_BYTES = 4096
 # Up to this width, the distances between centroids rule out enough to be worth measuring.
 cdef Index WIDEST_FIRST_BOUNDS = 128
+# Eight bits leave many contests. Sixteen leave enough to repay float32 copies of the centroids
+# only from so many rows for each.
+cdef Index LEAST_CONTESTED_ROWS = 256
 # A row's order, label and upper bound.
 cdef Index PLACE_BYTES = 12
 
@@ -109,7 +112,7 @@ cdef class Pairs(Screening):
         self.begin(round, gauge)
         self.width, self.count, self.bits = round.points.width, round.centroids.count, bits
         self.records = new_records(gauge.origin_count, self.count, self.width, bits)
-        if bits == 8:  # They leave many contests.
+        if bits == 8 or round.points.count >= LEAST_CONTESTED_ROWS * self.count:
             self.floats = FloatCentroids.for_rows(&round.points, self.count)
         self.extremes = Buffer(sizeof(Extremes) * gauge.origin_count, True)
         self.lengths = Buffer(4 * gauge.origin_count * round_up(self.count, tile_points), True)

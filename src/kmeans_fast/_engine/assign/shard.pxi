@@ -39,7 +39,7 @@ cdef class Shard:
     @staticmethod
     def fixed_bytes(centroid_count, width):
         """At most what a shard keeps whatever its rows: centroids three times, and a gauge."""
-        return centroid_count * (13 * width + 224) + 160 * width + 8192
+        return centroid_count * (14 * width + 224) + 160 * width + 8192
 
     def suggest(self, guesses):
         """Before the first round: int32 labels that are mostly right. They only save time."""
