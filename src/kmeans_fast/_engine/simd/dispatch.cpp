@@ -47,6 +47,15 @@ class Usable {
 #if defined(KMEANS_FAST_X86)
     static bool has(unsigned flags, unsigned wanted) { return (flags & wanted) == wanted; }
 
+    static unsigned family() {
+        const unsigned signature = ask_cpu(1).eax;
+        return (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
+    }
+
+    // It runs each 512-bit operation as two halves, which tips the choice towards fewer products.
+    static constexpr unsigned zen_4 = 0x19;
+    Kernels widest_ = {};
+
     // Asks for all that a compiler may emit: MSVC's /arch options include FMA, BMI and AVX-512 CD.
     void add_vector_sets() {
         constexpr unsigned fma_osxsave_avx = 1u << 12 | 1u << 27 | 1u << 28;
@@ -58,8 +67,10 @@ class Usable {
         const unsigned saved = saved_registers();
         if (!has(saved, ymm) || !has(features.ebx, bmi1_avx2_bmi2)) return;
         if (has(saved, masks_and_zmm) && has(features.ebx, f_dq_cd_bw_vl)) {
+            widest_ = avx512_vnni_kernels;
+            if (family() == zen_4) widest_.byte_products /= 2;
             if (has(features.ecx, vnni))
-                add_variants(avx512_vnni_kernels, avx512_kernels, "avx512-no-vnni");
+                add_variants(widest_, avx512_kernels, "avx512-no-vnni");
             else
                 add(avx512_kernels);
         }
