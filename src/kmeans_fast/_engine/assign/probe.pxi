@@ -28,10 +28,11 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
     cdef const double* table = <const double*>round.centroids.data
     cdef const double* point
     cdef const double* centre
-    cdef Probe probe = Probe(0, 0, 0, 0)
     cdef Index rows = round.points.count // ROWS_PER_PROBE_ROW
     rows = min(max(rows, LEAST_PROBE_ROWS), MOST_PROBE_ROWS)
     cdef double peak, length, error, share = 1.0 / rows
+    # So few rows may miss the close ones, which cost most. Half of one is counted beforehand.
+    cdef Probe probe = Probe(share / 2, share, 0, 0)
     # The centroids that are left out bring more rivals, but also a nearer winner.
     cdef double unprobed = sqrt(sqrt(<double>round.centroids.count / count))
     for number in range(rows):
