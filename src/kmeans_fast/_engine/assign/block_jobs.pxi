@@ -26,14 +26,18 @@ cdef class Assign(Job):
     cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef Change* changes = <Change*>(scratch + self.changes)
         cdef int32_t* labels = self.round.labels
+        cdef Index lead = 0
         if not (self.round.has_labels or self.strategy.reorders()):
             memset(labels + first, 255, 4 * round_up(stop - first, tile_points))
+            # Summing a whole block leaves the memory idle, so it fetches the next.
+            lead = min(stop - first, self.round.points.count - stop)
         cdef Index at, count = self.strategy.relabel(
             &self.round, first, stop - first, scratch, changes
         )
         if self.sums is not None:
             self.sums.record(
-                worker, &self.round.points, self.weights, labels, first, changes, count, scratch
+                worker, &self.round.points, self.weights, labels, first, changes, count, lead,
+                scratch,
             )
         for at in range(count):
             labels[first + changes[at].row] = changes[at].label

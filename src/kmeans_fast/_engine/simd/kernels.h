@@ -177,6 +177,7 @@ struct Moves {
     ptrdiff_t first;        // the row that the changes count from
     const Change* changes;
     ptrdiff_t count;
+    ptrdiff_t lead;  // With each new row, the one so far ahead is fetched. 0 for none.
 };
 
 struct Kernels {

@@ -135,7 +135,7 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         const int32_t* labels
         ptrdiff_t first
         const Change* changes
-        ptrdiff_t count
+        ptrdiff_t count, lead
 
     uint64_t scramble(uint64_t word)
 

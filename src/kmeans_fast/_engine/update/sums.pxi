@@ -103,11 +103,15 @@ cdef class Sums:
         Index first,
         const Change* changes,
         Index count,
+        Index lead,
         char* scratch,
     ) noexcept nogil:
-        """Move rows from their labels' clusters, -1 or NULL for none, to others, in `changes`."""
+        """Move rows from their labels' clusters, -1 or NULL for none, to others, in `changes`.
+
+        Unless `lead` is 0, the rows that far ahead are wanted next.
+        """
         cdef Moves moves = Moves(
-            points.data, points.item_size, weights, labels, first, changes, count
+            points.data, points.item_size, weights, labels, first, changes, count, lead
         )
         if self.locks is None:
             self.add_moves(worker, points, &moves, self.row(worker, self.count), scratch)

@@ -28,7 +28,7 @@ cdef class Tally(Job):
                 if 0 <= label < self.sums.count:
                     count += self.earlier == NULL or self.earlier[row] != label
             self.sums.record(
-                worker, &self.points, self.weights, self.earlier, first, changes, count, scratch
+                worker, &self.points, self.weights, self.earlier, first, changes, count, 0, scratch
             )
             first += TALLIED_ROWS
 

@@ -92,6 +92,7 @@ int64_t move_rows(const Ledger ledger, const Moves moves) {
     const Value* const values = reinterpret_cast<const Value*>(moves.points);
     const ptrdiff_t width = ledger.width, row_bytes = width * ptrdiff_t(sizeof(Value));
     const ptrdiff_t ahead = 2 + 2048 / (row_bytes + 64);
+    const ptrdiff_t lead = row_bytes >= 64 ? moves.lead : 0;  // A CPU keeps up with shorter rows.
     const double high = ledger.rounders[ledger.digits - 1];
     const double low = ledger.rounders[ledger.digits - leading];
     int64_t moved = 0;
@@ -104,6 +105,7 @@ int64_t move_rows(const Ledger ledger, const Moves moves) {
         const Value* const point = values + row * width;
         add_to(moved, copies);
         if (old < 0) {
+            if (lead > 0) prefetch_bytes(moves.points + (row + lead) * row_bytes, row_bytes);
             move_row<leading, has_rests, false>(ledger, point, high, low, copies, label, old);
             continue;
         }
