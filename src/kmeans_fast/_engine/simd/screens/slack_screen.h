@@ -220,9 +220,11 @@ ALWAYS_INLINE Floats proven_slack(Ints square, Ints best, Ints second,
 
 // Open rows are scattered, so the CPU cannot guess which to fetch.
 ALWAYS_INLINE void prefetch_tile(const SlackBlock& block, const int32_t* rows, ptrdiff_t words) {
-    for (int lane = 0; lane < tile_points; lane += words <= 4 ? 2 : 1)
-        for (ptrdiff_t column = 0; column < 2 * words; column += 32)
-            prefetch(block.packed + rows[lane] * block.width + column);
+    for (int lane = 0; lane < tile_points; lane += words <= 4 ? 2 : 1) {
+        const int16_t* const row = block.packed + rows[lane] * block.width;
+        for (ptrdiff_t column = 0; column < 2 * words; column += 32) prefetch(row + column);
+        if (words > 8) prefetch(row + block.width - 1);
+    }
 }
 
 // fixed_words is the number of words, of two columns each, or 0 if that is only known at run time.
