@@ -253,10 +253,12 @@ cdef class Slack(Screening):
                     &round.points, first, waiting, used, &round.centroids, tile, &nearest,
                     round.ties,
                 )
+                kernels.take_roots(nearest.best, used)
+                kernels.take_roots(nearest.second, used)
                 for lane in range(used):
                     slack[waiting[lane].row] = (
-                        self.gauge.below(nearest.second[lane])
-                        - self.gauge.above(nearest.best[lane])
+                        self.gauge.below_length(nearest.second[lane])
+                        - self.gauge.above_length(nearest.best[lane])
                     )
                     changes[kept] = Change(waiting[lane].row, <int32_t>nearest.index[lane])
                     kept += changes[kept].label != round.labels[first + waiting[lane].row]

@@ -46,21 +46,14 @@ cdef Index nearest_among(
     return winner
 
 
-cdef inline void put_in_lane(
-    double* tile, Index lane, const double* point, Index width
-) noexcept nogil:
-    cdef Index column
-    for column in range(width):
-        tile[column * tile_points + lane] = point[column]
-
-
-cdef void fill_tile(double* tile, const Rows* rows, Index first, double* space) noexcept nogil:
+cdef void fill_tile(double* tile, const Rows* rows, Index first) noexcept nogil:
     """Transpose the rows from `first` on. Past the last row, that one is repeated."""
+    cdef Change listed[tile_points]
     cdef Index lane
     for lane in range(tile_points):
-        put_in_lane(
-            tile, lane, read_rows(rows, min(first + lane, rows.count - 1), 1, space), rows.width
-        )
+        listed[lane].row = <int32_t>min(lane, rows.count - 1 - first)
+    cdef const char* block = rows.data + first * rows.width * rows.item_size
+    kernels.gather_tile(block, rows.item_size, rows.width, listed, tile_points, tile)
 
 
 cdef inline Index tiles_in(Index count) noexcept nogil:
@@ -68,8 +61,7 @@ cdef inline Index tiles_in(Index count) noexcept nogil:
 
 
 cdef inline Index tile_bytes(Index width) noexcept nogil:
-    """Room for a tile, and after it for the row that is being widened."""
-    return 8 * width * (tile_points + 1)
+    return 8 * width * tile_points
 
 
 cdef void nearest_of_rows(
@@ -82,15 +74,10 @@ cdef void nearest_of_rows(
     Nearest* nearest,
     atomic[int]* ties,
 ) noexcept nogil:
-    """Measure up to a tile of rows, counted from `first`, against all centroids. See tile_bytes."""
+    """Measure up to a tile of rows, counted from `first`, against all centroids."""
     cdef Index lane, width = points.width
-    cdef double* space = tile + width * tile_points
-    cdef const double* point
-    if count < tile_points:
-        memset(tile, 0, 8 * width * tile_points)  # Leftover bytes may be slow subnormals.
-    for lane in range(count):
-        point = read_rows(points, first + rows[lane].row, 1, space)
-        put_in_lane(tile, lane, point, width)
+    cdef const char* block = points.data + first * width * points.item_size
+    kernels.gather_tile(block, points.item_size, width, rows, count, tile)
     kernels.tile_nearest(
         tile, count, <const double*>centroids.data, centroids.count, width, nearest
     )

@@ -79,7 +79,7 @@ cdef class PairLengths(Job):
         )
         while row < stop:
             used = min(<Index>tile_points, stop - row)
-            fill_tile(tile, &self.points, row, tile + width * tile_points)
+            fill_tile(tile, &self.points, row)
             kernels.tile_distances(tile, partners, count, width, lengths)
             kernels.take_roots(lengths, count * tile_points)
             self.add(lengths, row, used, 1, other, count, tile_points)
@@ -151,7 +151,7 @@ cdef class ProbeLengths(Job):
         cdef double* squares = <double*>(scratch + self.squares)
         cdef const double* partners
         for index in range(first, stop):
-            fill_tile(tile, &self.probes, index * tile_points, tile + width * tile_points)
+            fill_tile(tile, &self.probes, index * tile_points)
             row, offset = self.start, index * self.cluster_count * tile_points
             while row < self.stop:
                 count = min(self.band, self.stop - row)

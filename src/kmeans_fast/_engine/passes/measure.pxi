@@ -62,7 +62,7 @@ cdef class AllDistances(Job):
         for index in range(first, stop):
             row = index * tile_points
             used = min(<Index>tile_points, self.points.count - row)
-            fill_tile(tile, &self.points, row, tile + width * tile_points)
+            fill_tile(tile, &self.points, row)
             kernels.tile_distances(
                 tile, <const double*>self.centroids.data, count, width, distances
             )

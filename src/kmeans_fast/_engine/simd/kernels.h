@@ -199,6 +199,8 @@ struct Kernels {
     void (*float_table)(const float* points, const int32_t* rows, ptrdiff_t row_count,
                         const float* centroids, ptrdiff_t count, ptrdiff_t width, ptrdiff_t stride,
                         double* squares);
+    void (*gather_tile)(const char* points, ptrdiff_t item_size, ptrdiff_t width,
+                        const Change* rows, ptrdiff_t count, double* tile);
     void (*tile_nearest)(const double* tile, ptrdiff_t lanes, const double* centroids,
                          ptrdiff_t count, ptrdiff_t width, Nearest* nearest);
     void (*tile_distances)(const double* tile, const double* centroids, ptrdiff_t count,

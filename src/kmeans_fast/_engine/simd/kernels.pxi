@@ -162,6 +162,7 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
             const float*, const int32_t*, ptrdiff_t, const float*, ptrdiff_t, ptrdiff_t,
             ptrdiff_t, double*,
         ) const
+        void gather_tile(const char*, ptrdiff_t, ptrdiff_t, const Change*, ptrdiff_t, double*) const
         void tile_nearest(
             const double*, ptrdiff_t, const double*, ptrdiff_t, ptrdiff_t, Nearest*
         ) const

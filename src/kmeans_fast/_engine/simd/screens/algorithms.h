@@ -35,6 +35,7 @@ constexpr Kernels kernels_named(const char* name) {
     table.follow_rows = follow_rows;
     table.double_table = rough_table<double>;
     table.float_table = rough_table<float>;
+    table.gather_tile = gather_tile;
     table.tile_nearest = tile_nearest;
     table.tile_distances = tile_distances;
     table.price_tile = price_tile;

@@ -109,6 +109,31 @@ void rough_table(const Value* points, const int32_t* rows, ptrdiff_t row_count,
     }
 }
 
+// Transposes the listed rows into a tile. Spare lanes repeat the last.
+template <class Value>
+void gather_values(const char* points, ptrdiff_t width, const Change* rows, ptrdiff_t count,
+                   double* __restrict tile) {
+    constexpr int span = 4;
+    for (ptrdiff_t first = 0; first < round_up(count, double_lanes); first += span) {
+        const Value* starts[span];
+        for (int lane = 0; lane < span; ++lane)
+            starts[lane] = reinterpret_cast<const Value*>(points) +
+                           rows[least(first + lane, count - 1)].row * width;
+        ROLLED
+        for (ptrdiff_t column = 0; column < width; ++column)
+            for (int lane = 0; lane < span; ++lane)
+                tile[column * tile_points + first + lane] = starts[lane][column];
+    }
+}
+
+void gather_tile(const char* points, ptrdiff_t item_size, ptrdiff_t width, const Change* rows,
+                 ptrdiff_t count, double* tile) {
+    const auto gather = item_size == 8   ? gather_values<double>
+                        : item_size == 4 ? gather_values<float>
+                                         : gather_values<uint8_t>;
+    gather(points, width, rows, count, tile);
+}
+
 // Vectors of points against some centroids: enough separate sums to hide an addition's latency.
 template <int count, int parts>
 ALWAYS_INLINE void block_distances(const double* tile, const double* centroids, ptrdiff_t width,
