@@ -249,7 +249,9 @@ def test_direct_yields_to_a_packed_copy_if_its_rows_stay_open(step, options, las
         (100, 10, 100, None, "slack"),
         (100, 10, 6, 0, "slack"),
         (20, 50, 3, None, "slack"),
-        (300, 4, 6, None, "direct"),
+        (300, 4, 3, None, "direct"),
+        (300, 4, 6, None, "pairs"),
+        (300, 4, 100, None, "direct"),
         (300, 7, 6, None, "pairs"),
         (300, 7, 6, 0, "direct"),
     ],
@@ -265,9 +267,28 @@ def test_a_few_centroids_get_a_strategy_that_suits_the_run(columns, count, round
     assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
 
 
-def test_a_short_run_on_shapeless_rows_is_exact_after_giving_up_on_sorting():
-    points = np.random.default_rng(0).normal(size=(60_000, 72)).astype(np.float32)
-    centroids = points[:400].astype(np.float64)
+@pytest.mark.parametrize(
+    ("columns", "count", "distance", "chosen", "origins"),
+    [(300, 4, 1e4, "direct", 1), (10, 12, 50, "slack", 1), (10, 12, 1e4, "pairs", 2)],
+)
+def test_remote_groups_with_a_few_centroids_get_origins_only_where_a_screen_needs_them(
+    columns, count, distance, chosen, origins
+):
+    points = np.random.default_rng(0).normal(size=(2_000_000 // columns * 3, columns))
+    points[::2] += distance
+    shard = _engine.Shard(True)
+    shard.most_rounds = 10
+    with _engine.Team(2) as team:
+        shard.assign(points, None, points[:count], None, team)
+    assert shard.strategy_in_use.startswith(chosen)
+    assert shard.origin_count == origins
+    assert np.array_equal(shard.labels[::25], oracle.assign(points[::25], points[:count])[0])
+
+
+@pytest.mark.parametrize(("columns", "count", "last"), [(72, 400, "pairs"), (28, 600, "slack")])
+def test_a_short_run_on_shapeless_rows_is_exact_after_giving_up_on_sorting(columns, count, last):
+    points = np.random.default_rng(0).normal(size=(60_000, columns)).astype(np.float32)
+    centroids = points[:count].astype(np.float64)
     shard = _engine.Shard(True)
     shard.most_rounds = 5
     with _engine.Team(2) as team:
@@ -276,7 +297,7 @@ def test_a_short_run_on_shapeless_rows_is_exact_after_giving_up_on_sorting():
             shard.assign(points, None, centroids, sums, team)
             assert np.array_equal(shard.labels[::50], oracle.assign(points[::50], centroids)[0])
             _engine.update(sums, centroids, False, team)
-    assert shard.strategy_in_use.startswith("pairs")
+    assert shard.strategy_in_use.startswith(last)
     assert shard.head_width == 0
 
 

@@ -10,7 +10,7 @@ cdef Index LEAST_DIRECT_WIDTH = 30, DIRECT_CENTROID_COLUMNS = 25
 # With more centroids, a copy that is kept soon pays for float32 rows too.
 cdef Index MOST_REUSED_CENTROIDS = 4
 # In bytes read for each value: a round on a packed copy, and the making of one.
-cdef double PACKED_ROUND_BYTES = 2.5, PACKING_BYTES = 16
+cdef double PACKED_ROUND_BYTES = 2.5, PACKING_BYTES = 8
 
 
 cdef bint suits_direct(const Round* round, bint keeps_copy) noexcept:

@@ -10,6 +10,9 @@ cdef double EIGHT_BIT_ERROR = 0.035
 cdef double USUAL_PEAK = 5
 # A row's slack outlasts most rounds if its second centroid is this many times as far as its first.
 cdef double CLEAR_RATIO = 1.25
+# In fewer columns than this, distances spread further even among shapeless rows.
+cdef Index LEAST_WIDE_COLUMNS = 32
+cdef double NARROW_CLEAR_RATIO = 1.7
 
 
 cdef struct Probe:
@@ -33,6 +36,7 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
     cdef double peak, length, error, share = 1.0 / rows
     # So few rows may miss the close ones, which cost most. Half of one is counted beforehand.
     cdef Probe probe = Probe(share / 2, share, 0, 0)
+    cdef double ratio = CLEAR_RATIO if width >= LEAST_WIDE_COLUMNS else NARROW_CLEAR_RATIO
     # The centroids that are left out bring more rivals, but also a nearer winner.
     cdef double unprobed = sqrt(sqrt(<double>round.centroids.count / count))
     for number in range(rows):
@@ -51,7 +55,7 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
         error *= sqrt(kernels.rough_distance(table + nearest * width, centre, width))
         for index in range(count):
             close += squares[index] <= squares[nearest] + 2 * error
-            near += squares[index] <= squares[nearest] * CLEAR_RATIO * CLEAR_RATIO
+            near += squares[index] <= squares[nearest] * ratio * ratio
         probe.close_rows += share * (close > 1)
         probe.close_pairs += share * (close > 1) * close * unprobed
         probe.clear_rows += share * (near == 1)

@@ -13,19 +13,31 @@ cdef Index SCORE_COLUMNS = 8
 cdef Index LEAST_BOUNDED_WIDTH = 128
 # Without them the pair screen is the quicker from this width on, and may pay in eight bits.
 cdef Index LEAST_PAIR_WIDTH = 32
-# From this width on it wins any short run, which ends before the slack closes many rows.
+# From this width on it wins a short run, which ends before the slack closes many rows.
 cdef Index LEAST_SHORT_WIDTH = 48
+# It then wins a long one too, if a row's 8-bit products take so many cycles.
+cdef Index LEAST_BOUNDED_CYCLES = 62
 # A short run has up to a round for every so many columns, and no more than so many.
 cdef double SHORT_ROUND_COLUMNS = 4, MOST_SHORT_ROUNDS = 16
-# Bundles cost a sort, in cycles for a row, and a second packing. In the first rounds they close
-# about this share of the pairs, and their upkeep takes as long as so many centroids.
-cdef double SORTING_COST = 60, EARLY_CLOSED_SHARE = 0.3, OWN_CENTROIDS = 20
-# In so many rounds they pay even for a few centroids: bundles whose own have settled are not read.
-cdef double PATIENT_ROUNDS = 20
+# Bundles cost a sort, in cycles for a row, and a second packing. Their upkeep takes as long as so
+# many centroids.
+cdef double SORTING_COST = 60, OWN_CENTROIDS = 20
+# In the first rounds they close a share of the pairs, which grows with the probe's clear ones.
+cdef double LEAST_CLOSED_SHARE = 0.3, MOST_CLOSED_SHARE = 0.8
+# In a long run they pay even for a few centroids: bundles whose own have settled are not read.
+cdef double LONG_ROUNDS = 32
+# That is sooner so among this many centroids or more, unless the rows are shapeless.
+cdef double PATIENT_ROUNDS = 21
+cdef Index LEAST_SETTLING_CENTROIDS = 16
 # In so few they close little, unless this share of the first means is clearly beyond a row's own.
 cdef double HASTY_ROUNDS = 6, LEAST_CLEAR_PAIRS = 0.25
 # Below this product, remote groups are measured in float64 sooner than they are told apart.
 cdef Index LEAST_REMOTE_VALUES = 200
+# Or below this one, if they shrink the scale so many times that the slack's screen tells no row.
+cdef Index LEAST_VERY_REMOTE_VALUES = 80
+cdef double VERY_REMOTE = 400
+# In fewer rounds, a packed copy does not earn its making against the direct strategy.
+cdef double LEAST_COPIED_ROUNDS = 4
 # The proofs of the screens' margins hold up to these sizes.
 cdef Index WIDEST_PAIRS = 1 << 16
 cdef Index WIDEST_SLACK = 1 << 24
@@ -55,39 +67,37 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
         return Plain.__new__(Plain)
     cdef bint is_chosen = name is None
     cdef bint repays_probe = <double>rows * count * width >= LEAST_PROBED_PRODUCTS
-    cdef bint is_short = repays_probe and is_short_run(round, terms)
-    is_short &= round.guesses == NULL or isinstance(opening, Pairs)  # With guesses it would sort.
-    cdef bint may_be_direct = is_chosen and opening is None and not is_short
+    cdef bint wants_pairs = repays_probe and is_short_run(round, terms)
+    wants_pairs &= round.guesses == NULL or isinstance(opening, Pairs)  # Guesses would sort it.
+    cdef bint may_be_direct = is_chosen and opening is None and not wants_pairs
     if may_be_direct and suits_direct(round, may_keep_copy(round, terms)):
-        name = "direct"
+        wants_pairs = repays_probe and copy_beats_direct(round, terms)
+        name = None if wants_pairs else "direct"
     if name is None and (width > WIDEST_PAIRS or count > MOST_PAIR_CENTROIDS):
         name = "slack"
     cdef bint probes = name is None and repays_probe
     cdef Gauge gauge = None
     if not (opening is None or isinstance(opening, Direct)):
         gauge = (<Screening>opening).gauge
-    if gauge is None and probes and count * width >= LEAST_REMOTE_VALUES:
-        gauge = gauge_of_groups(&round.points, most_origins(round, terms.row_budget))
     if gauge is None:
-        gauge = gauge_around(&round.points)
-    cdef bint is_large = count * (width + SCORE_COLUMNS) >= LEAST_BOUNDED_VALUES
-    is_large |= width >= LEAST_BOUNDED_WIDTH or is_short
-    if name is None and terms.is_reused and not (is_large or gauge.origin_count > 1):
+        gauge = choose_gauge(round, terms, probes)
+    if name is None and terms.is_reused and not (wants_pairs or suits_pairs(round, gauge)):
         name = "slack"
+    cdef bint is_hasty = opening is not None and terms.rounds <= HASTY_ROUNDS
+    cdef Probe found
+    cdef const Probe* probe = NULL
+    probes &= name is None and (width >= LEAST_PAIR_WIDTH or (is_hasty and gauge.origin_count == 1))
+    if probes:
+        found, probe = probe_rows(round, gauge), &found
     # Bundles need labels to be sorted by, and the first means are a fairer probe than a start.
-    terms.sorts = round.guesses != NULL or sorting_pays(round, gauge, terms.rounds)
+    terms.sorts = round.guesses != NULL or sorting_pays(round, gauge, terms.rounds, probe)
     terms.sorts &= not isinstance(opening, Direct)  # Its own bounds have closed too little.
+    terms.sorts &= not (probes and is_hasty and probe.clear_pairs < LEAST_CLEAR_PAIRS)
     cdef bint is_opening = terms.is_reused and terms.sorts and round.guesses == NULL
     is_opening &= name not in ("slack", "direct")
     terms.is_reused &= not is_opening
-    cdef Probe probe
-    probes &= name is None and width >= LEAST_PAIR_WIDTH
-    if probes:
-        probe = probe_rows(round, gauge)
-        if opening is not None and terms.rounds <= HASTY_ROUNDS:
-            terms.sorts &= probe.clear_pairs >= LEAST_CLEAR_PAIRS
     if name is None:
-        name = quickest_screen(round, gauge, terms, &probe if probes else NULL)
+        name = quickest_screen(round, gauge, terms, probe)
     cdef Strategy strategy = new_screen(round, gauge, name, opening, terms, team)
     if opening is not None:  # Its pages have been touched already.
         (<Screening>strategy).previous = (<Screening>opening).previous
@@ -95,6 +105,37 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     if is_chosen and name == "direct" and not terms.reads_are_dear:
         (<Direct>strategy).may_yield = bundling_within(terms, round, gauge, 16).rows > 0
     return strategy
+
+
+cdef Gauge choose_gauge(const Round* round, Terms terms, bint seeks_groups):
+    cdef Index values = round.centroids.count * round.points.width
+    cdef Gauge groups = None
+    if seeks_groups and values >= LEAST_VERY_REMOTE_VALUES:
+        groups = gauge_of_groups(&round.points, most_origins(round, terms.row_budget))
+    if groups is not None and values >= LEAST_REMOTE_VALUES:
+        return groups
+    cdef Gauge whole = gauge_around(&round.points)
+    if groups is None or round.centroids.count <= 2 * groups.origin_count:
+        return whole  # The rows of a group with one centroid are closed on any scale.
+    return groups if groups.scale > VERY_REMOTE * whole.scale else whole
+
+
+cdef bint suits_pairs(const Round* round, Gauge gauge) noexcept:
+    cdef Index width = round.points.width, count = round.centroids.count
+    if width >= LEAST_SHORT_WIDTH and count * width >= LEAST_BOUNDED_CYCLES * kernels.byte_products:
+        return True
+    if count * (width + SCORE_COLUMNS) >= LEAST_BOUNDED_VALUES:
+        return True
+    return width >= LEAST_BOUNDED_WIDTH or gauge.origin_count > 1
+
+
+cdef bint copy_beats_direct(const Round* round, Terms terms) except -1:
+    """Most rows stay open for a while, unless they start from guesses or lie in remote groups."""
+    if not may_keep_copy(round, terms) or terms.reads_are_dear or round.guesses != NULL:
+        return False
+    if not LEAST_COPIED_ROUNDS <= terms.rounds <= LONG_ROUNDS:
+        return False
+    return gauge_of_groups(&round.points, MOST_ORIGINS) is None
 
 
 cdef inline bint may_keep_copy(const Round* round, Terms terms) noexcept:
@@ -109,14 +150,21 @@ cdef bint is_short_run(const Round* round, Terms terms) noexcept:
     return terms.rounds <= min(width / SHORT_ROUND_COLUMNS, MOST_SHORT_ROUNDS)
 
 
-cdef bint sorting_pays(const Round* round, Gauge gauge, double rounds) noexcept:
+cdef bint sorting_pays(const Round* round, Gauge gauge, double rounds, const Probe* probe) noexcept:
     """Costs are in cycles for a row."""
-    cdef Index width = round.points.width, count = round.centroids.count
+    cdef Index width = round.points.width, origins = gauge.origin_count
+    cdef double count = <double>round.centroids.count / origins
     cdef double packing = width * (round.points.item_size / 5.0 + 0.5) + SORTING_COST
-    cdef int bits = 16 if gauge.origin_count > 1 else 8
-    cdef double pair = pair_columns(width, bits) / kernels.byte_products
-    cdef double saving = pair * (EARLY_CLOSED_SHARE * count / gauge.origin_count - OWN_CENTROIDS)
-    return (rounds - 1.5) * max(saving, packing / PATIENT_ROUNDS) > packing
+    cdef double pair = pair_columns(width, 16 if origins > 1 else 8) / kernels.byte_products
+    cdef double clear = 0  # within a row's own group
+    if probe != NULL:
+        clear = max(1 - (1 - probe.clear_pairs) * origins, 0)
+    cdef double closed = max(LEAST_CLOSED_SHARE, MOST_CLOSED_SHARE * clear * clear)
+    if (rounds - 1.5) * pair * (closed * count - OWN_CENTROIDS) > packing:
+        return True
+    cdef bint settles_soon = round.centroids.count >= LEAST_SETTLING_CENTROIDS
+    settles_soon &= probe == NULL or probe.clear_pairs >= LEAST_CLEAR_PAIRS
+    return rounds > (PATIENT_ROUNDS if settles_soon else LONG_ROUNDS)
 
 
 cdef Strategy new_screen(
