@@ -31,6 +31,9 @@ cdef double PATIENT_ROUNDS = 21
 cdef Index LEAST_SETTLING_CENTROIDS = 16
 # In so few they close little, unless this share of the first means is clearly beyond a row's own.
 cdef double HASTY_ROUNDS = 6, LEAST_CLEAR_PAIRS = 0.25
+# In few columns they must beat the slack. Up to so many centroids, that takes this share.
+cdef Index MOST_SLACK_CENTROIDS = 640
+cdef double LEAST_NARROW_CLEAR_PAIRS = 0.6
 # Below this product, remote groups are measured in float64 sooner than they are told apart.
 cdef Index LEAST_REMOTE_VALUES = 200
 # Or below this one, if they shrink the scale so many times that the slack's screen tells no row.
@@ -69,8 +72,7 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     cdef bint repays_probe = <double>rows * count * width >= LEAST_PROBED_PRODUCTS
     cdef bint wants_pairs = repays_probe and is_short_run(round, terms)
     wants_pairs &= round.guesses == NULL or isinstance(opening, Pairs)  # Guesses would sort it.
-    cdef bint may_be_direct = is_chosen and opening is None and not wants_pairs
-    if may_be_direct and suits_direct(round, may_keep_copy(round, terms)):
+    if is_chosen and opening is None and suits_direct(round, may_keep_copy(round, terms)):
         wants_pairs = repays_probe and copy_beats_direct(round, terms)
         name = None if wants_pairs else "direct"
     if name is None and (width > WIDEST_PAIRS or count > MOST_PAIR_CENTROIDS):
@@ -83,16 +85,16 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
         gauge = choose_gauge(round, terms, probes)
     if name is None and terms.is_reused and not (wants_pairs or suits_pairs(round, gauge)):
         name = "slack"
-    cdef bint is_hasty = opening is not None and terms.rounds <= HASTY_ROUNDS
+    cdef double least_clear = least_clear_pairs(round, gauge, terms) if opening is not None else 0
     cdef Probe found
     cdef const Probe* probe = NULL
-    probes &= name is None and (width >= LEAST_PAIR_WIDTH or (is_hasty and gauge.origin_count == 1))
+    probes &= name is None and (width >= LEAST_PAIR_WIDTH or least_clear > 0)
     if probes:
         found, probe = probe_rows(round, gauge), &found
     # Bundles need labels to be sorted by, and the first means are a fairer probe than a start.
     terms.sorts = round.guesses != NULL or sorting_pays(round, gauge, terms.rounds, probe)
     terms.sorts &= not isinstance(opening, Direct)  # Its own bounds have closed too little.
-    terms.sorts &= not (probes and is_hasty and probe.clear_pairs < LEAST_CLEAR_PAIRS)
+    terms.sorts &= not (probes and probe.clear_pairs < least_clear)
     cdef bint is_opening = terms.is_reused and terms.sorts and round.guesses == NULL
     is_opening &= name not in ("slack", "direct")
     terms.is_reused &= not is_opening
@@ -165,6 +167,15 @@ cdef bint sorting_pays(const Round* round, Gauge gauge, double rounds, const Pro
     cdef bint settles_soon = round.centroids.count >= LEAST_SETTLING_CENTROIDS
     settles_soon &= probe == NULL or probe.clear_pairs >= LEAST_CLEAR_PAIRS
     return rounds > (PATIENT_ROUNDS if settles_soon else LONG_ROUNDS)
+
+
+cdef double least_clear_pairs(const Round* round, Gauge gauge, Terms terms) noexcept:
+    """Below this share among the first means, the rows are too shapeless to be sorted after all."""
+    if round.points.width >= LEAST_PAIR_WIDTH:
+        return LEAST_CLEAR_PAIRS if terms.rounds <= HASTY_ROUNDS else 0
+    if round.centroids.count > MOST_SLACK_CENTROIDS or gauge.origin_count > 1:
+        return 0
+    return LEAST_NARROW_CLEAR_PAIRS if terms.rounds <= LONG_ROUNDS else 0
 
 
 cdef Strategy new_screen(
