@@ -10,8 +10,9 @@ cdef double EIGHT_BIT_ERROR = 0.035
 cdef double USUAL_PEAK = 5
 # A row's slack outlasts most rounds if its second centroid is this many times as far as its first.
 cdef double CLEAR_RATIO = 1.25
-# In fewer columns than this, distances spread further even among shapeless rows.
-cdef Index LEAST_WIDE_COLUMNS = 32
+# From this width on the pair screen beats the slack's even without bounds, and eight bits may pay.
+cdef Index LEAST_PAIR_WIDTH = 32
+# In fewer columns, distances spread further even among shapeless rows.
 cdef double NARROW_CLEAR_RATIO = 1.7
 
 
@@ -36,7 +37,7 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
     cdef double peak, length, error, share = 1.0 / rows
     # So few rows may miss the close ones, which cost most. Half of one is counted beforehand.
     cdef Probe probe = Probe(share / 2, share, 0, 0)
-    cdef double ratio = CLEAR_RATIO if width >= LEAST_WIDE_COLUMNS else NARROW_CLEAR_RATIO
+    cdef double ratio = CLEAR_RATIO if width >= LEAST_PAIR_WIDTH else NARROW_CLEAR_RATIO
     # The centroids that are left out bring more rivals, but also a nearer winner.
     cdef double unprobed = sqrt(sqrt(<double>round.centroids.count / count))
     for number in range(rows):

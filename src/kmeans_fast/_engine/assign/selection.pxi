@@ -1,7 +1,7 @@
 # Which strategy suits a shard: by its shape and by a probe of a few of its rows.
 # Uses: simd/kernels, base/buffers, base/team, assign/gauge, assign/origins, assign/strategy,
 #   assign/plain, assign/slack, assign/direct, assign/places, assign/head_probe, assign/pairs,
-#   assign/probe
+#   assign/probe, assign/sorting
 
 # With fewer rows, packing the centroids costs more than measuring every distance.
 cdef Index LEAST_SCREENED_ROWS = 32
@@ -11,35 +11,18 @@ cdef Index LEAST_BOUNDED_VALUES = 8000
 cdef Index SCORE_COLUMNS = 8
 # From this width on they pay for any count: the slack's one scale gets coarse, and its rows slow.
 cdef Index LEAST_BOUNDED_WIDTH = 128
-# Without them the pair screen is the quicker from this width on, and may pay in eight bits.
-cdef Index LEAST_PAIR_WIDTH = 32
-# From this width on it wins a short run, which ends before the slack closes many rows.
+# From this width on, pairs wins a short run even without them: the slack has no time to close rows.
 cdef Index LEAST_SHORT_WIDTH = 48
 # It then wins a long one too, if a row's 8-bit products take so many cycles.
 cdef Index LEAST_BOUNDED_CYCLES = 62
 # A short run has up to a round for every so many columns, and no more than so many.
 cdef double SHORT_ROUND_COLUMNS = 4, MOST_SHORT_ROUNDS = 16
-# Bundles cost a sort, in cycles for a row, and a second packing. Their upkeep takes as long as so
-# many centroids.
-cdef double SORTING_COST = 60, OWN_CENTROIDS = 20
-# In the first rounds they close a share of the pairs, which grows with the probe's clear ones.
-cdef double LEAST_CLOSED_SHARE = 0.3, MOST_CLOSED_SHARE = 0.8
-# In a long run they pay even for a few centroids: bundles whose own have settled are not read.
-cdef double LONG_ROUNDS = 32
-# That is sooner so among this many centroids or more, unless the rows are shapeless.
-cdef double PATIENT_ROUNDS = 21
-cdef Index LEAST_SETTLING_CENTROIDS = 16
-# In so few they close little, unless this share of the first means is clearly beyond a row's own.
-cdef double HASTY_ROUNDS = 6, LEAST_CLEAR_PAIRS = 0.25
-# In few columns they must beat the slack. Up to so many centroids, that takes this share.
-cdef Index MOST_SLACK_CENTROIDS = 640
-cdef double LEAST_NARROW_CLEAR_PAIRS = 0.6
 # Below this product, remote groups are measured in float64 sooner than they are told apart.
 cdef Index LEAST_REMOTE_VALUES = 200
 # Or below this one, if they shrink the scale so many times that the slack's screen tells no row.
 cdef Index LEAST_VERY_REMOTE_VALUES = 80
 cdef double VERY_REMOTE = 400
-# In fewer rounds, a packed copy does not earn its making against the direct strategy.
+# In fewer rounds, a packed copy does not earn its making against measuring rows as they lie.
 cdef double LEAST_COPIED_ROUNDS = 4
 # The proofs of the screens' margins hold up to these sizes.
 cdef Index WIDEST_PAIRS = 1 << 16
@@ -85,7 +68,9 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
         gauge = choose_gauge(round, terms, probes)
     if name is None and terms.is_reused and not (wants_pairs or suits_pairs(round, gauge)):
         name = "slack"
-    cdef double least_clear = least_clear_pairs(round, gauge, terms) if opening is not None else 0
+    cdef double least_clear = 0
+    if opening is not None:
+        least_clear = least_clear_pairs(round, gauge, terms.rounds)
     cdef Probe found
     cdef const Probe* probe = NULL
     probes &= name is None and (width >= LEAST_PAIR_WIDTH or least_clear > 0)
@@ -112,7 +97,8 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
 cdef Gauge choose_gauge(const Round* round, Terms terms, bint seeks_groups):
     cdef Index values = round.centroids.count * round.points.width
     cdef Gauge groups = None
-    if seeks_groups and values >= LEAST_VERY_REMOTE_VALUES:
+    cdef bint may_repay = may_keep_copy(round, terms) and terms.rounds >= LEAST_COPIED_ROUNDS
+    if seeks_groups and values >= (LEAST_VERY_REMOTE_VALUES if may_repay else LEAST_REMOTE_VALUES):
         groups = gauge_of_groups(&round.points, most_origins(round, terms.row_budget))
     if groups is not None and values >= LEAST_REMOTE_VALUES:
         return groups
@@ -150,32 +136,6 @@ cdef bint is_short_run(const Round* round, Terms terms) noexcept:
     if not (LEAST_SHORT_WIDTH <= width < LEAST_BOUNDED_WIDTH and may_keep_copy(round, terms)):
         return False
     return terms.rounds <= min(width / SHORT_ROUND_COLUMNS, MOST_SHORT_ROUNDS)
-
-
-cdef bint sorting_pays(const Round* round, Gauge gauge, double rounds, const Probe* probe) noexcept:
-    """Costs are in cycles for a row."""
-    cdef Index width = round.points.width, origins = gauge.origin_count
-    cdef double count = <double>round.centroids.count / origins
-    cdef double packing = width * (round.points.item_size / 5.0 + 0.5) + SORTING_COST
-    cdef double pair = pair_columns(width, 16 if origins > 1 else 8) / kernels.byte_products
-    cdef double clear = 0  # within a row's own group
-    if probe != NULL:
-        clear = max(1 - (1 - probe.clear_pairs) * origins, 0)
-    cdef double closed = max(LEAST_CLOSED_SHARE, MOST_CLOSED_SHARE * clear * clear)
-    if (rounds - 1.5) * pair * (closed * count - OWN_CENTROIDS) > packing:
-        return True
-    cdef bint settles_soon = round.centroids.count >= LEAST_SETTLING_CENTROIDS
-    settles_soon &= probe == NULL or probe.clear_pairs >= LEAST_CLEAR_PAIRS
-    return rounds > (PATIENT_ROUNDS if settles_soon else LONG_ROUNDS)
-
-
-cdef double least_clear_pairs(const Round* round, Gauge gauge, Terms terms) noexcept:
-    """Below this share among the first means, the rows are too shapeless to be sorted after all."""
-    if round.points.width >= LEAST_PAIR_WIDTH:
-        return LEAST_CLEAR_PAIRS if terms.rounds <= HASTY_ROUNDS else 0
-    if round.centroids.count > MOST_SLACK_CENTROIDS or gauge.origin_count > 1:
-        return 0
-    return LEAST_NARROW_CLEAR_PAIRS if terms.rounds <= LONG_ROUNDS else 0
 
 
 cdef Strategy new_screen(
