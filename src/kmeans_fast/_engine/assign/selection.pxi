@@ -19,9 +19,10 @@ cdef Index LEAST_BOUNDED_CYCLES = 62
 cdef double SHORT_ROUND_COLUMNS = 4, MOST_SHORT_ROUNDS = 16
 # Below this product, remote groups are measured in float64 sooner than they are told apart.
 cdef Index LEAST_REMOTE_VALUES = 200
-# Or below this one, if they shrink the scale so many times that the slack's screen tells no row.
+# Or below this one, if the slack's screen could tell few rows. Against a group's spread, its error
+# grows with the width times the factor by which the groups shrink the scale.
 cdef Index LEAST_VERY_REMOTE_VALUES = 80
-cdef double VERY_REMOTE = 400
+cdef double VERY_REMOTE = 2000
 # In fewer rounds, a packed copy does not earn its making against measuring rows as they lie.
 cdef double LEAST_COPIED_ROUNDS = 4
 # The proofs of the screens' margins hold up to these sizes.
@@ -103,9 +104,9 @@ cdef Gauge choose_gauge(const Round* round, Terms terms, bint seeks_groups):
     if groups is not None and values >= LEAST_REMOTE_VALUES:
         return groups
     cdef Gauge whole = gauge_around(&round.points)
-    if groups is None or round.centroids.count <= 2 * groups.origin_count:
+    if groups is None or round.centroids.count <= groups.origin_count + 1:
         return whole  # The rows of a group with one centroid are closed on any scale.
-    return groups if groups.scale > VERY_REMOTE * whole.scale else whole
+    return groups if groups.scale * round.points.width > VERY_REMOTE * whole.scale else whole
 
 
 cdef bint suits_pairs(const Round* round, Gauge gauge) noexcept:
