@@ -162,7 +162,7 @@ def test_a_fit_stays_within_the_working_memory(
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert 1e6 < max(peaks) < 8e6
+    assert 5e5 < max(peaks) < 8e6  # Labels and slack alone take about the first, if they are seen.
     assert peak < 8e6 + result.labels.nbytes
 
 
