@@ -42,12 +42,6 @@ cdef class Gauge:
     cdef double scale  # units for a length of 1
     cdef double tiny  # covers underflow, in float32 and in the contract's distance
 
-    cdef inline float above(self, double square) noexcept nogil:
-        return self.above_length(sqrt(square))
-
-    cdef inline float below(self, double square) noexcept nogil:
-        return self.below_length(sqrt(square))
-
     cdef inline float above_length(self, double length) noexcept nogil:
         """At least (1 + MARGIN) times the true length, of which this is a rough one."""
         return <float>(length * self.scale * (1 + 2 * MARGIN) + self.tiny)

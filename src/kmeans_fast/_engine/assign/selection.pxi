@@ -98,8 +98,10 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
 cdef Gauge choose_gauge(const Round* round, Terms terms, bint seeks_groups):
     cdef Index values = round.centroids.count * round.points.width
     cdef Gauge groups = None
-    cdef bint may_repay = may_keep_copy(round, terms) and terms.rounds >= LEAST_COPIED_ROUNDS
-    if seeks_groups and values >= (LEAST_VERY_REMOTE_VALUES if may_repay else LEAST_REMOTE_VALUES):
+    cdef Index least = LEAST_REMOTE_VALUES
+    if repays_copy(round, terms):
+        least = LEAST_VERY_REMOTE_VALUES
+    if seeks_groups and values >= least:
         groups = gauge_of_groups(&round.points, most_origins(round, terms.row_budget))
     if groups is not None and values >= LEAST_REMOTE_VALUES:
         return groups
@@ -120,11 +122,13 @@ cdef bint suits_pairs(const Round* round, Gauge gauge) noexcept:
 
 cdef bint copy_beats_direct(const Round* round, Terms terms) except -1:
     """Most rows stay open for a while, unless they start from guesses or lie in remote groups."""
-    if not may_keep_copy(round, terms) or terms.reads_are_dear or round.guesses != NULL:
+    if terms.reads_are_dear or round.guesses != NULL or terms.rounds > LONG_ROUNDS:
         return False
-    if not LEAST_COPIED_ROUNDS <= terms.rounds <= LONG_ROUNDS:
-        return False
-    return gauge_of_groups(&round.points, MOST_ORIGINS) is None
+    return repays_copy(round, terms) and gauge_of_groups(&round.points, MOST_ORIGINS) is None
+
+
+cdef inline bint repays_copy(const Round* round, Terms terms) noexcept:
+    return may_keep_copy(round, terms) and terms.rounds >= LEAST_COPIED_ROUNDS
 
 
 cdef inline bint may_keep_copy(const Round* round, Terms terms) noexcept:

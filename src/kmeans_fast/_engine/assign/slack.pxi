@@ -88,8 +88,8 @@ cdef class Slack(Screening):
             if beyond >> at & 1:  # Only its distance from the centre is used.
                 memset(packed + at * self.even_width, 0, 2 * width)
                 biases[at] = NO_SCORE
-                far_norms[at] = self.gauge.below(
-                    kernels.rough_distance(table + at * width, centre, width)
+                far_norms[at] = self.gauge.below_length(
+                    sqrt(kernels.rough_distance(table + at * width, centre, width))
                 )
 
     cdef int prepare(self, const Round* round, Team team) except -1:
