@@ -165,6 +165,22 @@ def test_remote_groups_get_an_origin_each_and_exact_labels(dtype, row_bytes):
     assert shard.origin_count == 3
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("apart", [slice(0, 1), slice(20, 30), slice(-1, None)], ids=str)
+def test_groups_are_exact_in_whichever_columns_they_part_and_with_strays_between(apart, dtype):
+    rng = np.random.default_rng(0)
+    points = embeddings(rng, 7001, 70)
+    points[::2, apart] += 1e4
+    points[::501, :32] = points[1::501, :32]  # Their first columns are the other group's.
+    points = points.astype(dtype)
+    shard = _engine.Shard(True)
+    with _engine.Team(2) as team:
+        for centroids in wander(points, points[2:77].astype(np.float64), 0):
+            shard.assign(points, None, centroids, None, team)
+            assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
+    assert shard.origin_count == 2
+
+
 @pytest.mark.parametrize("strategy", STRATEGY_SHAPES)
 def test_the_shapes_that_other_tests_share_reach_their_strategies(strategy):
     assert chosen_for(*case("blobs", STRATEGY_SHAPES[strategy])) == strategy
@@ -269,12 +285,17 @@ def test_a_few_centroids_get_a_strategy_that_suits_the_run(columns, count, round
 
 @pytest.mark.parametrize(
     ("columns", "count", "distance", "chosen", "origins"),
-    [(300, 4, 1e4, "direct", 1), (10, 12, 50, "slack", 1), (10, 12, 1e4, "pairs", 2)],
+    [
+        (300, 4, 1e4, "direct", 1),
+        (63, 3, 1e4, "slack", 1),
+        (10, 12, 50, "slack", 1),
+        (10, 12, 1e4, "pairs", 2),
+    ],
 )
 def test_remote_groups_with_a_few_centroids_get_origins_only_where_a_screen_needs_them(
     columns, count, distance, chosen, origins
 ):
-    points = np.random.default_rng(0).normal(size=(2_000_000 // columns * 3, columns))
+    points = np.random.default_rng(0).normal(size=(7_000_000 // columns, columns))
     points[::2] += distance
     shard = _engine.Shard(True)
     shard.most_rounds = 10
@@ -299,6 +320,23 @@ def test_a_short_run_on_shapeless_rows_is_exact_after_giving_up_on_sorting(colum
             _engine.update(sums, centroids, False, team)
     assert shard.strategy_in_use.startswith(last)
     assert shard.head_width == 0
+
+
+@pytest.mark.parametrize(("skewed", "last"), [(False, "pairs8"), (True, "pairs16")])
+def test_columns_of_unlike_scales_get_more_bits_than_like_ones(skewed, last):
+    rng = np.random.default_rng(0)
+    points = embeddings(rng, 6000, 200) if skewed else rng.normal(size=(6000, 200))
+    if skewed:
+        points = np.exp(0.7 * points + rng.normal(size=200))
+    centroids = points[:400].copy()
+    shard = _engine.Shard(True)
+    with _engine.Team(2) as team:
+        sums = new_sums(points, None, len(centroids), team)
+        for _ in range(2):
+            shard.assign(points, None, centroids, sums, team)
+            assert np.array_equal(shard.labels[::20], oracle.assign(points[::20], centroids)[0])
+            _engine.update(sums, centroids, False, team)
+    assert shard.strategy_in_use == last
 
 
 @pytest.mark.parametrize("reused", [False, True])

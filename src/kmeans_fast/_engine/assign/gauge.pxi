@@ -37,6 +37,7 @@ cdef double bulk_limit(const double* squares, Index count, double* space) noexce
 @cython.auto_pickle(True)
 cdef class Gauge:
     cdef Index origin_count  # Each remote group of rows has an origin of its own.
+    cdef bint spans_groups  # Or they have been found, and share one.
     cdef Buffer centre  # [origin][column]
     cdef Buffer float_centre  # The same values, if the rows can be placed in float32.
     cdef double scale  # units for a length of 1
@@ -58,7 +59,9 @@ cdef class Gauge:
         if self.float_centre is not None:
             floats = <const float*>self.float_centre.data + origin * rows.width
         cdef const double* centre = self.origin(origin, rows.width)
-        return Placing(rows.data, rows.width, rows.item_size, centre, floats, self.scale)
+        return Placing(
+            rows.data, rows.width, rows.width, rows.item_size, centre, floats, self.scale
+        )
 
     cdef Index nearest_origin(self, const double* row, Index width) noexcept nogil:
         cdef Index origin, nearest = 0

@@ -8,6 +8,8 @@ cdef Index MOST_ORIGINS = 16
 cdef double REMOTE = 5
 # Of those that do, the fewest are taken that bring it within this factor of the nearest.
 cdef double NEAR_ENOUGH = 2
+# Some columns tell a row's group if they put every other origin this many times as far.
+cdef double TELLING_RATIO = 3
 
 
 cdef Gauge gauge_of_groups(const Rows* points, Index most):
@@ -48,6 +50,28 @@ cdef Gauge gauge_of_groups(const Rows* points, Index most):
     return None
 
 
+cdef Index telling_columns(const Rows* points, Gauge gauge) except -1:
+    """How many first columns tell the groups of the bulk apart. The others need not be read."""
+    cdef Index at, origin, untold, width = points.width, count = probe_size(points.count)
+    cdef Index columns = tile_points
+    cdef Buffer space = Buffer(8 * width)
+    cdef const double* row
+    cdef double square, best, second
+    while 2 * columns <= width:
+        untold = 0
+        for at in range(count):
+            row = read_rows(points, probed_row(at, points.count), 1, <double*>space.data)
+            best = second = INFINITY
+            for origin in range(gauge.origin_count):
+                square = kernels.rough_distance(row, gauge.origin(origin, width), columns)
+                second, best = min(second, max(best, square)), min(best, square)
+            untold += not best * TELLING_RATIO ** 2 < second
+        if 2 * untold < (1 - BULK_SHARE) * count:  # fewer than the smallest group has
+            return columns
+        columns *= 2
+    return width
+
+
 @cython.final
 cdef class FindAnchors(Job):
     cdef Placing placing
@@ -66,17 +90,21 @@ cdef class FindAnchors(Job):
         )
 
 
-cdef Buffer find_anchors(const Rows* rows, Gauge gauge, Buffer anchors, Index count, Team team):
-    """A byte for each row: which of up to 256 rows of float64 is about the nearest."""
-    cdef Index anchor, column, width = rows.width, stride = round_up(width, 4)
+cdef Buffer find_anchors(
+    const Rows* rows, Index width, Gauge gauge, Buffer anchors, Index count, Team team
+):
+    """A byte for each row: which of up to 256 rows of float64 is about the nearest in the first
+    `width` columns.
+    """
+    cdef Index anchor, column, stride = round_up(width, 4)
     cdef Buffer placed = Buffer(4 * count * stride, True), found = Buffer(rows.count)
     cdef double gap
     for anchor in range(count):
         for column in range(width):
-            gap = (<double*>anchors.data)[anchor * width + column] - gauge.origin(0, 0)[column]
+            gap = (<double*>anchors.data)[anchor * rows.width + column] - gauge.origin(0, 0)[column]
             (<float*>placed.data)[anchor * stride + column] = <float>(gap * gauge.scale)
     cdef FindAnchors job = FindAnchors.__new__(FindAnchors)
     job.placing, job.found = gauge.placing(rows, 0), <uint8_t*>found.data
-    job.anchors, job.count = <const float*>placed.data, count
+    job.placing.width, job.anchors, job.count = width, <const float*>placed.data, count
     team.spread(job, rows.count, 10 + width * (4 + count) / 8.0)
     return found

@@ -11,7 +11,7 @@ cdef Index MOST_PIVOTS = 256
 
 cdef object clusters_in_turn(const Round* round, Gauge gauge, Index bundle_rows, Team team):
     """The int32 labels. A bundle spans several, so those near one pivot come together."""
-    cdef Index at, count = round.centroids.count, size = 8 * round.centroids.width
+    cdef Index at, count = round.centroids.count, width = round.centroids.width, size = 8 * width
     cdef Index pivot_count = min(<Index>sqrt(<double>count), MOST_PIVOTS)
     cdef Index most_rows = MOST_CLUSTER_BUNDLES * bundle_rows * count
     if not LEAST_PIVOT_ROWS * pivot_count < round.points.count < most_rows:
@@ -19,7 +19,7 @@ cdef object clusters_in_turn(const Round* round, Gauge gauge, Index bundle_rows,
     cdef Buffer pivots = Buffer(pivot_count * size)
     for at in range(pivot_count):
         memcpy(pivots.data + at * size, round.centroids.data + probed_row(at, count) * size, size)
-    nearest = find_anchors(&round.centroids, gauge, pivots, pivot_count, team).bytes()
+    nearest = find_anchors(&round.centroids, width, gauge, pivots, pivot_count, team).bytes()
     return np.argsort(nearest, kind="stable").astype(np.int32)
 
 
@@ -121,7 +121,10 @@ cdef Places places_by_origin(const Round* round, Gauge gauge, Team team):
     if gauge.origin_count == 1:
         places.count = places.span_of(0)[1] = round.points.count
         return places
-    cdef Buffer origins = find_anchors(&round.points, gauge, gauge.centre, gauge.origin_count, team)
+    cdef Index columns = telling_columns(&round.points, gauge)
+    cdef Buffer origins = find_anchors(
+        &round.points, columns, gauge, gauge.centre, gauge.origin_count, team
+    )
     places.origins = origins
     places = places.sorted(round.points.count, NULL, np.zeros(1, np.int32), most_screened, team)
     places.origins = origins

@@ -4,10 +4,10 @@
 # A larger probe judges better; one thread measures it. So a small shard gets fewer rows.
 cdef Index LEAST_PROBE_ROWS = 4, MOST_PROBE_ROWS = 24, ROWS_PER_PROBE_ROW = 256
 cdef Index PROBE_CENTROIDS = 256
-# An 8-bit estimate of a squared distance is off by about this share of ‖x‖‖c‖.
-cdef double EIGHT_BIT_ERROR = 0.035
-# That holds until a row's largest value is so many times its typical one, and then grows with it.
-cdef double USUAL_PEAK = 5
+# Eight bits move a row by about this share of its length.
+cdef double EIGHT_BIT_RESIDUAL = 0.008
+# That holds until its largest value is so many times its typical one, and then grows with it.
+cdef double USUAL_PEAK = 3.5
 # A row's slack outlasts most rounds if its second centroid is this many times as far as its first.
 cdef double CLEAR_RATIO = 1.25
 # From this width on the pair screen beats the slack's even without bounds, and eight bits may pay.
@@ -24,6 +24,19 @@ cdef struct Probe:
     double clear_pairs  # the share of the centroids that are that far
 
 
+cdef struct Rounding:
+    double length, residual
+
+
+cdef Rounding to_eight_bits(const double* row, const double* centre, Index width) noexcept:
+    cdef double peak = 0, length = sqrt(kernels.rough_distance(row, centre, width))
+    cdef Index column
+    for column in range(width):
+        peak = max(peak, abs(row[column] - centre[column]))
+    peak *= sqrt(<double>width) / USUAL_PEAK
+    return Rounding(length, EIGHT_BIT_RESIDUAL * max(length, peak))
+
+
 cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
     cdef Index width = round.points.width, count = min(round.centroids.count, PROBE_CENTROIDS)
     cdef Index number, index, nearest, close, near
@@ -34,7 +47,8 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
     cdef const double* centre
     cdef Index rows = round.points.count // ROWS_PER_PROBE_ROW
     rows = min(max(rows, LEAST_PROBE_ROWS), MOST_PROBE_ROWS)
-    cdef double peak, length, error, share = 1.0 / rows
+    cdef double error, share = 1.0 / rows
+    cdef Rounding row, centroid
     # So few rows may miss the close ones, which cost most. Half of one is counted beforehand.
     cdef Probe probe = Probe(share / 2, share, 0, 0)
     cdef double ratio = CLEAR_RATIO if width >= LEAST_PAIR_WIDTH else NARROW_CLEAR_RATIO
@@ -48,12 +62,9 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
             if squares[index] < squares[nearest]:
                 nearest = index
         centre = gauge.origin(gauge.nearest_origin(point, width), width)
-        peak = 0
-        for index in range(width):
-            peak = max(peak, abs(point[index] - centre[index]))
-        length = sqrt(kernels.rough_distance(point, centre, width))
-        error = EIGHT_BIT_ERROR * max(length, peak * sqrt(<double>width) / USUAL_PEAK)
-        error *= sqrt(kernels.rough_distance(table + nearest * width, centre, width))
+        row = to_eight_bits(point, centre, width)
+        centroid = to_eight_bits(table + nearest * width, centre, width)
+        error = 2 * (row.residual * centroid.length + row.length * centroid.residual)
         for index in range(count):
             close += squares[index] <= squares[nearest] + 2 * error
             near += squares[index] <= squares[nearest] * ratio * ratio

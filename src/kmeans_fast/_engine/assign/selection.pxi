@@ -34,9 +34,11 @@ cdef Index MOST_PAIR_CENTROIDS = 1 << 25
 cdef double LEAST_PROBED_PRODUCTS = 2e7
 # The slack screen takes so many times as long over wide rows as the pair screen.
 cdef double SLACK_COST = 1.5
-# Bounds from earlier rounds leave about this share of the products, for eight bits to save on.
-# The first round or two leave all.
-cdef double BOUNDED_SHARE = 0.4
+# After their first round, bounds leave this share of the products for eight bits to save on, and
+# less of it the more pairs are clear.
+cdef double BOUNDED_SHARE = 0.6, MOST_SPARED_SHARE = 0.9
+# Rounds on a packed copy have about this share of the probe's contests, as the centroids settle.
+cdef double LASTING_CONTESTS = 0.6
 
 
 cdef struct Terms:
@@ -56,17 +58,18 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     cdef bint repays_probe = <double>rows * count * width >= LEAST_PROBED_PRODUCTS
     cdef bint wants_pairs = repays_probe and is_short_run(round, terms)
     wants_pairs &= round.guesses == NULL or isinstance(opening, Pairs)  # Guesses would sort it.
+    cdef Gauge gauge = None
     if is_chosen and opening is None and suits_direct(round, may_keep_copy(round, terms)):
         wants_pairs = repays_probe and copy_beats_direct(round, terms)
-        name = None if wants_pairs else "direct"
+        name, gauge = None if wants_pairs else "direct", gauge_around(&round.points)
     if name is None and (width > WIDEST_PAIRS or count > MOST_PAIR_CENTROIDS):
         name = "slack"
     cdef bint probes = name is None and repays_probe
-    cdef Gauge gauge = None
     if not (opening is None or isinstance(opening, Direct)):
         gauge = (<Screening>opening).gauge
     if gauge is None:
         gauge = choose_gauge(round, terms, probes)
+    wants_pairs &= not gauge.spans_groups  # No screen tells their rows, but slack closes them.
     if name is None and terms.is_reused and not (wants_pairs or suits_pairs(round, gauge)):
         name = "slack"
     cdef double least_clear = 0
@@ -106,6 +109,7 @@ cdef Gauge choose_gauge(const Round* round, Terms terms, bint seeks_groups):
     if groups is not None and values >= LEAST_REMOTE_VALUES:
         return groups
     cdef Gauge whole = gauge_around(&round.points)
+    whole.spans_groups = groups is not None
     if groups is None or round.centroids.count <= groups.origin_count + 1:
         return whole  # The rows of a group with one centroid are closed on any scale.
     return groups if groups.scale * round.points.width > VERY_REMOTE * whole.scale else whole
@@ -182,7 +186,9 @@ cdef Bundling bundling_within(Terms terms, const Round* round, Gauge gauge, int 
 
 cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, const Probe* probe):
     """Costs are in cycles for a row."""
-    cdef Index width = round.points.width, count = round.centroids.count
+    cdef Index width = round.points.width
+    # Without bounds, other groups' centroids are still ruled out by their lengths.
+    cdef double count = <double>round.centroids.count / (1 if terms.sorts else gauge.origin_count)
     cdef bint keeps_8 = bundling_within(terms, round, gauge, 8).rows > 0
     cdef bint keeps_16 = bundling_within(terms, round, gauge, 16).rows > 0
     cdef bint needs_pairs = gauge.origin_count > 1
@@ -190,16 +196,19 @@ cdef str quickest_screen(const Round* round, Gauge gauge, Terms terms, const Pro
         return "pairs16" if (keeps_16 and terms.sorts) or needs_pairs else "slack"
     if probe == NULL:
         return "pairs16" if keeps_16 or not terms.is_reused else "slack"
-    cdef double products = <double>count * width / kernels.byte_products, reading = width / 5.0
+    cdef double products = count * width / kernels.byte_products, reading = width / 5.0
     cdef double fetching = reading * round.points.item_size, packing = fetching + width / 2.0
     cdef double eight = products + count / 8.0, sixteen = 2 * products
     cdef double slack = (SLACK_COST * sixteen + packing) * (1 - probe.clear_rows)
-    cdef double share = min(BOUNDED_SHARE + 1.5 / terms.rounds, 1) if terms.sorts else 1
+    cdef double share = BOUNDED_SHARE * (1 - MOST_SPARED_SHARE * probe.clear_pairs ** 2)
+    share = min(share + 1 / terms.rounds, 1) if terms.sorts else 1
     eight = eight * share + reading if keeps_8 else eight + packing
     sixteen = sixteen * share + 2 * reading if keeps_16 else sixteen + packing
     # Contests of float32 rows are mostly settled in float32, at half the cost.
-    eight += probe.close_pairs * (30 + width / (8.0 if round.points.item_size == 4 else 4.0))
-    eight += probe.close_rows * (150 + keeps_8 * fetching)
+    cdef double measuring = 30 + width / (8.0 if round.points.item_size == 4 else 4.0)
+    cdef double contests = probe.close_pairs * measuring
+    contests += probe.close_rows * (150 + keeps_8 * fetching)
+    eight += contests * (LASTING_CONTESTS if keeps_8 else 1)
     # With no room for a packed copy, only the slack leaves any row unread.
     if terms.is_reused and not (keeps_16 or needs_pairs):
         if slack - terms.reads_are_dear * fetching * probe.clear_rows < min(eight, sixteen):

@@ -13,6 +13,9 @@ cdef double PATIENT_ROUNDS = 21
 cdef Index LEAST_SETTLING_CENTROIDS = 16
 # In so few they close little, unless this share of the first means is clearly beyond a row's own.
 cdef double HASTY_ROUNDS = 6, LEAST_CLEAR_PAIRS = 0.25
+# Longer runs need such a share too, up to this count and width. It is so many over the width.
+cdef Index MOST_SHAPELESS_CENTROIDS = 256, WIDEST_SHAPELESS = 192
+cdef double CLEAR_COLUMNS = 12
 # In few columns they must beat the slack. Up to so many centroids, that takes this share.
 cdef Index MOST_SLACK_CENTROIDS = 640
 cdef double LEAST_NARROW_CLEAR_PAIRS = 0.6
@@ -37,8 +40,13 @@ cdef bint sorting_pays(const Round* round, Gauge gauge, double rounds, const Pro
 
 cdef double least_clear_pairs(const Round* round, Gauge gauge, double rounds) noexcept:
     """Below this share among the first means, the rows are too shapeless to be sorted after all."""
-    if round.points.width >= LEAST_PAIR_WIDTH:
-        return LEAST_CLEAR_PAIRS if rounds <= HASTY_ROUNDS else 0
-    if round.centroids.count > MOST_SLACK_CENTROIDS or gauge.origin_count > 1:
+    cdef Index width = round.points.width, count = round.centroids.count
+    if width >= LEAST_PAIR_WIDTH and rounds <= HASTY_ROUNDS:
+        return LEAST_CLEAR_PAIRS
+    if rounds > LONG_ROUNDS or gauge.origin_count > 1:
         return 0
-    return LEAST_NARROW_CLEAR_PAIRS if rounds <= LONG_ROUNDS else 0
+    if width < LEAST_PAIR_WIDTH:
+        return LEAST_NARROW_CLEAR_PAIRS if count <= MOST_SLACK_CENTROIDS else 0
+    if count > MOST_SHAPELESS_CENTROIDS or width > WIDEST_SHAPELESS:
+        return 0
+    return min(CLEAR_COLUMNS / width, LEAST_CLEAR_PAIRS)

@@ -81,7 +81,7 @@ struct SlackBlock {
 // A matrix of float64, float32 or uint8, and the gauge to pack its rows in.
 struct Placing {
     const char* data;
-    ptrdiff_t width, item_size;
+    ptrdiff_t width, stride, item_size;  // Only the first `width` values of a row are placed.
     const double* centre;
     const float* float_centre;  // The same values, or null if float32 will not do.
     double scale;

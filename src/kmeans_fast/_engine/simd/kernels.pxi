@@ -58,7 +58,7 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
 
     struct Placing:
         const char* data
-        ptrdiff_t width, item_size
+        ptrdiff_t width, stride, item_size
         const double* centre
         const float* float_centre
         double scale

@@ -12,12 +12,12 @@ ALWAYS_INLINE void place_values(const Value* __restrict row, const Number* __res
 
 // Column by column, as a loop along such a row would be all tail.
 template <class Value, class Number>
-ALWAYS_INLINE void place_narrow(const Value* __restrict values, ptrdiff_t width,
+ALWAYS_INLINE void place_narrow(const Value* __restrict values, ptrdiff_t width, ptrdiff_t stride,
                                 const ptrdiff_t* __restrict rows, const Number* __restrict centre,
                                 Number scale, float* __restrict columns) {
     memset(columns + (round_up(width, 4) - 4) * tile_points, 0, 4 * tile_points * sizeof(float));
     ptrdiff_t starts[tile_points];
-    for (int lane = 0; lane < tile_points; ++lane) starts[lane] = rows[lane] * width;
+    for (int lane = 0; lane < tile_points; ++lane) starts[lane] = rows[lane] * stride;
     for (ptrdiff_t column = 0; column < width; ++column, columns += tile_points)
         for (int lane = 0; lane < tile_points; ++lane)
             columns[lane] = float((Number(values[starts[lane] + column]) - centre[column]) * scale);
@@ -32,13 +32,13 @@ void place_rows(const Placing& from, const ptrdiff_t* rows, const Number* centre
     const Value* const values = reinterpret_cast<const Value*>(from.data);
     const Number scale = Number(from.scale);
     if (from.width < tile_points)
-        return place_narrow(values, from.width, rows, centre, scale, columns);
+        return place_narrow(values, from.width, from.stride, rows, centre, scale, columns);
     alignas(64) float placed[tile_points][span];
     for (ptrdiff_t first = 0; first < from.width; first += span) {
         const ptrdiff_t count = least(span, from.width - first);
         const ptrdiff_t next_stop = least(2 * span, from.width - first);
         for (int lane = 0; lane < tile_points; ++lane) {
-            const Value* row = values + rows[lane] * from.width + first;
+            const Value* row = values + rows[lane] * from.stride + first;
             // A CPU does not follow so many rows by itself.
             for (ptrdiff_t at = span; at < next_stop; at += 64 / sizeof(Value)) prefetch(row + at);
             if (count == span) {
