@@ -12,7 +12,7 @@ cdef Index MOST_BUNDLE_ROWS = 1024
 cdef double BUNDLE_SHARE = 0.25
 # What any bundle costs in a round, as so many bytes of bounds.
 cdef double LEAST_BOUNDS_BYTES = 4096
-# Up to this width, the distances between centroids rule out enough to be worth measuring.
+# Up to this width, a new bundle gains by first bounds.
 cdef Index WIDEST_FIRST_BOUNDS = 128
 # Eight bits leave many contests. Sixteen leave enough to repay float32 copies of the centroids
 # only from so many rows for each.
@@ -21,9 +21,15 @@ cdef Index LEAST_CONTESTED_ROWS = 256
 cdef Index PLACE_BYTES = 12
 
 
+cdef inline Index grid_words(Index width, int bits) noexcept nogil:
+    """Of a centroid that is placed for first bounds, or 0 if there are none."""
+    return words_in(width, bits) + 1 if bits == 16 and width <= WIDEST_FIRST_BOUNDS else 0
+
+
 cdef inline Index origin_bytes(Index count, Index width, int bits) noexcept nogil:
     """Of an origin, and the centroids packed around it."""
-    return (count + 1) * (4 * words_in(width, bits) + sizeof(Factors) + 4) + 12 * width + 320
+    cdef Index packed = (count + 1) * (4 * words_in(width, bits) + sizeof(Factors) + 4)
+    return packed + 4 * round_up(count, tile_points) * grid_words(width, bits) + 12 * width + 320
 
 
 cdef struct Bundling:
@@ -84,7 +90,7 @@ cdef class Pairs(Screening):
         self.finalist_scores = add_part(layout, 4 * total * most_screened)
         self.pairs = add_part(layout, 4 * total * most_screened)
         self.rivals = add_part(layout, 4 * total * most_screened)
-        self.starts = add_part(layout, 4 * words_in(self.width, self.bits) * most_screened)
+        self.starts = add_part(layout, 4 * (words_in(self.width, self.bits) + 1) * most_screened)
         self.stretches = add_part(layout, sizeof(Stretch) * (self.block_unit() + 3))
         self.fresh = add_part(layout, tiles_in(most_screened) * self.tile_bytes())
         self.fresh_labels = add_part(layout, 4 * most_screened)
@@ -143,7 +149,7 @@ cdef class Pairs(Screening):
         return 0
 
     cdef bint has_first_bounds(self) noexcept:
-        return self.bounds is not None and self.bits == 16 and self.width <= WIDEST_FIRST_BOUNDS
+        return self.bounds is not None and grid_words(self.width, self.bits) > 0
 
     cdef int try_heads(self, const Round* round, Index most, bint is_forced, Team team) except -1:
         """Without kept bounds they serve one round, in which the rows are sorted for them."""
@@ -159,16 +165,20 @@ cdef class Pairs(Screening):
         return 0
 
     cdef int place_centroids(self, const Round* round) except -1:
-        cdef Index tile, lane, tiles = tiles_in(round_up(self.count, most_screened))
-        cdef Placing placing = self.gauge.placing(&round.centroids, 0)
+        cdef Index origin, first, lane, words = grid_words(self.width, self.bits)
+        cdef Index places = self.gauge.origin_count * round_up(self.count, tile_points)
+        cdef Buffer columns = Buffer(self.column_bytes())
+        cdef Placing placing
         cdef ptrdiff_t rows[tile_points]
-        self.placed_centroids = Buffer(tiles * self.column_bytes())
-        for tile in range(tiles):
-            for lane in range(tile_points):
-                rows[lane] = min(tile * tile_points + lane, self.count - 1)
-            kernels.place_centroids(
-                &placing, rows, <float*>(self.placed_centroids.data + tile * self.column_bytes())
-            )
+        self.placed_centroids = Buffer(4 * places * words)
+        cdef int32_t* tile = <int32_t*>self.placed_centroids.data
+        for origin in range(self.gauge.origin_count):
+            placing = self.gauge.placing(&round.centroids, origin)
+            for first in range(0, self.count, tile_points):
+                for lane in range(tile_points):
+                    rows[lane] = min(first + lane, self.count - 1)
+                kernels.place_centroids(&placing, rows, <float*>columns.data, tile)
+                tile += tile_points * words
         return 0
 
     cdef int finish(self) except -1:
@@ -177,9 +187,10 @@ cdef class Pairs(Screening):
 
     cdef inline PairCentroids table_of(self, Index origin) noexcept nogil:
         cdef Index first = origin * (self.count + 1)
-        cdef const float* placed = NULL
+        cdef const int32_t* placed = NULL
         if self.placed_centroids is not None:
-            placed = <const float*>self.placed_centroids.data
+            placed = <const int32_t*>self.placed_centroids.data
+            placed += origin * round_up(self.count, tile_points) * grid_words(self.width, self.bits)
         return PairCentroids(
             <int32_t*>self.records.data + first * self.record_words(),
             <const uint16_t*>self.whole_drifts.data,
@@ -299,7 +310,6 @@ cdef class Pairs(Screening):
         work.pairs = <int32_t*>(scratch + self.pairs)
         work.rivals = <int32_t*>(scratch + self.rivals)
         work.starts = <int32_t*>(scratch + self.starts)
-        work.credit = most_screened
         work.report, work.listener = enter_contest, contests
         return work
 

@@ -109,9 +109,8 @@ struct PairCentroids {
     ptrdiff_t count, width;
     int bits;
     Extremes* extremes;
-    float* lengths;  // rounded down; padded to whole tiles
-    // For first bounds, or null: [tile][column][lane], padded to 4 columns and most_screened lanes.
-    const float* placed;
+    float* lengths;         // rounded down; padded to whole tiles
+    const int32_t* placed;  // For first bounds, or null: tiles as in screens/grid_tiles.h.
 };
 
 struct Heads {
@@ -151,8 +150,7 @@ struct PairWork {
     float *scores, *run_scores;              // [scored_pairs]
     float* finalist_scores;                  // [centroids][most_screened]
     int32_t *pairs, *rivals;                 // [centroids][most_screened]
-    int32_t* starts;                         // [words][most_screened]
-    float credit;  // First bounds are tried while they have spared more rows than they cost.
+    int32_t* starts;                         // [words + 1][most_screened]
     Ahead ahead;
     void (*report)(void* listener, ptrdiff_t row, const int32_t* candidates, ptrdiff_t count);
     void* listener;
@@ -227,7 +225,8 @@ struct Kernels {
     void (*measure_centroids)(const PairCentroids* table);
     void (*nearest_anchors)(const Placing* from, ptrdiff_t first, ptrdiff_t stop,
                             const float* anchors, ptrdiff_t count, float* columns, uint8_t* found);
-    void (*place_centroids)(const Placing* from, const ptrdiff_t* rows, float* columns);
+    void (*place_centroids)(const Placing* from, const ptrdiff_t* rows, float* columns,
+                            int32_t* tile);
     void (*screen_pairs)(const Bundle* bundle, const PairCentroids* centroids, const Heads* heads,
                          PairWork* work);
 
