@@ -140,10 +140,9 @@ inline void bound_by_owners(const Grid& grid, const Bundle& bundle, const PairCe
 
 inline void bound_by_rows(const Grid& grid, const Bundle& bundle, const PairCentroids& centroids,
                           PairWork& work) {
-    // Besides its products, a pair costs as much as one word here and as ten in the screen. A tile
-    // pays a little sooner than that, as all its bounds rise. Fewer do not repay rounding the rows.
-    constexpr int paying_lanes = 13, paying_tiles = 4;
-    const int least_open = int(paying_lanes * (grid.words + 1) / (grid.words + 10)) + 1;
+    // Besides its products, a pair costs as much as one word here and as ten in the screen.
+    const int least_open = int(tile_points * (grid.words + 1) / (grid.words + 10)) + 1;
+    constexpr int paying_tiles = 4;  // Fewer do not repay rounding the rows.
     const GridBounds bounds(grid, bundle, centroids, work, least_open);
     if (bounds.tile_count() < paying_tiles) return;
     float reach = 0;
