@@ -61,7 +61,8 @@ cdef Strategy select_strategy(const Round* round, Strategy opening, name, Terms 
     cdef Gauge gauge = None
     if is_chosen and opening is None and suits_direct(round, may_keep_copy(round, terms)):
         wants_pairs = repays_probe and copy_beats_direct(round, terms)
-        name, gauge = None if wants_pairs else "direct", gauge_around(&round.points)
+        name = None if wants_pairs else "direct"
+        gauge = gauge_around(&round.points)  # Direct needs no groups, and pairs has found none.
     if name is None and (width > WIDEST_PAIRS or count > MOST_PAIR_CENTROIDS):
         name = "slack"
     cdef bint probes = name is None and repays_probe
