@@ -25,7 +25,7 @@ REPEATS = Repeats(runs=1, seconds=0.3)
 
 def main() -> None:
     parser = make_parser(__doc__)
-    parser.add_argument("--first", type=int, default=7000, help="seed; those below 7000 were tuned")
+    parser.add_argument("--first", type=int, default=8000, help="seed; those below 8000 were tuned")
     parser.add_argument("--count", type=int, default=40, help="of workloads")
     options = parser.parse_args()
 
