@@ -306,18 +306,23 @@ def test_remote_groups_with_a_few_centroids_get_origins_only_where_a_screen_need
     assert np.array_equal(shard.labels[::25], oracle.assign(points[::25], points[:count])[0])
 
 
+def assert_rounds_are_exact(shard, points, count, rounds, step):
+    """From the first `count` rows. The oracle checks one row in every `step`."""
+    centroids = points[:count].astype(np.float64)
+    with _engine.Team(2) as team:
+        sums = new_sums(points, None, count, team)
+        for _ in range(rounds):
+            shard.assign(points, None, centroids, sums, team)
+            assert np.array_equal(shard.labels[::step], oracle.assign(points[::step], centroids)[0])
+            _engine.update(sums, centroids, False, team)
+
+
 @pytest.mark.parametrize(("columns", "count", "last"), [(72, 400, "pairs"), (28, 600, "slack")])
 def test_a_short_run_on_shapeless_rows_is_exact_after_giving_up_on_sorting(columns, count, last):
     points = np.random.default_rng(0).normal(size=(60_000, columns)).astype(np.float32)
-    centroids = points[:count].astype(np.float64)
     shard = _engine.Shard(True)
     shard.most_rounds = 5
-    with _engine.Team(2) as team:
-        sums = new_sums(points, None, len(centroids), team)
-        for _ in range(3):
-            shard.assign(points, None, centroids, sums, team)
-            assert np.array_equal(shard.labels[::50], oracle.assign(points[::50], centroids)[0])
-            _engine.update(sums, centroids, False, team)
+    assert_rounds_are_exact(shard, points, count, rounds=3, step=50)
     assert shard.strategy_in_use.startswith(last)
     assert shard.head_width == 0
 
@@ -325,17 +330,12 @@ def test_a_short_run_on_shapeless_rows_is_exact_after_giving_up_on_sorting(colum
 @pytest.mark.parametrize(("skewed", "last"), [(False, "pairs8"), (True, "pairs16")])
 def test_columns_of_unlike_scales_get_more_bits_than_like_ones(skewed, last):
     rng = np.random.default_rng(0)
-    points = embeddings(rng, 6000, 200) if skewed else rng.normal(size=(6000, 200))
     if skewed:
-        points = np.exp(0.7 * points + rng.normal(size=200))
-    centroids = points[:400].copy()
+        points = np.exp(0.7 * embeddings(rng, 6000, 200) + rng.normal(size=200))
+    else:
+        points = rng.normal(size=(6000, 200))
     shard = _engine.Shard(True)
-    with _engine.Team(2) as team:
-        sums = new_sums(points, None, len(centroids), team)
-        for _ in range(2):
-            shard.assign(points, None, centroids, sums, team)
-            assert np.array_equal(shard.labels[::20], oracle.assign(points[::20], centroids)[0])
-            _engine.update(sums, centroids, False, team)
+    assert_rounds_are_exact(shard, points, 400, rounds=2, step=20)
     assert shard.strategy_in_use == last
 
 
