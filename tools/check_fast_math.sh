@@ -3,7 +3,7 @@
 # pytest.
 source "$(dirname "$0")/common.sh"
 work=$CACHE/build/fast_math
-(($#)) || set -- tests/api/test_digests.py tests/start/test_search_digests.py tests/engine/test_sums.py
+(($#)) || set -- tests/api/test_{,feature_}digests.py tests/start/test_search_digests.py tests/engine/test_sums.py
 
 need_basics
 for flags in "-Ofast" "-ffast-math -funsafe-math-optimizations -ffinite-math-only -ffp-contract=fast"; do

@@ -1,13 +1,11 @@
 """Digests of searches from a count, so that a platform or a refactoring that changes a bit fails.
 
 The search has no pure version. After a change that is meant to alter its results,
-run this as a script to print the new digests.
+run this as a script, with tests/support on the path, to print the new digests.
 """
 
-import hashlib
-
-import numpy as np
 import pytest
+from digests import digest_of, heavy_tailed, uniform
 
 from kmeans_fast import choose_k, fit
 
@@ -26,16 +24,9 @@ DIGESTS = {
 }
 
 
-def uniform(*shape, seed):
-    """numpy promises the same stream in every version only for the raw integers."""
-    whole = np.random.PCG64(seed).random_raw(np.prod(shape)) >> np.uint64(11)
-    return whole.reshape(shape) / 2.0**53
-
-
 def digest(run):
     rows, columns, count, variant = run
-    # Heavy tails give the rows very different importance.
-    points = (uniform(rows, columns, seed=1) - 0.5) / (uniform(rows, 1, seed=2) + 0.05)
+    points = heavy_tailed(rows, columns)
     if variant == "choose_k":
         values = choose_k(points, range(1, count + 1)).scores
     else:
@@ -44,7 +35,7 @@ def digest(run):
         effort = variant if variant in ("quick", "thorough") else "normal"
         options = {"weights": weights, "metric": metric, "effort": effort, "max_iterations": 3}
         values = fit(points, count, **options).centroids
-    return hashlib.sha256(values.astype("<f8").tobytes()).hexdigest()[:16]
+    return digest_of(values)
 
 
 @pytest.mark.parametrize("run", DIGESTS, ids=str)

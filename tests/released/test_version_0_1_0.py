@@ -2,12 +2,13 @@
 
 import json
 import pickle
-import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 from checks import assert_same_bits
+from fixtures import assert_holds, unpickled
 
 from kmeans_fast import Choice, Clustering, Maximin
 
@@ -16,22 +17,7 @@ ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 POINTS = np.array(ANSWERS["points"])
 CLUSTERINGS = ["plain", "weighted", "cosine", "frame"]
 KINDS = dict.fromkeys(CLUSTERINGS, Clustering) | {"choice": Choice, "maximin": Maximin}
-
-
-def load(name):
-    pytest.importorskip("numpy._core", reason="numpy reads the pickles of numpy 2 from 1.26.1 on")
-    return pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
-
-
-def assert_holds(result, fields):
-    for name, expected in fields.items():
-        actual = getattr(result, name)
-        if isinstance(actual, np.ndarray):
-            assert {"dtype": str(actual.dtype), "values": actual.tolist()} == expected, name
-        elif isinstance(expected, dict):
-            assert_holds(actual, expected)
-        else:
-            assert actual == (tuple(expected) if isinstance(expected, list) else expected), name
+load = partial(unpickled, FOLDER)
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -101,9 +87,7 @@ def test_a_choice_claims_no_verdict_and_its_plot_names_its_own_score():
 def test_an_estimator_answers_and_can_be_cloned_and_fitted_again():
     base = pytest.importorskip("sklearn.base")
     frame = pytest.importorskip("pandas").DataFrame(POINTS, columns=["x", "y"])
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Trying to unpickle")  # scikit-learn's own version
-        estimator = load("estimator")
+    estimator = load("estimator")
     assert_holds(estimator, ANSWERS["estimator"])
     assert "random_state=7" in repr(estimator)
     assert_same_bits(estimator.predict(frame), estimator.labels_)
