@@ -1,15 +1,22 @@
 """Builds the one extension module. Each instruction set is compiled with flags of its own."""
 
+import os
+import re
 import subprocess
+import sys
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.modified import newer_group
 
 ENGINE = Path("src/kmeans_fast/_engine")
+INCLUDE = re.compile(r'^\s*#include ["<](.+?)[">]', re.MULTILINE)
 # Free-threaded Python has no stable ABI.
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
@@ -82,33 +89,52 @@ def variant_flags(variant: Variant, platform: str, is_msvc: bool) -> list[str] |
     return variant.msvc_flags if is_msvc else variant.gnu_flags
 
 
+def headers_of(source: Path) -> set[Path]:
+    """The engine's headers that a C++ file includes, directly or through others."""
+    found: set[Path] = set()
+    pending = [source]
+    while pending:
+        path = pending.pop()
+        for name in INCLUDE.findall(path.read_text("utf-8")):
+            for header in ((path.parent / name).resolve(), (ENGINE / name).resolve()):
+                if header not in found and header.is_file():
+                    found.add(header)
+                    pending.append(header)
+    return found
+
+
 class BuildEngine(build_ext):
+    """Compiles the files that have changed, on all cores, and leaves the linking to setuptools."""
+
     def build_extension(self, extension: Extension) -> None:
         is_msvc = self.compiler.compiler_type == "msvc"
         is_gcc = not is_msvc and self.compiler_is_gcc()
         if is_msvc:
             flags = MSVC_FLAGS
+            if not self.compiler.initialized:  # Its first use would do it, in several threads.
+                self.compiler.initialize()
         else:
             sound = GCC_SOUND_MATH_FLAGS if is_gcc else []
             # A debug build leaves the level of optimisation to CXXFLAGS.
             flags = [*sound, *GNU_FLAGS, *([] if self.debug else ["-O3", "-g0"])]
             # Only a later level undoes -Ofast.
             extension.extra_link_args = ["-pthread", "-O3", *sound, *SOUND_MATH_FLAGS]
-        extension.extra_compile_args = flags
-        if is_gcc:
-            flags = [*flags, *GCC_VECTOR_FLAGS]
-        extension.extra_objects = [
-            self.compile_variant(variant, flags + own)
-            for variant in VARIANTS
-            if (own := variant_flags(variant, self.plat_name, is_msvc)) is not None
-        ]
         # Translated here, so that no generated code enters the sdist. Cython follows the includes
         # to tell whether its output is stale.
         kernel, *others = extension.sources
         [translated] = cythonize(
             [Extension(extension.name, [kernel], language="c++")], build_dir="build/generated"
         )
-        extension.sources = [*translated.sources, *others]
+        jobs = [(name, extension.define_macros, flags) for name in [*translated.sources, *others]]
+        vector_flags = [*flags, *(GCC_VECTOR_FLAGS if is_gcc else [])]
+        for variant in VARIANTS:
+            if (own := variant_flags(variant, self.plat_name, is_msvc)) is not None:
+                source = (ENGINE / "simd/isa" / variant.source).as_posix()
+                jobs.append((source, [(name, None) for name in variant.macros], vector_flags + own))
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            objects = list(pool.map(self.compiled, *zip(*jobs, strict=True)))
+        extension.sources, extension.extra_objects = [], objects
+        self.force = True  # Linking is quick, and the last build may have had other flags.
         super().build_extension(extension)
 
     def compiler_is_gcc(self) -> bool:
@@ -116,16 +142,22 @@ class BuildEngine(build_ext):
         command = [*self.compiler.compiler_so_cxx, "--version"]
         return b"Free Software Foundation" in subprocess.run(command, capture_output=True).stdout
 
-    def compile_variant(self, variant: Variant, flags: list[str]) -> str:
-        [compiled] = self.compiler.compile(
-            [(ENGINE / "simd/isa" / variant.source).as_posix()],
-            output_dir=str(Path(self.build_temp, *variant.macros)),
-            macros=[(name, None) for name in variant.macros],
-            include_dirs=[ENGINE.as_posix()],
-            debug=self.debug,
-            extra_postargs=flags,
-        )
-        return compiled
+    def compiled(self, source: str, macros: list[tuple[str, str | None]], flags: list[str]) -> str:
+        """The object file of a source. Each set of options has a folder of its own."""
+        command = getattr(self.compiler, "compiler_so_cxx", None)
+        options = (command, self.plat_name, sys.version, bool(self.debug), macros, flags)
+        folder = f"build/objects/{sha256(repr(options).encode()).hexdigest()[:12]}"
+        [target] = self.compiler.object_filenames([source], output_dir=folder)
+        if self.force or newer_group([source, *map(str, headers_of(Path(source)))], target):
+            self.compiler.compile(
+                [source],
+                output_dir=folder,
+                macros=macros,
+                include_dirs=[ENGINE.as_posix()],
+                debug=self.debug,
+                extra_postargs=flags,
+            )
+        return target
 
 
 SOURCES = [
@@ -140,10 +172,6 @@ SOURCES = [
 KERNEL = Extension(
     "kmeans_fast._engine._kmeans_fast_kernel",
     [(ENGINE / name).as_posix() for name in SOURCES],
-    depends=[
-        "setup.py",
-        *sorted(path.as_posix() for kind in ("*.h", "*.cpp") for path in ENGINE.rglob(kind)),
-    ],
     include_dirs=[ENGINE.as_posix()],
     define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
     py_limited_api=STABLE_ABI,
