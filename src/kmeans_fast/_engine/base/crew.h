@@ -42,6 +42,7 @@ class Crew {
         const auto tasks = std::ptrdiff_t(std::min(wanted, double(count)));
         std::atomic<bool> out_of_memory{false};
         auto task = [&](std::ptrdiff_t number, int worker) {
+            if (out_of_memory) return;  // The failed task may have left its workspace half made.
             try {
                 for (auto item = count * number / tasks; item < count * (number + 1) / tasks;
                      ++item)
@@ -53,6 +54,7 @@ class Crew {
         const Threads::Work work = [](void* context, std::ptrdiff_t number, int worker) {
             (*static_cast<decltype(task)*>(context))(number, worker);
         };
+        caller_.threads->hire_and_wait(workers);
         if (caller_.threads->run(work, &task, tasks, workers, caller_.poll) != 0)
             throw Interrupted();
         if (out_of_memory) throw std::bad_alloc();

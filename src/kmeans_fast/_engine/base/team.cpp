@@ -1,5 +1,6 @@
 #include "team.h"
 
+#include <cstdlib>
 #include <exception>
 
 #include "float_mode.h"
@@ -14,7 +15,19 @@ constexpr std::chrono::milliseconds poll_gap{50};
 // How long an idle worker stays awake. Waking costs as much as a short round; spinning burns CPU.
 constexpr std::chrono::microseconds spin_time{500};
 
+// Far more than the state for exceptions takes, even where each allocation takes a page.
+constexpr std::size_t exception_room = 1 << 14;
+
 }  // namespace
+
+bool prepare_to_throw() {
+    // Volatile, or the compiler would drop both calls.
+    void* volatile room = std::malloc(exception_room);
+    if (room == nullptr) return false;
+    std::free(room);
+    [[maybe_unused]] volatile int count = std::uncaught_exceptions();
+    return true;
+}
 
 Threads::Threads(int limit)
     : shares_(new Share[static_cast<std::size_t>(limit)]), polled_(Clock::now()) {}
@@ -30,15 +43,31 @@ Threads::~Threads() {
 }
 
 void Threads::hire(int workers) {
+    if (static_cast<int>(threads_.size()) + 1 >= workers) return;
+    // Starting a thread allocates, so the new ones wait until all are started.
+    std::lock_guard<std::mutex> lock(mutex_);
     try {
-        for (int worker = static_cast<int>(threads_.size()) + 1; worker < workers; ++worker)
+        for (int worker = static_cast<int>(threads_.size()) + 1; worker < workers; ++worker) {
             threads_.emplace_back(&Threads::serve, this, worker);
+            ++busy_;
+        }
     } catch (const std::exception&) {
         // The system has no more threads to give. Those that exist take over the others' shares.
     }
 }
 
+void Threads::hire_and_wait(int workers) {
+    hire(workers);
+    while (busy_ != 0) std::this_thread::yield();
+}
+
 void Threads::serve(int worker) {
+    {
+        std::lock_guard<std::mutex> lock(mutex_);
+        const bool is_ready = prepare_to_throw();
+        --busy_;
+        if (!is_ready) return;
+    }
     Mode::set_default();
     unsigned seen = 0;
     for (;;) {

@@ -13,6 +13,10 @@
 
 namespace kmeans_fast {
 
+// Sets up this thread's state for C++ exceptions, or returns false if memory is too short for it.
+// Otherwise the first throw would allocate that state, and glibc ends the process if it cannot.
+bool prepare_to_throw();
+
 class Threads {
   public:
     using Work = void (*)(void* context, std::ptrdiff_t task, int worker);
@@ -24,6 +28,10 @@ class Threads {
     // Runs tasks 0 to count - 1 on up to `workers` threads, of which the caller is worker 0.
     // The caller polls between tasks; a nonzero answer abandons the rest and is returned.
     int run(Work work, void* context, std::ptrdiff_t count, int workers, Poll poll);
+
+    // Call it before a run whose tasks allocate, or they could take the memory that a starting
+    // worker has found for prepare_to_throw.
+    void hire_and_wait(int workers);
 
     // The time spent in runs with more than one worker. All other time is serial.
     double shared_seconds() const { return shared_.count(); }
@@ -46,7 +54,7 @@ class Threads {
     std::mutex mutex_;
     std::condition_variable wake_;
     std::atomic<unsigned> generation_{0};
-    std::atomic<int> busy_{0};
+    std::atomic<int> busy_{0};  // workers that are starting or taking tasks
     std::atomic<int> verdict_{0};
     std::chrono::steady_clock::time_point polled_;
     std::chrono::duration<double> shared_{0};

@@ -13,6 +13,7 @@ cdef extern from "<base/team.h>" namespace "kmeans_fast" nogil:
             int (*poll)() noexcept nogil,
         )
 
+    bint prepare_to_throw()
     unsigned machine_threads "std::thread::hardware_concurrency"()
 
 # Threads start once a call's work is worth starting and joining them.
@@ -91,6 +92,8 @@ cdef class Team:
         self.scratch = None
 
     def __enter__(self):
+        if not prepare_to_throw():
+            raise MemoryError
         self.callers_mode.capture()
         set_default_mode()
         return self

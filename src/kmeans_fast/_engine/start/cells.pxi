@@ -91,7 +91,7 @@ cdef class CellJob(Job):
             raise ValueError("the cells have no room")
         self.means, self.weights = <double*>means.data, <double*>address_of(cells.weights)
         self.owners = <int32_t*>address_of(cells.owners)
-        self.first_cell.assign(clusters, -1)
+        self.first_cell.resize(clusters, -1)
         self.next_cell.resize(self.count + room)
         return chain(self.owners, self.count, self.first_cell, self.next_cell)
 
@@ -198,7 +198,7 @@ def absorb_rows(cells, points, weights, labels, centroids, ledger, double price,
     job.centroids, job.ledger = <double*>table.data, <double*>accounts.data
     if weights is not None:
         job.row_weights = <const double*>address_of(weights)
-    job.first_row.assign(table.count, -1)
+    job.first_row.resize(table.count, -1)
     job.next_row.resize(rows)
     chain(<const int32_t*>address_of(labels), rows, job.first_row, job.next_row)
     memset(job.weights + job.count, 0, 8 * rows)

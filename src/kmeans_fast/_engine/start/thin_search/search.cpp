@@ -3,10 +3,6 @@
 #include "swaps.h"
 #include "sweeps.h"
 
-#if defined(__GLIBC__)
-#include <malloc.h>
-#endif
-
 namespace kmeans_fast::sparse {
 namespace {
 
@@ -31,8 +27,6 @@ constexpr double worthwhile_share = 0.01, mending_share = 0.3;
 constexpr int middle_sweeps = 3, closing_sweeps = 6;
 // After the swaps, so many tries at most to cut a cluster and scatter one half.
 constexpr double scatterings = 4;
-// A smaller search holds too little memory to be worth a walk through the heap.
-[[maybe_unused]] constexpr Index least_trimmed_nonzeros = 1 << 18;
 
 // How many clusters the first swap splits. Many clusters have many faults to mend.
 Index first_depth(Index count) { return std::min(count, std::max<Index>(3, count / 8)); }
@@ -64,7 +58,6 @@ class Work final : public search::Search {
         const Index count = std::min(wanted, sample_.rows.count), before = clusters_.count();
         const bool is_quick = effort == search::quick;
         crew_.begin(Phase::seeding, wanted);
-        if (before == 0) return_free_memory();
         clusters_.rebuild(std::max(clusters_.slots(), count + (is_quick ? 0 : first_depth(count))));
         if (before == 0) {
             for (std::int32_t row = 0; row < count; ++row) clusters_.move(row, row);
@@ -85,10 +78,8 @@ class Work final : public search::Search {
             scatter(new_share * scatterings * (effort == search::thorough ? thorough_ratio : 1));
             descend(last_stop);
         }
-        if (before == 0) {  // A search that grows would only wait for the same pages again.
-            clusters_.drop_sums();
-            return_free_memory();
-        }
+        // A search that grows would only wait for the same pages again.
+        if (before == 0) clusters_.drop_sums();
         clusters_.write_means(means);
         return clusters_.count();
     }
@@ -112,14 +103,6 @@ class Work final : public search::Search {
     }
 
   private:
-    // glibc keeps what an earlier stage has freed, and seldom finds it fit for the next one's
-    // tables.
-    void return_free_memory() const {
-#if defined(__GLIBC__)
-        if (sample_.rows.nonzeros() >= least_trimmed_nonzeros) malloc_trim(0);
-#endif
-    }
-
     // What is at stake: the error that the clusters have removed or, if that is less, left.
     double stake() const {
         const double merit = clusters_.merit();
