@@ -23,6 +23,7 @@ from benchmarks.harness import (
 )
 from benchmarks.libraries import OURS, SCIKIT_LEARN
 from benchmarks.scores import centroid_index, inertia
+from benchmarks.separated import FAMILIES, print_separated
 from benchmarks.workloads import FOLDER_HELP, SETS, SMALL_SETS, WORKLOADS, load_set, uniform
 
 RESTARTS = "scikit-learn-10"
@@ -134,6 +135,8 @@ def main() -> None:
     add_selection(parser, "--sets", SETS)
     add_selection(parser, "--workloads", ["plane", "table", "pixels", EMBEDDINGS])
     add_selection(parser, "--libraries", PEERS)
+    add_selection(parser, "--planted", FAMILIES)
+    parser.add_argument("--planted-seeds", type=int, default=3, help="on the planted families")
     parser.add_argument("--seeds", type=int, default=20, help="on the sets")
     parser.add_argument("--workload-seeds", type=int, default=3, help="on the workloads")
     parser.add_argument(
@@ -148,6 +151,10 @@ def main() -> None:
 
     names = [OURS, *options.libraries]
     print_setup(options, [SCIKIT_LEARN, *([BKMEANS] if BKMEANS in names else [])])
+    if options.planted:
+        print_separated(options)
+    if not options.sets + options.workloads:
+        return
     print_head(
         f"Means over the seeds from 0, one run each. {RESTARTS} is scikit-learn with n_init=10.",
         *("data", "k", "library", "seeds", "found all clusters", "inertia"),

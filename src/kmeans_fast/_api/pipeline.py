@@ -60,15 +60,23 @@ class Pipeline(NamedTuple):
         return Pipeline(Given(centroids, name), refine)
 
     def run(self, source: Source, progress: Progress) -> Outcome:
-        lloyd = self.refine(source, self.start(source, progress), progress)
-        outcome = Outcome(lloyd, lloyd.inertia())
-        if self.rival is None:
+        beginning = self.start(source, progress)
+        lloyd, rival = self.refine(source, beginning, progress), self.rival
+        if beginning.again is None:
+            outcome = Outcome(lloyd, lloyd.inertia())
+        else:
+            inertia, reach = lloyd.inertia_and_reach()
+            outcome = Outcome(lloyd, inertia)
+            if reach > beginning.reach:
+                rival = self._replace(start=beginning.again)
+        if rival is None:
             return outcome
+        del beginning
         if source.is_sparse:  # A run takes most of the memory that a fit may.
             kept = Fit.of(*outcome)
             del lloyd, outcome
-            if (rival := self.rival.run(source, progress)).inertia < kept.inertia:
-                return rival
-            del rival
+            if (other := rival.run(source, progress)).inertia < kept.inertia:
+                return other
+            del other
             return Outcome(kept.resumed(source), kept.inertia)
-        return min(outcome, self.rival.run(source, progress), key=attrgetter("inertia"))
+        return min(outcome, rival.run(source, progress), key=attrgetter("inertia"))

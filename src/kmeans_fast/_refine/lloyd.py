@@ -85,6 +85,11 @@ class Lloyd:
         centres = self.snapshot() if centres is None else centres
         return exact_fraction(self.run.fold(partial(block_inertia, centres), add))
 
+    def inertia_and_reach(self) -> tuple[Fraction, float]:
+        """Also the largest squared distance from a row with weight to its centroid."""
+        total, reach = self.run.fold(partial(_inertia_and_reach, self.snapshot()), _add_and_max)
+        return exact_fraction(total), reach
+
 
 def one_cluster(source: Source) -> Lloyd:
     """All points in one cluster, whose centroid is their plain mean."""
@@ -96,3 +101,15 @@ def one_cluster(source: Source) -> Lloyd:
 
 def block_inertia(centroids: Doubles, block: Block, labels: Labels, team: Team) -> int:
     return exact_total(measure(block.points, labels, centroids, team), block.weights)
+
+
+def _inertia_and_reach(
+    centroids: Doubles, block: Block, labels: Labels, team: Team
+) -> tuple[int, float]:
+    distances = measure(block.points, labels, centroids, team)
+    present = distances if block.weights is None else distances[block.weights > 0]
+    return exact_total(distances, block.weights), float(present.max(initial=0))
+
+
+def _add_and_max(one: tuple[int, float], other: tuple[int, float]) -> tuple[int, float]:
+    return one[0] + other[0], max(one[1], other[1])

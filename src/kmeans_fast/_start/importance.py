@@ -130,9 +130,9 @@ def draw_rows(
 ) -> tuple[DistinctRows, Doubles]:
     """Walk the cumulative chances in hash order, and take a row at each equal stride.
 
-    Returns the rows, and the weight that each stands for. Histograms of ever longer prefixes find
-    them without sorting. How many passes that takes follows the count of rows, but which rows they
-    find does not.
+    Returns the rows, and how many like itself each stands for. Histograms of ever longer prefixes
+    find them without sorting. How many passes that takes follows the count of rows, but which rows
+    they find does not.
     """
     report()
     count = source.summary.row_count
@@ -154,4 +154,4 @@ def draw_rows(
     rows = source.fold(buckets.distinct, merge_rows)
     rows = rows.at(_narrow(rows.chances, targets)[0])
     # A row that could have been missed stands for a whole stride; any other stands for itself.
-    return rows, rows.weights() * np.maximum(stride / rows.chances, 1)
+    return rows, np.maximum(stride / rows.chances, 1)

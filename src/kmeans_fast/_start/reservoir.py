@@ -5,11 +5,12 @@ over a random number (Duffield, Lund and Thorup 2007).
 """
 
 from collections.abc import Iterable
+from math import inf
 from typing import Any
 
 import numpy as np
 
-from .._engine import Searcher, SparseRows, Team
+from .._engine import Searcher, SparseRows, Team, measure
 from .._sources import Block, nearest_centroids
 from .._types import Doubles, Labels
 from .cells import paired
@@ -20,12 +21,21 @@ _LEAST_ROWS = 1 << 15
 _ROWS_PER_CLUSTER = 256
 # The search runs once the fresh rows are this share of the others. Less keeps fresher centroids.
 _FRESH_SHARE = 0.4
+# It also runs once new rows fit the centroids so badly that they must be of a new group. Their error
+# beyond a tolerance must add up to this share of what a mean cluster explains.
+_SURPRISE_SHARE = 0.1
+# A row may lose this share of what the clusters explain of a usual one, and still be no surprise.
+_TOLERATED_SHARE = 0.8
 # The cycles that its swaps get, for each nonzero and cluster.
 _SWAP_WORK = 4
 
 
 class Reservoir:
     """As Cells. Its parts are plain arrays, so that it pickles."""
+
+    # Set by each search: a row's error that is no surprise, and the excess that calls for the next.
+    tolerance = patience = inf
+    surprise = 0.0  # the weighted excess so far, which well-fitting rows wear down to zero
 
     def __init__(self, centroids: Doubles, seed: int) -> None:
         self.centroids, self.sizes = centroids.copy(), np.zeros(len(centroids))
@@ -45,12 +55,13 @@ class Reservoir:
     def begin(self, blocks: Iterable[Block], team: Team) -> None:
         for block in blocks:
             self._add(block, team)
-        self.fresh_rows = 0
+        self._expect(*self._drawn(), team)
 
     def take(self, blocks: Iterable[Block], team: Team) -> None:
         for block in blocks:
             self._add(block, team)
-        if self.fresh_rows >= _FRESH_SHARE * (self.count - self.fresh_rows):
+        is_due = self.fresh_rows >= _FRESH_SHARE * (self.count - self.fresh_rows)
+        if is_due or self.surprise > self.patience:
             self._search(team)
 
     def _add(self, block: Block, team: Team) -> None:
@@ -60,12 +71,15 @@ class Reservoir:
         rows, weights = rows[weights > 0], weights[weights > 0]
         if len(rows) == 0:
             return
-        labels, lengths = nearest_centroids(rows, self.centroids, team), np.diff(rows.starts)
+        labels, errors = self._nearest(rows, team)
+        lengths = np.diff(rows.starts)
         sizes = self.sizes + np.bincount(labels, weights, len(self.sizes))
         self.seed = (self.seed + 1) % (1 << 64)
         # numpy promises the same numbers in every version only of a generator's raw integers.
         draws = (np.random.PCG64(self.seed).random_raw(len(rows)) >> np.uint64(32)) + 1.0
         with np.errstate(under="ignore"):
+            excess = float((weights * (errors - self.tolerance)).cumsum()[-1])
+            self.surprise = max(self.surprise + excess, 0.0)
             for cluster in np.unique(labels):
                 self.centroids[cluster] *= self.sizes[cluster] / sizes[cluster]
             steps = np.repeat(weights / sizes[labels], lengths) * rows.values
@@ -75,6 +89,25 @@ class Reservoir:
         self.sizes = sizes
         self.count += len(rows)
         self.fresh_rows += len(rows)
+
+    def _nearest(self, rows: SparseRows, team: Team) -> tuple[Labels, Doubles]:
+        """Each row's nearest centroid, and its squared distance to that."""
+        rows = SparseRows(rows.starts, rows.columns, rows.values, rows.shape[1], True)
+        centroids = rows.prepared(self.centroids, team)
+        labels = rows.nearest(centroids, 1, team).ravel()
+        return labels, rows.measure(labels, centroids, team)
+
+    def _expect(self, rows: SparseRows, weights: Doubles, team: Team) -> None:
+        """Tolerate errors most of the way from the usual one to that about a single mean."""
+        with np.errstate(under="ignore"):
+            shares = weights / weights.cumsum()[-1]
+            error = float((shares * self._nearest(rows, team)[1]).cumsum()[-1])
+            values = np.repeat(shares, np.diff(rows.starts)) * rows.values
+            mean = np.bincount(rows.columns, values, rows.shape[1]).astype(np.float64)[None]
+            distances = measure(rows, np.zeros(len(rows), np.int32), mean, team)
+            explained = max(float((shares * distances).cumsum()[-1]) - error, 0.0)
+        self.tolerance, self.surprise = error + min(_TOLERATED_SHARE * explained, error), 0.0
+        self.patience = _SURPRISE_SHARE * explained * self.total() / len(self.sizes)
 
     def _drawn(self) -> tuple[SparseRows, Doubles]:
         """The rows that are kept, by falling priority, and the weight that each stands for."""
@@ -103,6 +136,7 @@ class Reservoir:
         numbers = _matched(old, new, weights, clusters)
         self.centroids[numbers[: len(found)]] = found
         self.sizes = np.bincount(numbers[new], weights, clusters).astype(np.float64)
+        self._expect(rows, weights, team)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # These are written to, and a pickle's may be read-only or in another byte order.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._engine import Searcher, Team, hash_rows, survey
+from .._engine import Searcher, Team, hash_rows, measure, survey
 from .._sources import Block, Source, dense_form, nearest_centroids
 from .._types import Doubles, Hashes, Integers, Matrix
 from .distinct import DistinctRows, Hasher, merge_rows
@@ -58,15 +58,38 @@ class Sample(NamedTuple):
         return Searcher(self.points, self.places, shares, source.spherical, self.key, source.team)
 
 
+class Remote(NamedTuple):
+    """The rows whose squared distance from all of these centroids is above `reach`."""
+
+    centroids: Doubles
+    reach: float
+
+    def lowest(self, hasher: Hasher, limit: int, block: Block, team: Team) -> DistinctRows:
+        """As Hasher.lowest, among these rows alone."""
+        labels = nearest_centroids(block.points, self.centroids, team)
+        places = np.flatnonzero(measure(block.points, labels, self.centroids, team) > self.reach)
+        weights = None if block.weights is None else block.weights[places]
+        rows = hasher.lowest(limit, Block(block.points[places], weights, 0), team)
+        return rows._replace(numbers=places[rows.numbers] + block.first_row)
+
+
 def sample_size(clusters: int, width: int) -> int:
     cheap = min(_CHEAP_ROWS, _CHEAP_VALUES // width, _MOST_ROWS_PER_CLUSTER * max(clusters, 2))
     return max(_LEAST_ROWS_PER_CLUSTER * clusters, cheap)
 
 
 def draw_sample(
-    source: Source, clusters: int, seed: int, is_brief: bool, report: Callable[[], None]
+    source: Source,
+    clusters: int,
+    seed: int,
+    is_brief: bool,
+    report: Callable[[], None],
+    remote: Remote | None = None,
 ) -> Sample:
-    """A brief one takes a few rows as they come, in one pass. `report` is called before each."""
+    """A brief one takes a few rows as they come, in one pass. `report` is called before each.
+
+    The `remote` rows are added to the draw, up to as many as it has.
+    """
     key = int.from_bytes(blake2b(hex(seed).encode(), digest_size=8).digest())
     hasher = Hasher(key, source.summary.whole_weights)
     size = sample_size(clusters, source.width)
@@ -78,15 +101,24 @@ def draw_sample(
     report()
     merge: Callable[[DistinctRows, DistinctRows], DistinctRows] = partial(merge_rows, limit=limit)
     rows = source.fold(partial(hasher.lowest, limit), merge)
-    if (is_complete := len(rows.hashes) <= size) or is_brief:
+    if (is_complete := len(rows.hashes) <= size) or (is_brief and remote is None):
         return Sample(*_find(source, key, rows), rows.weights(), key, is_complete)
 
-    rough_count = min(clusters, _MOST_PILOT_CLUSTERS)
-    rows = rows.at(slice(_PILOT_ROWS_PER_CLUSTER * rough_count))
-    pilot = Sample(*_find(source, key, rows), rows.weights(), key, False)
-    rough = pilot.searcher(source).find(rough_count, 0, lambda *_: None)
-    rows, weights = draw_rows(source, hasher, rough, size, report)
-    return Sample(*_find(source, key, rows), weights, key, False)
+    if is_brief:  # It has all rows up to its last hash, and they stand for the others.
+        copies = np.full(len(rows.hashes), 2**64 / (int(rows.hashes[-1]) + 1))
+    else:
+        rough_count = min(clusters, _MOST_PILOT_CLUSTERS)
+        rows = rows.at(slice(_PILOT_ROWS_PER_CLUSTER * rough_count))
+        pilot = Sample(*_find(source, key, rows), rows.weights(), key, False)
+        rough = pilot.searcher(source).find(rough_count, 0, lambda *_: None)
+        rows, copies = draw_rows(source, hasher, rough, size, report)
+    if remote is not None:
+        report()
+        added = source.fold(partial(remote.lowest, hasher, limit), merge)
+        added = added.at(np.flatnonzero(~np.isin(added.hashes, rows.hashes)))
+        order = np.argsort(np.append(rows.hashes, added.hashes))
+        rows, copies = merge_rows(rows, added), np.append(copies, np.ones(len(added.hashes)))[order]
+    return Sample(*_find(source, key, rows), rows.weights() * copies, key, False)
 
 
 def _find(source: Source, key: int, rows: DistinctRows) -> tuple[Any, Integers]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
+from math import inf
 
 import numpy as np
 
@@ -11,17 +12,26 @@ from .._runtime.progress import Progress
 from .._sources import Source
 from .._types import Labels
 from .line import Column
-from .sample import draw_sample
+from .sample import Remote, draw_sample
 
 # The rows that the search has not seen get a poor guess, which slows their rounds.
 _LEAST_GUESSED_SHARE = 0.95
+# A row at this multiple of the largest squared distance in the sample shows a group that the sample
+# lacks. A lower one finds small groups nearer to the others, and more often searches again in vain.
+_REMOTE_RATIO = 4
 
 
 class Search:
     """Holds enough of the points for up to `most` clusters."""
 
     def __init__(
-        self, source: Source, most: int, seed: int, progress: Progress, effort: str = "normal"
+        self,
+        source: Source,
+        most: int,
+        seed: int,
+        progress: Progress,
+        effort: str = "normal",
+        remote: Remote | None = None,
     ) -> None:
         check_not_vanishing(source.summary.largest)
         source.check_room(min(most, source.summary.row_count))
@@ -35,12 +45,18 @@ class Search:
         passes = count()
         is_brief = effort == "quick" and has_cheap_rounds(most, source.width)
         sample = draw_sample(
-            source, most, seed, is_brief, lambda: progress.step("sampling", next(passes), None)
+            source,
+            most,
+            seed,
+            is_brief,
+            lambda: progress.step("sampling", next(passes), None),
+            remote,
         )
         self.known = sample.count_distinct(source) if len(sample.places) <= most else None
         self.unequal = len(sample.places) if sample.is_complete else None
         self.searcher = sample.searcher(source)
         self.places, self.row_count = sample.places, source.summary.row_count
+        self.seed, self.may_lack_groups = seed, not sample.is_complete and remote is None
         self.is_in_place = source.in_memory() is not None
 
     def distinct(self, limit: int) -> int:
@@ -54,10 +70,14 @@ class Search:
         if self.column is not None:
             return Beginning(self.column.best(clusters, progress))
         means = self.searcher.find(clusters, EFFORTS.index(self.effort), progress.step)
-        if len(means) == clusters:
-            return Beginning(means, self._guesses())
         # If no distance was left to split, the repeats are refilled from all the points.
-        return Beginning(np.resize(means, (clusters, means.shape[1])))
+        if len(means) < clusters:
+            return Beginning(np.resize(means, (clusters, means.shape[1])))
+        if not self.may_lack_groups or (reach := self.searcher.largest_square()) == inf:
+            return Beginning(means, self._guesses())
+        reach *= _REMOTE_RATIO
+        again = Searched(clusters, self.seed, self.effort, Remote(means.copy(), reach))
+        return Beginning(means, self._guesses(), reach, again)
 
     def _guesses(self) -> Labels | None:
         if not self.is_in_place or len(self.places) < _LEAST_GUESSED_SHARE * self.row_count:
@@ -76,7 +96,8 @@ class Searched:
     clusters: int
     seed: int
     effort: str
+    remote: Remote | None = None  # rows that the sample must have
 
     def __call__(self, source: Source, progress: Progress) -> Beginning:
-        search = Search(source, self.clusters, self.seed, progress, self.effort)
+        search = Search(source, self.clusters, self.seed, progress, self.effort, self.remote)
         return search.begin(self.clusters, progress)

@@ -9,6 +9,7 @@ cdef extern from "<start/search/search.h>" namespace "kmeans_fast::search" nogil
     cppclass Search:
         ptrdiff_t find(ptrdiff_t clusters, Effort effort, double* means) except +
         ptrdiff_t mend(ptrdiff_t clusters, double work, int32_t* labels, double* means) except +
+        double largest_square() except +
         vector[int32_t] found_labels
 
     Search* new_dense_search(const Input& input, const Caller& caller) except +
@@ -92,6 +93,13 @@ cdef class Searcher:
                     table[row * self.width] = 1  # Its points cancel, so any direction is as good.
         means += 0.0  # Copies of a row may differ in the sign of a zero.
         return means
+
+    def largest_square(self):
+        """After find: the largest squared distance from a searched row to its mean."""
+        cdef double square
+        with nogil:
+            square = self.search.largest_square()
+        return square
 
     def labels(self):
         """After find: the index of each searched row's mean, or None if the rows are thin."""

@@ -13,6 +13,11 @@ struct Care {
     bool takes_stray = false;          // No axis: only the remotest member is cut off.
 };
 
+// Enough to tell well-separated groups apart, and for any cut that sweeps will improve.
+constexpr Care fair_care{4, 4, 48};
+// Enough to find an axis that barely stands out, as that to a small class beside a large one.
+constexpr Care great_care{8, 16, 256};
+
 class Cutter {
   public:
     Cutter(Partition& partition, Index index, Desk& desk, std::uint64_t seed)

@@ -45,10 +45,10 @@ class Growth {
     // These trade an early stage's time against the good that it does the next.
     static constexpr Index rows_per_early_cluster = 64;
     static constexpr Stop early_stop{3e-3, 4};
-    // Growing needs only fair cuts, as sweeps follow.
-    static constexpr Care care{4, 4, 48};
-    // A cluster whose gain is below this share of the largest may wait for the halves of others.
-    static constexpr double patient_share = 0.1;
+    // A cluster whose gain is below this share of the largest waits for the halves of others. Lower
+    // shares take fewer steps, but split whole groups while other clusters still hold several. The
+    // second share is for the last splits, which leave few others to make up for a mistake.
+    static constexpr double least_share = 0.02, least_late_share = 0.1;
 
     void grow_on(Index rows, Index clusters) {
         // Each row that joins is measured against all clusters so far, so those must be few.
@@ -66,16 +66,18 @@ class Growth {
 
     // The halves of a cluster may gain more than other clusters do, so only some are split at once.
     bool split_best(Index clusters) {
-        cuts_.renew(0, care);
+        cuts_.renew(0, fair_care);
         const Ranking ranking = cuts_.by_gain();
         const Index missing = clusters - partition_.count();
         const Index most = std::min(Index(ranking.size()),
                                     missing <= 1 + clusters / 16 ? missing : missing / 2 + 1);
         std::vector<std::int32_t> parents;
-        for (Index at = 0; at < most; ++at)
-            if (2 * most < missing || 2 * at < most ||
-                ranking[at].first <= ranking[0].first * patient_share)
-                parents.push_back(ranking[at].second);
+        for (Index at = 0; at < most; ++at) {
+            const double share = ranking[at].first / ranking[0].first;
+            const bool is_late = 2 * most >= missing && 2 * at >= most;
+            if (share < (is_late ? least_late_share : least_share)) break;
+            parents.push_back(ranking[at].second);
+        }
         return !cuts_.split(parents).empty();
     }
 

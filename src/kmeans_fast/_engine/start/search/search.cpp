@@ -23,8 +23,12 @@ constexpr double least_work_per_cluster = 4.5e5, least_work_per_value = 600;
 constexpr Index wide_columns = 128;
 constexpr double most_wide_work = 8e8;
 constexpr Index most_counted_clusters = 64, most_counted_columns = 32;
-// Faults that are plain to see by then get this share more.
-constexpr double overtime_share = 0.5;
+// A split that gains this many times what a merge costs shows two groups in one cluster. Such swaps
+// are made at every effort, whatever the budget. A lower ratio spends time on data without groups.
+constexpr double plain_ratio = 3;
+// In many columns, noise makes even the halves of one group costly to merge. So a quick search
+// takes any gain until it has spent so many cycles for each column.
+constexpr double cheap_work_per_column = 2e5;
 // So many clusters of wide rows are taken for the lists of an index.
 constexpr Index least_evened_clusters = 128;
 // The last sweeps spare the run on all points its slow rounds, and get this share of that work.
@@ -78,7 +82,7 @@ class Work final : public Search {
         // The clusters of an earlier call have had their swaps, so only the new ones earn work.
         const double new_share = double(clusters - partition_.count()) / double(clusters);
         crew_.begin(Phase::seeding, clusters);
-        partition_.reserve(clusters + (effort == quick ? 0 : Swaps::first_depth(clusters)));
+        partition_.reserve(clusters + Swaps::first_depth(clusters));
         sweeps_.set_neighbour_count(neighbour_count(points_.width, effort));
         growth_.grow(clusters,
                      effort == quick ? points_.count : trial_rows(clusters, points_.count));
@@ -95,7 +99,12 @@ class Work final : public Search {
         if (effort != quick && heat > least_heat)
             sweeps_.anneal(std::min(heat, most_heat), int(hot_sweeps * new_share));
         sweeps_.descend(first_sweeps(clusters, effort));
-        if (effort == quick) return keep(), found;
+        if (effort == quick) {
+            const double limit = before + cheap_work_per_column * double(points_.width);
+            swaps_.mend_faults(1, fair_care, limit);
+            swaps_.mend_faults(plain_ratio, fair_care);
+            return keep(), found;
+        }
 
         const auto swap = [&] {
             const double work = new_share * swap_work(clusters, points_, crew_.spent() - before);
@@ -103,7 +112,7 @@ class Work final : public Search {
             if (clusters >= least_evened_clusters && points_.has_bytes() && new_share > 0.5)
                 swaps_.even_out(limit);
             swaps_.run({limit, 1, 0}, [] {});
-            if (crew_.spent() >= limit) swaps_.mend_plain_faults(limit + overtime_share * work);
+            swaps_.mend_faults(plain_ratio, great_care);
             return work;
         };
         double work = swap();
@@ -128,6 +137,20 @@ class Work final : public Search {
         return found;
     }
 
+    double largest_square() override {
+        const auto live = partition_.live();
+        std::vector<double> squares(live.size());
+        crew_.each(Index(live.size()), partition_.pass_cost(live), [&](Index at, int worker) {
+            double* space = partition_.desks[worker].row.at_least(points_.width);
+            double largest = 0;
+            partition_.visit_rows(partition_.clusters[live[at]], space, [&](Index, const double* row) {
+                largest = std::max(largest, points_.square(row, partition_.mean(live[at])));
+            });
+            squares[at] = largest;
+        });
+        return *std::max_element(squares.begin(), squares.end());
+    }
+
     Index mend(Index clusters, double work, std::int32_t* labels, double* means) override {
         partition_.reserve(clusters + Swaps::first_depth(clusters));
         sweeps_.set_neighbour_count(neighbour_count(points_.width, quick));
@@ -135,7 +158,7 @@ class Work final : public Search {
         if (partition_.count() == clusters && clusters > 1) {
             sweeps_.descend(first_stop);
             const double limit = crew_.spent() + work;
-            swaps_.mend_plain_faults(infinity);
+            swaps_.mend_faults(1, great_care);
             swaps_.run({limit, 1, 0}, [] {});
         }
         partition_.write_means(means);

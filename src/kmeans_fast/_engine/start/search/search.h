@@ -25,6 +25,9 @@ class Search {
     virtual std::ptrdiff_t mend(std::ptrdiff_t clusters, double work, std::int32_t* labels,
                                 double* means) = 0;
 
+    // After find: the largest squared distance from a row to its cluster's mean.
+    virtual double largest_square() = 0;
+
     std::vector<std::int32_t> found_labels;  // after find: places among the means, or nothing
 };
 

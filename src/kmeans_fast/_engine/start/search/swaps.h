@@ -38,7 +38,7 @@ class Swaps {
         is_tried_.assign(partition_.clusters.size(), false);
         for (bool is_saved = false; best > 0 && crew_.spent() < stamina.limit;) {
             if (!std::exchange(is_saved, true)) {
-                cuts_.renew(stale_share, care);
+                cuts_.renew(stale_share, great_care);
                 patience = stamina.patience * usual_patience();
                 partition_.save();
             }
@@ -74,20 +74,20 @@ class Swaps {
     // index's recall.
     void even_out(double limit) {
         for (int number = 0; number < 2 && crew_.spent() < limit; ++number) {
-            cuts_.renew(stale_share, care);
+            cuts_.renew(stale_share, great_care);
             const double goal = partition_.total_error();
             partition_.save();
             const Ranking ranking = cuts_.by_gain([](const Cluster& cluster) {
                 return 1 + error_share * std::min(cluster.scatter / cluster.gain, 1e6);
             });
             const auto parents = first_of(ranking, first_depth(partition_.count()));
-            cuts_.cut(parents, care);
+            cuts_.cut(parents, great_care);
             if (!(swap(parents, Kind::best, goal, limit) < goal)) return partition_.restore();
         }
     }
 
-    // Swaps for as long as a cut gains more than a merge costs.
-    void mend_plain_faults(double limit) {
+    // Swaps for as long as a cut gains more than `ratio` times what a merge costs.
+    void mend_faults(double ratio, const Care& care, double limit = infinity) {
         const std::vector<std::int32_t> no_twins(partition_.clusters.size(), -1);
         const Index clusters = partition_.count();
         for (Index most = first_depth(clusters); most > 0 && crew_.spent() < limit;) {
@@ -96,7 +96,7 @@ class Swaps {
             const auto merges = by_cost(no_twins, 0);  // A pair is usually listed twice.
             const Index bound = std::min({most, Index(gains.size()), Index(merges.size()) / 2});
             Index depth = 0;
-            while (depth < bound && -gains[depth].first > merges[2 * depth].cost) ++depth;
+            while (depth < bound && -gains[depth].first > ratio * merges[2 * depth].cost) ++depth;
             if (depth == 0) return;
             const double share = worthwhile_share * double(depth) / double(clusters);
             const double goal = partition_.total_error() * (1 - share);
@@ -108,8 +108,6 @@ class Swaps {
     }
 
   private:
-    // Enough to find an axis that barely stands out, as that to a small class beside a large one.
-    static constexpr Care care{8, 16, 256};
     // A cluster is cut anew once this share of its weight has come or gone.
     static constexpr double stale_share = 0.1;
     // Of a cluster's error, so much counts as gain in evening out.
@@ -200,7 +198,7 @@ class Swaps {
         const auto parents =
             first_of(cuts_.by_gain([&](const Cluster&) { return chance(strength); }), depth);
         const std::uint64_t draw = random_.next() % 6;  // Half the random cuts have 0 to 2 steps.
-        cuts_.cut(parents, is_random && draw < 3 ? Care{int(draw), 4, 64} : care);
+        cuts_.cut(parents, is_random && draw < 3 ? Care{int(draw), 4, 64} : great_care);
         return parents;
     }
 

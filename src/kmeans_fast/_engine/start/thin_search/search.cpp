@@ -23,6 +23,10 @@ constexpr double usual_patience = 4, thorough_ratio = 10;
 // As shares of the stake of the clusters that it splits: a swap that gains less than the first has
 // failed, and one that gains more than the second has mended a fault, and costs no budget.
 constexpr double worthwhile_share = 0.01, mending_share = 0.3;
+// Swaps that promise to mend a fault are made at every effort. A smaller promise is enough while the
+// search has taken fewer cycles than this, or if the square of the sum of all rows is below this
+// multiple of the clusters' own squares. Otherwise real text would take as long as at normal effort.
+constexpr double cheap_work = 1.5e8, disjoint_ratio = 2;
 // Sweeps between splitting and merging show which clusters are then of least use.
 constexpr int middle_sweeps = 3, closing_sweeps = 6;
 // After the swaps, so many tries at most to cut a cluster and scatter one half.
@@ -52,13 +56,14 @@ class Work final : public search::Search {
             most_merit_ += weight * sample_.squares[row];
         }
         least_merit_ = sample_.metric.term(whole);
+        whole_square_ = whole.square;
     }
 
     Index find(Index wanted, Effort effort, double* means) override {
         const Index count = std::min(wanted, sample_.rows.count), before = clusters_.count();
         const bool is_quick = effort == search::quick;
         crew_.begin(Phase::seeding, wanted);
-        clusters_.rebuild(std::max(clusters_.slots(), count + (is_quick ? 0 : first_depth(count))));
+        clusters_.rebuild(std::max(clusters_.slots(), count + first_depth(count)));
         if (before == 0) {
             for (std::int32_t row = 0; row < count; ++row) clusters_.move(row, row);
             sweeps_.admit(count);
@@ -67,12 +72,14 @@ class Work final : public search::Search {
             crew_.report(clusters_.count(), wanted);
         crew_.begin(Phase::searching, 0);
         if (count > 1) descend(is_quick ? quick_stop : first_stop);
+        if (count > 1 && is_quick) mend_plain_faults();
         if (count > 1 && !is_quick) {
             // The clusters of an earlier call have had their swaps, so only the new ones earn work.
             const double new_share = double(count - before) / double(count);
             const double work =
                 new_share * std::max(swap_sweeps * clusters_.pass_cost(), least_swap_work);
             swap(work, usual_patience);
+            mend_plain_faults();
             if (effort == search::thorough)
                 swap(thorough_ratio * work, thorough_ratio * usual_patience);
             scatter(new_share * scatterings * (effort == search::thorough ? thorough_ratio : 1));
@@ -84,6 +91,9 @@ class Work final : public search::Search {
         return clusters_.count();
     }
 
+    // Thin rows are all about as far from a mean, so a distance shows no group that is missing.
+    double largest_square() override { return HUGE_VAL; }
+
     Index mend(Index wanted, double work, std::int32_t* labels, double* means) override {
         std::copy_n(labels, sample_.rows.count, clusters_.labels.begin());
         clusters_.rebuild(wanted + first_depth(wanted));
@@ -92,6 +102,7 @@ class Work final : public search::Search {
         if (clusters_.count() > 1) {
             descend(quick_stop);
             swap(work, usual_patience);
+            mend_plain_faults();
         }
         clusters_.write_means(means);
         std::int32_t place = 0;
@@ -111,6 +122,42 @@ class Work final : public search::Search {
 
     void descend(Stop stop) { sweeps_.descend(stop.tolerance * stake(), stop.most); }
 
+    // Splits up to `depth` clusters and merges as many pairs. Returns the merit, or minus infinity
+    // if the count of clusters could not be kept. A gain below `worthwhile` ends the sweeps.
+    double split_and_merge(Index depth, bool is_random, double worthwhile) {
+        const Index added = swaps_.split(depth, is_random);
+        if (added == 0) return -HUGE_VAL;
+        sweeps_.sweep();
+        sweeps_.settle(worthwhile, middle_sweeps);
+        if (swaps_.merge(added, is_random) < added) return -HUGE_VAL;
+        sweeps_.settle(worthwhile / closing_sweeps, closing_sweeps);
+        return clusters_.merit();
+    }
+
+    // Whether the clusters share hardly any columns: their sums are then nearly at right angles.
+    bool are_disjoint() const {
+        double squares = 0;
+        for (const Tally& tally : clusters_.tallies) squares += tally.square;
+        return whole_square_ < disjoint_ratio * squares;
+    }
+
+    // Swaps for as long as a cut gains more than a merge costs.
+    void mend_plain_faults() {
+        const Index count = clusters_.count();
+        for (Index most = first_depth(count); most > 0;) {
+            const bool takes_all = crew_.spent() < cheap_work || are_disjoint();
+            const double margin = takes_all ? 0 : mending_share * stake() / double(count);
+            const Index depth = std::min(most, swaps_.count_faults(margin));
+            if (depth == 0) return;
+            const std::vector<std::int32_t> saved = clusters_.labels;
+            const double best = clusters_.merit();
+            const double worthwhile = worthwhile_share * stake() * double(depth) / double(count);
+            if (split_and_merge(depth, false, worthwhile) > best + worthwhile) continue;
+            go_back(saved);
+            most = depth / 2;
+        }
+    }
+
     // A swap that does not lower the error is taken back.
     void swap(double work, double patience) {
         const Index count = clusters_.count();
@@ -120,13 +167,7 @@ class Work final : public search::Search {
             const double best = clusters_.merit(), spent = crew_.spent();
             const double at_stake = stake() * double(depth) / double(count),
                          worthwhile = worthwhile_share * at_stake;
-            const Index added = swaps_.split(depth, failures > 0);
-            if (added == 0) return;
-            sweeps_.sweep();
-            sweeps_.settle(worthwhile, middle_sweeps);
-            const bool is_whole = swaps_.merge(added, failures > 0) == added;
-            if (is_whole) sweeps_.settle(worthwhile / closing_sweeps, closing_sweeps);
-            const double found = is_whole ? clusters_.merit() : -HUGE_VAL;
+            const double found = split_and_merge(depth, failures > 0, worthwhile);
             if (!(found > best + mending_share * at_stake)) work -= crew_.spent() - spent;
             failures = found > best + worthwhile ? 0 : failures + 1;
             if (failures > 0) depth = std::max<Index>(1, depth / 2);
@@ -162,6 +203,7 @@ class Work final : public search::Search {
     Sweeps sweeps_;
     Swaps swaps_;
     double least_merit_ = 0, most_merit_ = 0;  // of one cluster, and of one for each row
+    double whole_square_ = 0;                  // of the sum of all weighted rows
 };
 
 }  // namespace

@@ -19,20 +19,14 @@ class Swaps {
     // Returns how many it split, which is no more than are `wanted`.
     Index split(Index wanted, bool is_random) {
         const Members members = clusters_.members();
-        cuts_.resize(members.size());
+        renew_cuts(members, is_random);
         twins_.assign(members.size(), -1);
         std::vector<std::int32_t> stale, parents;
-        for (std::int32_t at = 0; at < clusters_.slots(); ++at)
-            if (!(clusters_.churns[at] <= stale_share * clusters_.tallies[at].weight))
-                stale.push_back(at);
-        cut(stale, members, is_random);
-
         std::vector<std::pair<double, std::int32_t>> ranking;
         for (std::int32_t at = 0; at < clusters_.slots(); ++at)
             if (members[at].size() > 1 && cuts_[at].gain > 0)
                 ranking.emplace_back(-cuts_[at].gain * chance(is_random), at);
         std::sort(ranking.begin(), ranking.end());
-        stale.clear();
         for (Index at = 0; at < std::min(wanted, Index(ranking.size())); ++at) {
             // The halves of the first may well gain more than these.
             if (ranking[at].first > patient_share * ranking[0].first) break;
@@ -54,17 +48,7 @@ class Swaps {
     // Merges up to so many pairs, though not the halves of the last split. Returns how many.
     Index merge(Index wanted, bool is_random) {
         const Members members = clusters_.members();
-        std::vector<Merge> merges(members.size());
-        std::vector<Space<double>> spaces(crew_.size());
-        crew_.each(clusters_.slots(), clusters_.pass_cost(), [&](Index at, int worker) {
-            merges[at] = cheapest(std::int32_t(at), members[at],
-                                  spaces[worker].at_least(2 * clusters_.stride()));
-        });
-        crew_.charge(clusters_.pass_cost() / 2);
-        for (Merge& each : merges) each.cost /= chance(is_random);
-        std::stable_sort(merges.begin(), merges.end(), [](const Merge& one, const Merge& other) {
-            return one.cost < other.cost;
-        });
+        const std::vector<Merge> merges = by_cost(members, is_random);
 
         // One cluster may take in several, as that of the rows without a topic does.
         std::vector<char> has_taken(members.size(), false);
@@ -76,6 +60,21 @@ class Swaps {
             ++count;
         }
         clusters_.refresh();
+        return count;
+    }
+
+    // How many cuts gain more than as many merges cost, each by this margin.
+    Index count_faults(double margin) {
+        const Members members = clusters_.members();
+        renew_cuts(members, false);
+        twins_.assign(members.size(), -1);
+        std::vector<double> gains;
+        for (const Cut& each : cuts_) gains.push_back(each.gain);
+        std::sort(gains.rbegin(), gains.rend());
+        if (!(gains[0] > margin)) return 0;
+        const std::vector<Merge> merges = by_cost(members, false);
+        Index count = 0;  // The largest cluster's merge has an infinite cost, which ends the loop.
+        while (gains[count] > merges[count].cost + margin) ++count;
         return count;
     }
 
@@ -113,6 +112,31 @@ class Swaps {
     };
 
     double chance(bool is_random) { return is_random ? 1 - random_.uniform() : 1; }
+
+    void renew_cuts(const Members& members, bool is_random) {
+        cuts_.resize(members.size());
+        std::vector<std::int32_t> stale;
+        for (std::int32_t at = 0; at < clusters_.slots(); ++at)
+            if (!(clusters_.churns[at] <= stale_share * clusters_.tallies[at].weight))
+                stale.push_back(at);
+        cut(stale, members, is_random);
+    }
+
+    // A merge for each slot, the cheapest first.
+    std::vector<Merge> by_cost(const Members& members, bool is_random) {
+        std::vector<Merge> merges(members.size());
+        std::vector<Space<double>> spaces(crew_.size());
+        crew_.each(clusters_.slots(), clusters_.pass_cost(), [&](Index at, int worker) {
+            merges[at] = cheapest(std::int32_t(at), members[at],
+                                  spaces[worker].at_least(2 * clusters_.stride()));
+        });
+        crew_.charge(clusters_.pass_cost() / 2);
+        for (Merge& each : merges) each.cost /= chance(is_random);
+        std::stable_sort(merges.begin(), merges.end(), [](const Merge& one, const Merge& other) {
+            return one.cost < other.cost;
+        });
+        return merges;
+    }
 
     void cut(const std::vector<std::int32_t>& list, const Members& members, bool is_random) {
         const std::uint64_t seed = random_.next();
