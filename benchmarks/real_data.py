@@ -35,15 +35,24 @@ def debian_files(package: str) -> Path:
     return folder / "usr/share"
 
 
-def definitions() -> list[str]:
-    """The 117,000 definitions of WordNet, each once."""
+def classed_definitions() -> dict[str, int]:
+    """The 117,000 definitions of WordNet, each once, with the number of its lexicographer file."""
     folder = debian_files("wordnet-base") / "wordnet"
-    lines = (
-        line
-        for kind in ("noun", "verb", "adj", "adv")
-        for line in (folder / f"data.{kind}").read_text().splitlines()
-    )
-    return list(dict.fromkeys(line.split("| ", 1)[1].strip() for line in lines if "| " in line))
+    classed: dict[str, int] = {}
+    for kind in ("noun", "verb", "adj", "adv"):
+        for line in (folder / f"data.{kind}").read_text().splitlines():
+            if "| " in line:
+                classed.setdefault(line.split("| ", 1)[1].strip(), int(line.split()[1]))
+    return classed
+
+
+def definitions() -> list[str]:
+    return list(classed_definitions())
+
+
+def gloss_classes() -> np.ndarray:
+    """The class of each row of "glosses" and "short", such as 5 for animals and 13 for food."""
+    return np.array(list(classed_definitions().values()))
 
 
 def newsgroups() -> tuple[list[str], np.ndarray]:

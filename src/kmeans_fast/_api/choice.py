@@ -23,9 +23,9 @@ class Choice(Result):
         candidates: those that could be scored, in rising order.
         scores: each one's score. Above 1, it stands out from shapeless data. One cluster scores 1.
         inertias: each one's inertia.
-        at_edge: whether k is the last candidate, or the first and above 1.
-        clear: whether any candidate stands out. None in a pickle of version 0.1.0, whose scores are
-            Calinski and Harabasz's.
+        at_edge: whether k is the last candidate, or the first and above 2.
+        clear: whether the points fall into natural groups. If not, k is a convenient cut, or 1.
+            None in a pickle of version 0.1.0, whose scores are Calinski and Harabasz's.
     """
 
     __module__ = "kmeans_fast"  # Pickles name the public place, which will not move.
@@ -66,8 +66,12 @@ class Choice(Result):
         super().__setstate__({"clear": None, "_centroids": None} | state)
 
     def __repr__(self) -> str:
-        verdict = ", no candidate stands out" if self.clear is False else ""
-        if len(self.levels) > 1:
+        verdict = ""
+        if self.clear is False:
+            verdict = (
+                ", a convenient cut and not natural groups" if self.k > 1 else ", no natural groups"
+            )
+        elif len(self.levels) > 1:
             verdict = f", levels={self.levels.tolist()}"
         edge = ", at the edge of the candidates" if self.at_edge else ""
         return (

@@ -18,15 +18,16 @@ from .._sources import Opened, Source
 from .._sources.summary import rounded
 from .._start import Search
 from .choice import Choice
-from .criterion import LEAST_BEND, bends, scores, separation
+from .criterion import LEAST_BEND, bends, lie_apart, log_steps, root_steps, scores
 from .fits import beyond, fit_all
 from .kept import Fit
 from .pipeline import Outcome
+from .valleys import has_valleys
 
 
 def choose_k(
     points: Any,
-    candidates: Iterable[int] = range(1, 21),
+    candidates: Iterable[int] = range(2, 21),
     *,
     effort: str = "normal",
     weights: Any = None,
@@ -37,8 +38,8 @@ def choose_k(
 ) -> Choice:
     """Cluster the points for each candidate count, and pick the one that stands out most.
 
-    A count stands out if the inertia bends there and its clusters lie apart. If none does, `clear`
-    is false, and the answer is 1 or else the candidate with the sharpest bend.
+    That is where the inertia bends most. `clear` says whether the points fall into natural groups.
+    If they do not, the count is only a convenient cut, or 1 if that is among the candidates.
 
     Candidates above 1 must be below the count of distinct points; others are left out. The
     remaining arguments are those of `fit`.
@@ -60,7 +61,7 @@ def choose_k(
 
         unequal = search.unequal
         del search
-        scored = _scored(source, fits, wanted, unequal)
+        scored = _scored(source, fits, wanted, unequal, seed)
         k = wanted[int(np.argmax(scored))]
         outcome = Outcome(fits[k].resumed(source), fits[k].inertia)
         reporter.step("choosing", len(wanted), len(wanted))
@@ -72,28 +73,33 @@ def choose_k(
             candidates=np.array(wanted, np.int64),
             scores=np.array(scored),
             inertias=np.array(inertias),
-            at_edge=k == wanted[-1] or k == wanted[0] > 1,
+            at_edge=k == wanted[-1] or k == wanted[0] > 2,
             clear=max(scored) > 1,
             _centroids=tuple(fits[count].centroids for count in wanted),
         )
 
 
 def _scored(
-    source: Source, fits: dict[int, Fit], wanted: list[int], unequal: int | None
+    source: Source, fits: dict[int, Fit], wanted: list[int], unequal: int | None, seed: int
 ) -> list[float]:
-    bend_at = dict(zip(fits, bends([*fits], [fit.inertia for fit in fits.values()]), strict=True))
-    # Only a sharp bend is worth the passes that judge its clusters.
-    stand_out = [
-        bend_at[k] > LEAST_BEND and separation(fits[k].resumed(source), unequal).is_real
-        for k in wanted
-    ]
-    scored = scores([bend_at[k] for k in wanted], stand_out)
+    counts, inertias = [*fits], [fit.inertia for fit in fits.values()]
+    sharp, faint = (
+        dict(zip(counts, bends(counts, inertias, steps(counts)), strict=True))
+        for steps in (log_steps, root_steps)
+    )
+
+    def stands_out(k: int) -> bool:
+        # Only a sharp bend is worth the passes that judge its clusters.
+        return sharp[k] > LEAST_BEND and lie_apart(fits[k].resumed(source), unequal)
+
+    scored = scores(
+        [sharp[k] if stands_out(k) else None for k in wanted], [faint[k] for k in wanted]
+    )
+    best = int(np.argmax(scored))
+    if 0 < scored[best] < 1 and has_valleys(source, seed):
+        scored[best] += 1
     if wanted[0] == 1:
         scored[0] = 1.0
-    # More groups than the last candidate leave no bend, but they are not one cluster.
-    last = fits[wanted[-1]]
-    if max(scored) <= 1 < wanted[-1] and separation(last.resumed(source), unequal).is_wide:
-        scored[-1] += 1
     return scored
 
 
@@ -117,7 +123,7 @@ def _checked_candidates(candidates: Iterable[int]) -> Sequence[int]:
         counts = sorted(k for k in {as_integer(k, name) for name, k in named} if k >= 1)
     else:
         raise TypeError(
-            f"candidates must be counts of clusters, such as range(1, 21), not {candidates!r}"
+            f"candidates must be counts of clusters, such as range(2, 21), not {candidates!r}"
         )
     if not counts:
         raise ValueError("candidates has no count of 1 or more")

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import partial
 from math import fsum, sqrt
 from operator import add
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +32,6 @@ _STANDARD_ERRORS = 2.5
 _CHANCE_GAP = 2.0
 # log 1.1. The hexagons that k-means makes of a uniform plane have a ratio of √1.2, just below.
 _LEAST_LOG_RATIO = 0.0953
-# log 1.5. Noise in many columns, whose inertia has no bend, stays below it.
-_WIDE_LOG_RATIO = 0.4055
 # The standard deviation of the log ratio of n uniform rows is √(8/15 / n), to first order.
 _LOG_RATIO_VARIANCE = 8 / 15
 # One pair neither vetoes nor carries the others: its ratio counts as within these.
@@ -50,18 +48,30 @@ _FARTHEST = 64
 _Totals: TypeAlias = NDArray[Any]  # of Python's integers, as exact_total gives them
 
 
-def bends(counts: Sequence[int], inertias: Sequence[Fraction]) -> list[float]:
+def log_steps(counts: Sequence[int]) -> Doubles:
+    """Per such step, the inertia of shapeless data in a few columns falls evenly."""
+    return np.diff(logarithm(np.array(counts, np.float64)))
+
+
+def root_steps(counts: Sequence[int]) -> Doubles:
+    """Halfway to plain steps, per which noise in very many columns falls evenly.
+
+    Where no count stands out, these rank the counts of real data best. Logarithms favour the last.
+    """
+    return np.diff(np.sqrt(np.array(counts, np.float64)))
+
+
+def bends(counts: Sequence[int], inertias: Sequence[Fraction], steps: Doubles) -> list[float]:
     """For each count, how fast the inertia fell up to it, over how fast it falls afterwards.
 
-    Both are per logarithm of the count, in which shapeless data falls evenly: first the fall of the
-    inertia's logarithm, then the fall as a share of what is left. The first and last count get 0.
+    Both are per step between the counts: first the fall of the inertia's logarithm, then the fall
+    as a share of what is left. The first and last count get 0.
     """
     if len(counts) < 3 or not inertias[0]:
         return [0.0] * len(counts)
     # In this unit nothing overflows, whatever the points and weights.
     unit = max(inertias)
     shares = np.array([max(float(inertia / unit), 1e-290) for inertia in inertias])
-    steps = np.diff(logarithm(np.array(counts, np.float64)))
     before = (logarithm(shares[:-1] / shares[1:]) / steps).tolist()
     falls = (-np.diff(shares) / steps).tolist()
     found = [0.0] * len(counts)
@@ -71,16 +81,17 @@ def bends(counts: Sequence[int], inertias: Sequence[Fraction]) -> list[float]:
     return found
 
 
-def scores(rising: Sequence[float], stand_out: Sequence[bool]) -> list[float]:
-    """From the bends of rising counts: above 1 for those that stand out, else below.
+def scores(sharp: Sequence[float | None], faint: Sequence[float]) -> list[float]:
+    """For rising counts: from the `sharp` bends of those that stand out, a score above 1; for the
+    others, one below 1 from their `faint` bends.
 
     A level gives way to a finer one that passes the least bend by at least the root of its factor.
     Otherwise a small group, the last to be split off, would be lost for its small gain.
     """
     found, finer = [], LEAST_BEND
-    for bend, stands_out in zip(reversed(rising), reversed(stand_out), strict=True):
-        if not stands_out:
-            found.append(bend / (1 + bend))
+    for bend, otherwise in zip(reversed(sharp), reversed(faint), strict=True):
+        if bend is None:
+            found.append(otherwise / (1 + otherwise))
         elif bend * LEAST_BEND > finer * finer:
             found.append(finer := bend)
         else:
@@ -88,22 +99,8 @@ def scores(rising: Sequence[float], stand_out: Sequence[bool]) -> list[float]:
     return found[::-1]
 
 
-class Separation(NamedTuple):
-    log_ratio: float
-    chance: float  # what shapeless data of this size may reach
-
-    @property
-    def is_real(self) -> bool:
-        return self.log_ratio > max(_LEAST_LOG_RATIO, self.chance)
-
-    @property
-    def is_wide(self) -> bool:
-        """So wide that it needs no bend to be believed."""
-        return self.log_ratio > _WIDE_LOG_RATIO + self.chance
-
-
-def separation(lloyd: Lloyd, unequal: int | None) -> Separation:
-    """How much farther clusters lie from their nearest neighbours than pieces of one shape would.
+def lie_apart(lloyd: Lloyd, unequal: int | None) -> bool:
+    """Whether clusters lie farther from their nearest neighbours than pieces of one shape would.
 
     Cut uniform data anywhere. Along the line through the two means, their gap is √3 times the sum
     of the two standard deviations; data that thins out from a peak gives less. So the gap over
@@ -116,7 +113,7 @@ def separation(lloyd: Lloyd, unequal: int | None) -> Separation:
     observed = exact_fraction(counted.sum())
 
     if unequal and observed >= 2 * unequal and unequal < _LEAST_VALUES * len(means):
-        return Separation(0.0, 0.0)
+        return False
 
     def sizes_within(most: int | None) -> Doubles:
         worth = 1 if most is None else min(Fraction(1), most / observed)
@@ -130,7 +127,7 @@ def separation(lloyd: Lloyd, unequal: int | None) -> Separation:
     # A lone row has no spread to judge by.
     pairs = [pair for pair in _neighbours(means, lloyd.source.team) if sizes[list(pair)].min() > 1]
     if not pairs:
-        return Separation(0.0, 0.0)
+        return False
     sides = np.array([side for pair in pairs for side in (pair, pair[::-1])])
     totals = lloyd.run.fold(partial(_margin_totals, means, stretches, sides), add)
     sizes = sizes[sides[:, 0]]
@@ -140,7 +137,7 @@ def separation(lloyd: Lloyd, unequal: int | None) -> Separation:
     ratios = np.clip(gaps / np.maximum(widths, 1e-9), *_RATIO_RANGE)
     rows = 4 / (1 / (sizes[::2] - 1) + 1 / (sizes[1::2] - 1))  # of two equal clusters as certain
     mean = fsum(rows * logarithm(ratios) - _CHANCE_GAP) / fsum(rows)
-    return Separation(mean, _STANDARD_ERRORS * sqrt(_LOG_RATIO_VARIANCE / fsum(rows)))
+    return mean > max(_LEAST_LOG_RATIO, _STANDARD_ERRORS * sqrt(_LOG_RATIO_VARIANCE / fsum(rows)))
 
 
 def _neighbours(means: Doubles, team: Team) -> list[tuple[int, int]]:

@@ -15,6 +15,7 @@ from .block import (
     checked_extent,
     checked_labels,
     checked_unit_rows,
+    column_of,
     dense_form,
     label_block,
     load_block,

@@ -148,6 +148,14 @@ def dense_form(points: Any) -> Matrix:
     return points.dense() if isinstance(points, SparseRows) else points
 
 
+def column_of(points: Any, column: int) -> Doubles:
+    if not isinstance(points, SparseRows):
+        return np.asarray(points[:, column], np.float64)
+    entries, values = np.flatnonzero(points.columns == column), np.zeros(len(points))
+    values[points.starts.searchsorted(entries, "right") - 1] = points.values[entries]
+    return values
+
+
 def row_size(points: Any) -> int:
     """The values that a row holds, on average."""
     is_sparse = isinstance(points, SparseRows)

@@ -76,7 +76,7 @@ def choice(result: Choice, *, ax: Axes | None = None) -> Axes:
     _count_axis(ax, "number of clusters", counts[0], counts[-1])
     notes = ", at the edge" if result.at_edge else ""
     if result.clear is False:
-        notes += ", none stands out"
+        notes += ", a convenient cut" if result.k > 1 else ", no natural groups"
     if np.isinf(scores).any():
         notes += ", infinite score"
     lines = [
