@@ -19,20 +19,40 @@ ENGINE = PACKAGE / "_engine"
 LAYERS = ["reference", "_types", "_engine", "_runtime", "_input", "_sources", "_refine", "_start"]
 LAYERS += ["_api", "plot", "sklearn", "__init__"]
 
+INCLUDE = re.compile(r'(?:#\s*include|extern from)\s*["<]+(.+?)[">]')
 USES = re.compile(r"^# Uses: .*\n(#   .*\n)*", re.MULTILINE)
 NOT_CODE = re.compile(r'(?s)""".*?"""|"[^"\n]*"|#[^\n]*')
 DEFINITION = re.compile(r"^(?:c?def|ctypedef) [^(=:\n]*?(\w+) *(?:[(=:]|$)|^(\w+) =", re.MULTILINE)
 ENUM = re.compile(r"enum:\n((?: .*\n)+)")
 
 
+def imported(node: ast.AST, package: tuple[str, ...]) -> list[list[str]]:
+    """The full name of everything that a statement in this package imports."""
+    if isinstance(node, ast.Import):
+        return [alias.name.split(".") for alias in node.names]
+    if not isinstance(node, ast.ImportFrom):
+        return []
+    base = [*package[: len(package) + 1 - node.level]] if node.level else []
+    base += node.module.split(".") if node.module else []
+    return [[*base, alias.name] for alias in node.names]
+
+
 def import_faults() -> Iterator[str]:
     for path in PACKAGE.rglob("*.py"):
-        parts = path.relative_to(PACKAGE).with_suffix("").parts
+        parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                for name in [node.module] if node.module else [one.name for one in node.names]:
-                    if LAYERS.index(name.partition(".")[0]) > LAYERS.index(parts[0]):
-                        yield f"{path}:{node.lineno}: imports {name}, from a layer above"
+            for top, *inner in imported(node, parts[:-1]):
+                layer = inner[0] if inner and inner[0] in LAYERS else "__init__"
+                if top == PACKAGE.name and LAYERS.index(layer) > LAYERS.index(parts[1]):
+                    yield f"{path}:{node.lineno}: imports {layer}, from a layer above"
+
+
+def included_folders(path: Path) -> Iterator[str]:
+    """The engine's folders from which a file includes headers, however their paths are spelled."""
+    for name in INCLUDE.findall(path.read_text("utf-8")):
+        for header in ((path.parent / name).resolve(), (ENGINE / name).resolve()):
+            if header.is_file() and header.is_relative_to(ENGINE):
+                yield header.relative_to(ENGINE).parts[0]
 
 
 def defined_in(code: str) -> set[str]:
@@ -49,9 +69,9 @@ def engine_faults(fix: bool) -> Iterator[str]:
     folders = list(dict.fromkeys(name.partition("/")[0] for name in order))
     if order != sorted(order, key=lambda name: folders.index(name.partition("/")[0])):
         yield "the engine's includes go back to an earlier folder"
-    for path in [*ENGINE.glob("*/**/*.h"), *ENGINE.glob("*/**/*.cpp")]:
+    for path in [*ENGINE.glob("*/**/*.h"), *ENGINE.glob("*/**/*.cpp"), *ENGINE.glob("*/*.pxi")]:
         own = folders.index(path.relative_to(ENGINE).parts[0])
-        for folder in re.findall(r'#include "(\w+)/', path.read_text("utf-8")):
+        for folder in included_folders(path):
             if folder in folders[own + 1 :]:
                 yield f"{path} includes from {folder}, which lies above it"
     texts = {name: (ENGINE / f"{name}.pxi").read_text("utf-8") for name in order}

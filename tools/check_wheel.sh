@@ -43,7 +43,7 @@ for pair in "3.11 numpy==$oldest" "3.12 numpy" "3.13 numpy"; do
     read -r version numpy <<<"$pair"
     step "Python $version with $numpy"
     need_conda "$version" "python=$version"
-    need_venv "$version" "$CACHE/conda/$version/bin/python" "$numpy" pytest hypothesis
+    need_venv "$version" "$CACHE/conda/$version/bin/python" "$numpy" scipy pytest hypothesis
     bin=$CACHE/venv/$version/bin
     env -u CC -u CXX PATH="$bin" "$bin/pip" install -q --no-index --no-deps --force-reinstall "$wheel"
     env -u CC -u CXX PATH="$bin" "$bin/python" -m pytest -q "$@"

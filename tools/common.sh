@@ -42,7 +42,7 @@ need_venv() {
     echo "${*:3}" >"$prefix/.complete"
 }
 
-BUILD_AND_TEST=("setuptools>=77" Cython numpy pytest hypothesis)
+BUILD_AND_TEST=("setuptools>=77" Cython numpy scipy pytest hypothesis)
 PYTHON=$CACHE/venv/default/bin/python
 
 need_basics() {

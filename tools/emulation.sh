@@ -20,7 +20,7 @@ need_foreign_python() {
     version=$(readlink "$home/root/usr/bin/python3")
     "$PYTHON" -m pip install -q --target "$home/packages" --only-binary :all: \
         --platform "manylinux_2_28_$1" --platform "manylinux2014_$1" \
-        --python-version "${version#python}" numpy pytest hypothesis
+        --python-version "${version#python}" numpy scipy pytest hypothesis
     touch "$home/.complete"
 }
 

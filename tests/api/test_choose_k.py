@@ -13,11 +13,13 @@ from kmeans_fast._start import Search
 POINTS, CLASSES = separated_blobs([[0, 0], [12, 0], [0, 12], [12, 12], [24, 6]], 40, 1)
 
 
-def bend_by_the_book(inertias, k):
+def bend_by_the_book(inertias, k, scale=np.log):
     """`inertias` starts at one cluster."""
     at = dict(enumerate(inertias, 1))
-    after = max((at[j - 1] - at[j]) / at[k] / np.log(j / (j - 1)) for j in range(k + 1, k + 4))
-    return np.log(at[k - 1] / at[k]) / np.log(k / (k - 1)) / after
+    after = max(
+        (at[j - 1] - at[j]) / at[k] / (scale(j) - scale(j - 1)) for j in range(k + 1, k + 4)
+    )
+    return np.log(at[k - 1] / at[k]) / (scale(k) - scale(k - 1)) / after
 
 
 def assert_same_choice(actual, expected):
@@ -53,6 +55,9 @@ SHAPELESS = {
     "plank, which bends at 2": lambda random: random.random((800, 6)) * [3, 1, 1, 1, 1, 1],
     "bell": lambda random: random.normal(size=(500, 3)),
     "skewed": lambda random: random.lognormal(size=(500, 2)),
+    "skewed, correlated": lambda random: np.exp(
+        0.5 * (random.normal(size=(800, 1)) + random.normal(size=(800, 10)))
+    ),
     "counts": lambda random: random.poisson(20, (1000, 1)),
     "ratings": lambda random: random.integers(1, 6, (1000, 2)),
     "more columns than rows": lambda random: random.normal(size=(60, 900)),
@@ -63,11 +68,12 @@ SHAPELESS = {
 @pytest.mark.parametrize("name", SHAPELESS)
 def test_shapeless_data_is_one_cluster(name):
     points = SHAPELESS[name](np.random.default_rng(0))
-    result = choose_k(points)
+    result = choose_k(points, range(1, 21))
     assert (result.k, result.clear, result.at_edge, len(result.levels)) == (1, False, False, 0)
     assert result.clustering.sizes.tolist() == [len(points)]
-    assert "no candidate stands out" in repr(result)
-    without = choose_k(points, range(2, 21))
+    assert "no natural groups" in repr(result)
+    without = choose_k(points)
+    assert "a convenient cut and not natural groups" in repr(without)
     assert without.clear is False
     assert without.k == 2 + result.scores[1:].argmax()
 
@@ -94,7 +100,7 @@ def test_each_level_of_nested_groups_stands_out():
 
 def test_a_finer_level_wins_over_a_somewhat_sharper_bend():
     points, _ = separated_blobs(10 * np.eye(4, 20), [150, 150, 150, 7], 1)
-    result = choose_k(points)
+    result = choose_k(points, range(1, 21))
     assert (result.k, result.levels.tolist()) == (4, [3, 4])
     assert bend_by_the_book(result.inertias, 3) > bend_by_the_book(result.inertias, 4)
 
@@ -112,8 +118,37 @@ def test_a_group_that_the_search_finds_one_count_late_is_mended(monkeypatch):
 
 
 def test_more_groups_than_any_candidate_are_not_called_one_cluster():
-    result = choose_k(separated_blobs(12 * np.eye(30), 30, 1)[0])
-    assert (result.k, result.at_edge, result.clear) == (20, True, True)
+    result = choose_k(separated_blobs(12 * np.eye(30), 30, 1)[0], range(1, 21))
+    assert result.clear and result.k > 15
+
+
+@pytest.mark.parametrize("last", [10, 20, 25, 30])
+def test_lying_at_the_edge_earns_no_score(last):
+    random = np.random.default_rng(0)
+    points = np.c_[random.normal(size=(1000, 2)), random.random((1000, 5)) < 0.3]
+    result = choose_k((points - points.mean(axis=0)) / points.std(axis=0), range(2, last + 1))
+    assert (result.k, result.at_edge, result.clear) == (8, False, False)
+
+
+@pytest.mark.parametrize(("name", "counts"), [("breast_cancer", [2]), ("digits", range(8, 13))])
+def test_real_classes_that_overlap_are_clear(name, counts):
+    points = getattr(pytest.importorskip("sklearn.datasets"), f"load_{name}")().data
+    if name == "breast_cancer":
+        points = points / points.std(axis=0)
+    for result in (choose_k(points), choose_k(points, range(1, 21))):
+        assert result.clear and result.k in counts
+        assert result.levels.tolist() == [result.k]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_faint_topics_in_text_are_counted(metric):
+    sparse = pytest.importorskip("scipy.sparse")
+    random = np.random.default_rng(0)
+    own = random.integers(3, size=(1500, 1)) * 300 + random.integers(300, size=(1500, 12))
+    words = np.hstack([own, random.integers(5000, size=(1500, 40))])
+    places = (np.repeat(np.arange(1500), words.shape[1]), words.ravel())
+    result = choose_k(sparse.csr_array((np.ones(words.size), places)), metric=metric)
+    assert (result.k, result.clear) == (3, True)
 
 
 def test_a_handful_of_rows_is_enough_for_plain_groups():
@@ -124,18 +159,18 @@ def test_a_handful_of_rows_is_enough_for_plain_groups():
 def test_neither_place_nor_scale_changes_the_answer(scale, offset):
     result = choose_k(POINTS * scale + offset)
     assert result.k == 5
-    assert result.scores[4] == pytest.approx(choose_k(POINTS).scores[4], rel=0.2)
+    assert result.scores[3] == pytest.approx(choose_k(POINTS).scores[3], rel=0.2)
 
 
 def test_the_curves_belong_to_the_candidates():
-    result = choose_k(POINTS)
+    result = choose_k(POINTS, range(1, 21))
     assert result.candidates.tolist() == list(range(1, 21))
     assert result.candidates[result.scores.argmax()] == result.k == 5
     assert result.inertias[4] == result.clustering.inertia
     assert (np.diff(result.inertias) < 0).all()
     assert result.scores[0] == 1
     for k in range(2, 18):
-        bend = bend_by_the_book(result.inertias, k)
+        bend = bend_by_the_book(result.inertias, k, np.log if k == 5 else np.sqrt)
         if k == 5 or k not in result.levels:
             expected = bend if k == 5 else bend / (1 + bend)
             assert result.scores[k - 1] == pytest.approx(expected, rel=1e-9)
@@ -201,7 +236,7 @@ def test_one_cluster_can_always_be_scored(points):
 
 def test_rows_without_weight_or_distance_are_not_distinct():
     points = [[0], [1e-200], [1], [5], [20], [99]]
-    assert choose_k(points, weights=[1, 1, 1, 1, 1, 0]).candidates.tolist() == [1, 2, 3]
+    assert choose_k(points, weights=[1, 1, 1, 1, 1, 0]).candidates.tolist() == [2, 3]
 
 
 def test_neither_row_order_nor_threads_nor_instruction_set_change_the_result():

@@ -1,13 +1,16 @@
 """Model.save and Model.load. The fixture of format version 1 is never made again."""
 
+import io
 import os
+import stat
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from checks import assert_same_bits
+from checks import assert_same_bits, run_python
 from hard_data import case
 
 from kmeans_fast import Model, fit
@@ -86,6 +89,132 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, monkeypatch):
     assert os.listdir(path.parent) == [path.name]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs named pipes")
+def test_a_named_pipe_is_written_to_and_stays(path):
+    os.mkfifo(path)
+    with ThreadPoolExecutor(1) as pool:
+        content = pool.submit(path.read_bytes)
+        Model([[7]]).save(path)
+        assert np.load(io.BytesIO(content.result(60)))["centroids"].tolist() == [[7]]
+    assert stat.S_ISFIFO(path.stat().st_mode)
+
+
+@pytest.mark.parametrize("rows", [1, 900])
+def test_a_file_with_two_names_keeps_both(path, rows):
+    Model(np.ones((30, 1))).save(path)
+    os.link(path, other := path.with_name("other"))
+    Model(np.full((rows, 1), 2)).save(path)
+    assert Model.load(other).centroids.tolist() == [[2]] * rows
+
+
+is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+
+
+@pytest.mark.skipif(not is_root, reason="only root may write to another user's file")
+def test_another_users_file_keeps_its_owner(path):
+    Model([[1]]).save(path)
+    os.chown(path, 1234, 4321)
+    Model([[2]]).save(path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 4321)
+    assert Model.load(path).centroids.tolist() == [[2]]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs modes and limits on a file's size")
+def test_permissions_and_a_full_disk_act_as_they_do_for_open():
+    run_python(
+        """
+        import os, resource, signal, tempfile
+        import numpy as np, pytest
+        from kmeans_fast import Model
+
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, "model")
+            Model([[1]]).save(path)
+            Model.load(path)  # Whatever it imports may be out of another user's reach.
+            if (user := os.geteuid()) == 0:
+                for name in (folder, path):
+                    os.chown(name, 1234, -1)
+                os.seteuid(1234)
+            os.chmod(path, 0o444)
+            with pytest.raises(PermissionError):
+                Model([[2]]).save(path)
+            assert Model.load(path).centroids.tolist() == [[1]]
+
+            os.chmod(path, 0o644)
+            os.chmod(folder, 0o555)
+            Model([[3]]).save(path)
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+            for mode in (0o555, 0o755):
+                os.chmod(folder, mode)
+                with pytest.raises(OSError, match="too large"):
+                    Model(np.ones((900, 1))).save(path)
+                assert Model.load(path).centroids.tolist() == [[3]]
+                assert os.listdir(folder) == ["model"]
+            os.seteuid(user)
+        """
+    )
+
+
+def hashed_centroids():
+    centroids = np.zeros((5, 1 << 18))
+    centroids.flat[np.random.default_rng(0).integers(centroids.size, size=3000)] = np.arange(3000)
+    centroids[2, 7] = -0.0
+    return centroids
+
+
+def test_the_size_of_a_file_follows_the_nonzeros(path):
+    Model(hashed_centroids()).save(path)
+    assert path.stat().st_size < 16 * 3000 + 2000
+    assert_same_bits(Model.load(path).centroids, hashed_centroids())
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"shape": [10**12, 3]},
+        {"shape": [-1, 3]},
+        {"places": [1, 6]},
+        {"places": [-1, 2]},
+        {"places": [2, 2]},
+        {"places": [0.5, 2]},
+        {"values": [1.0]},
+        {"values": ["1", "2"]},
+    ],
+    ids=str,
+)
+def test_wrong_nonzeros_are_refused(path, changes):
+    sound = {
+        "version": 2,
+        "shape": [3, 2],
+        "places": [1, 2],
+        "values": [5.0, 6.0],
+        "metric": "euclidean",
+    }
+    write_changed(path, **sound)
+    assert Model.load(path).centroids.tolist() == [[0, 5], [6, 0], [0, 0]]
+    write_changed(path, **sound | changes)
+    with pytest.raises(ValueError, match="damaged"):
+        Model.load(path)
+
+
+@pytest.mark.parametrize("entry", ["format", "version", "centroids", "metric", "columns"])
+def test_a_tiny_file_that_declares_a_huge_array_is_refused(path, entry):
+    write_changed(path, **{entry: None})
+    with zipfile.ZipFile(path, "a") as archive, archive.open(f"{entry}.npy", "w") as member:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**12, 3)}
+        np.lib.format.write_array_header_1_0(member, header)
+    with pytest.raises(ValueError, match="damaged"):
+        Model.load(path)
+
+
+@pytest.mark.parametrize("depth", [300, 600, 100_000])
+def test_deeply_nested_names_are_refused(path, depth):
+    write_changed(path, columns=b"[" * depth + b"1" + b"]" * depth)
+    with pytest.raises(ValueError, match="damaged"):
+        Model.load(path)
+
+
 def test_a_file_cut_anywhere_is_refused(path):
     whole = FIXTURE.read_bytes()
     for size in range(0, len(whole), 7):
@@ -117,7 +246,7 @@ def test_foreign_files_are_refused(path):
     [
         ({"format": None}, "not a model"),
         ({"format": "other"}, "not a model"),
-        ({"version": 2, "centroids": None}, "version 2, from a later kmeans_fast"),
+        ({"version": 3, "centroids": None}, "version 3, from a later kmeans_fast"),
         ({"version": "1"}, "damaged"),
         ({"metric": None}, "damaged"),
         ({"metric": "l1"}, "no valid model: metric must be"),

@@ -73,7 +73,7 @@ def test_under_cosine_predict_normalises_rows_and_gives_a_zero_one_no_cluster():
     ("points", "message"),
     [
         ([[1, 2]], "the rows of points have 2 coordinates, but those of"),
-        ([1, 2, 3, 4, 5], "a single point as [[1, 2, 3]]"),
+        ([1, 2, 3, 4, 5], "a single point as [points]"),
         ([[1, 2, 3, np.nan, 5]], "points[0][3] is NaN"),
         ([[0] * 5] * 99 + [[1e200] * 5], "points[99][0] is 1e+200"),
     ],

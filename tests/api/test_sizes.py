@@ -32,7 +32,7 @@ def test_equal_sizes_differ_by_at_most_one(effort, metric):
     assert clustering.centroids.tolist() == sorted(clustering.centroids.tolist())
 
 
-@pytest.mark.parametrize("sizes", [(80, None), (None, 120), (90, 110), [100, 100]])
+@pytest.mark.parametrize("sizes", [(80, None), (None, 120), (90, 110), (100, 100)])
 @pytest.mark.parametrize("max_iterations", [0, 1, 300])
 def test_the_limits_hold_also_after_a_cut_off(sizes, max_iterations):
     points = lopsided(600, 2)
@@ -126,7 +126,7 @@ def test_zero_rows_count_towards_no_size():
     assert_same_bits(found.centroids, expected.centroids)
     assert found.sizes.tolist() == [50] * 6
     assert found.labels.tolist() == np.insert(expected.labels, [0, 0, 7, 300], -1).tolist()
-    with pytest.raises(ValueError, match="there are 300, apart from the zero rows"):
+    with pytest.raises(ValueError, match="there are 300, apart from the rows of no cluster"):
         fit(padded, 4, sizes=(76, None), metric="cosine")
 
 

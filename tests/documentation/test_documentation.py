@@ -1,4 +1,4 @@
-"""The quickstart and the Python examples in the README and the API page run as written."""
+"""The quickstart and the Python examples in the README and the docs run as written."""
 
 import re
 from pathlib import Path
@@ -7,6 +7,24 @@ import pytest
 from checks import run_python
 
 ROOT = Path(__file__).parents[2]
+# Each page that has examples, with the optional packages that they need.
+PAGES = {
+    "README.md": [],
+    "docs/api.md": [],
+    "docs/choosing-k.md": ["pandas", "matplotlib"],
+    "docs/large-data.md": ["distributed"],
+    "docs/model.md": [],
+    "docs/plots.md": ["pandas", "matplotlib"],
+    "docs/scikit-learn.md": ["sklearn", "skl2onnx", "onnxruntime"],
+    "docs/sizes.md": [],
+    "docs/sparse.md": ["sklearn"],
+    "docs/starts.md": [],
+    "docs/streams.md": ["sklearn"],
+}
+
+
+def examples_on(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
 def test_the_quickstart_finds_every_centre_and_matches_the_reference():
@@ -15,23 +33,22 @@ def test_the_quickstart_finds_every_centre_and_matches_the_reference():
     assert printed.endswith("True")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/model.md", "docs/sizes.md"])
+@pytest.mark.parametrize("page", PAGES)
 def test_the_examples_on_a_page_run(page, tmp_path):
-    text = (ROOT / page).read_text(encoding="utf-8")
-    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    for package in PAGES[page]:
+        pytest.importorskip(package)
+    # A file, as the workers of a Dask cluster import it. An example without a guard runs apart.
+    examples = examples_on(ROOT / page)
     assert examples
-    run_python(f"import os; os.chdir({str(tmp_path)!r})", *examples)
+    for script in examples if "distributed" in PAGES[page] else ["\n".join(examples)]:
+        (tmp_path / "example.py").write_text(script, encoding="utf-8")
+        run_python(
+            f"import os, runpy; os.chdir({str(tmp_path)!r})",
+            "runpy.run_path('example.py', run_name='__main__')",
+            MPLBACKEND="agg",
+        )
 
 
-@pytest.mark.parametrize("page", ["docs/choosing-k.md", "docs/plots.md"])
-def test_the_examples_with_frames_and_pictures_run(page):
-    pytest.importorskip("pandas")
-    pytest.importorskip("matplotlib")
-    text = (ROOT / page).read_text(encoding="utf-8")
-    run_python(*re.findall(r"```python\n(.*?)```", text, re.DOTALL), MPLBACKEND="agg")
-
-
-def test_the_example_on_text_runs():
-    pytest.importorskip("sklearn")
-    text = (ROOT / "docs/sparse.md").read_text(encoding="utf-8")
-    run_python(*re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+def test_every_page_with_examples_is_run():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    assert {page for page in pages if examples_on(page)} == {ROOT / page for page in PAGES}

@@ -324,7 +324,10 @@ def test_a_short_run_on_shapeless_rows_is_exact_after_giving_up_on_sorting(colum
     shard.most_rounds = 5
     assert_rounds_are_exact(shard, points, count, rounds=3, step=50)
     assert shard.strategy_in_use.startswith(last)
-    assert shard.head_width == 0
+    assert not shard.sorts_rows
+    longer = _engine.Shard(True)
+    assert_rounds_are_exact(longer, points, count, rounds=2, step=500)
+    assert longer.sorts_rows
 
 
 @pytest.mark.parametrize(("skewed", "last"), [(False, "pairs8"), (True, "pairs16")])

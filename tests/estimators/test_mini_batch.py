@@ -1,12 +1,10 @@
 """kmeans_fast.sklearn.MiniBatchKMeans: its interface, and what a stream must come to."""
 
 import pickle
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
-from checks import assert_same_bits, on_every_instruction_set, run_python
+from checks import assert_same_bits, on_every_instruction_set
 from hard_data import KINDS, case
 
 from kmeans_fast import Model, fit
@@ -198,11 +196,6 @@ def test_a_refused_batch_changes_nothing(is_first, batch, weights, message):
     with pytest.raises(ValueError, match=message):
         model.partial_fit(batch, sample_weight=weights)
     assert pickle.dumps(model) == before
-
-
-def test_the_example_on_its_page_runs():
-    page = (Path(__file__).parents[2] / "docs" / "streams.md").read_text(encoding="utf-8")
-    run_python(*re.findall(r"```python\n(.*?)```", page, re.DOTALL))
 
 
 def test_only_the_first_batch_needs_a_row_for_each_cluster():

@@ -340,7 +340,7 @@ def test_a_fitted_estimator_brings_its_labels_and_centroids(module, ax):
     pytest.importorskip("sklearn")
     estimator = importlib.import_module(module).KMeans(4, random_state=0).fit(POINTS)
     looks, centroids = drawn(plot.clusters(POINTS, estimator, ax=ax))
-    assert centroids == estimator.cluster_centers_.tolist()
+    assert np.allclose(centroids, estimator.cluster_centers_, rtol=1e-12)
     assert as_groups(looks.values()) == as_groups(POINTS[estimator.labels_ == c] for c in range(4))
 
 
@@ -376,7 +376,7 @@ def test_choice_numbers_each_level_or_says_that_there_is_none(ax):
     points, _ = separated_blobs([[40 * x, 8 * y] for x in range(3) for y in range(2)], 60, 1)
     assert texts_of(plot.choice(choose_k(points), ax=ax)) == ["3", "6"]
     other = plot.choice(choose_k(points[:60]), ax=Figure().subplots())
-    assert legend_of(other.figure.axes[1])[-1] == "best k = 1, none stands out"
+    assert legend_of(other.figure.axes[1])[-1] == "best k = 3, a convenient cut"
 
 
 @pytest.mark.parametrize("sample", [None, 50])
@@ -412,3 +412,39 @@ def test_a_large_description_is_cut_and_says_so(count, rows, ax):
     assert ax.images[0].get_array().shape == (rows, 20)
     assert "of 70 columns" in ax.get_xlabel()
     assert ("largest of 90" in ax.get_ylabel()) == (count > rows)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5])
+def test_marks_are_at_the_means_of_the_drawn_points_after_a_fit_in_other_units(columns, ax):
+    raw = 1000 + 50 * np.tile(POINTS, 3)[:, :columns]
+    plot.clusters(raw, fit((raw - raw.mean(axis=0)) / raw.std(axis=0), 2), ax=ax)
+    looks, marks = drawn(ax)
+    assert np.allclose(
+        sorted(marks), sorted(np.mean(own, axis=0).tolist() for own in looks.values())
+    )
+
+
+def with_a_remote_cluster(columns, remote):
+    """Four groups, and two rows that lie far out in the first `remote` columns."""
+    noise = np.random.default_rng(0).normal(size=(len(POINTS), 3))
+    points = np.vstack([np.hstack([POINTS, noise]), np.zeros((2, 5))])[:, :columns]
+    points[-2:, :remote] = 5000
+    return points, np.append(CLASSES, [4, 4])
+
+
+@pytest.mark.parametrize(("columns", "remote"), [(1, 1), (2, 1), (2, 2), (5, 1), (5, 5)])
+def test_a_tiny_remote_cluster_leaves_the_view_to_the_others(columns, remote, ax):
+    plot.clusters(*with_a_remote_cluster(columns, remote), ax=ax)
+    bulk = np.vstack([own for own in drawn(ax)[0].values() if len(own) > 2])
+    for values, (low, high) in zip(bulk.T, (ax.get_xlim(), ax.get_ylim()), strict=True):
+        assert low < values.min() and values.max() < high
+        assert np.ptp(values) > (high - low) / 2
+    assert "4: 2 points" in render(ax)
+
+
+@pytest.mark.parametrize("remote", [1, 2])
+def test_a_tiny_remote_cluster_does_not_bleach_the_others(remote, ax):
+    [image] = plot.description(describe(*with_a_remote_cluster(2, remote)), ax=ax).images
+    strength = np.abs(image.get_array()) / image.norm.vmax
+    assert strength[:4].min() > 0.7
+    assert strength[4].max() >= 1

@@ -16,7 +16,7 @@ threadpoolctl = pytest.importorskip("threadpoolctl", minversion="3.2")
 @pytest.fixture
 def eight_cores(monkeypatch):
     monkeypatch.setattr(_threads, "_openmp_limit", None)
-    monkeypatch.setattr(_threads, "_quota_files", lambda _: [])
+    monkeypatch.setattr(_threads, "core_limits", list)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(8)), raising=False)
     monkeypatch.setattr("os.cpu_count", lambda: 8)
 
@@ -98,7 +98,7 @@ def test_the_order_of_imports_does_not_matter(order):
         import os
         os.cpu_count, os.sched_getaffinity = lambda: 8, lambda _: range(8)
         import {order}
-        kmeans_fast._runtime.threads._quota_files = lambda _: []
+        kmeans_fast._runtime.threads.core_limits = list
         with threadpoolctl.threadpool_limits(3, "openmp"):
             kmeans_fast.show_config()
         """

@@ -6,7 +6,9 @@ import sys
 import pytest
 from checks import run_python
 
+from kmeans_fast._runtime import cgroups
 from kmeans_fast._runtime import threads as _threads
+from kmeans_fast._runtime.memory import could_hold
 from kmeans_fast._runtime.threads import usable_threads
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="affinity and cgroups are Linux's")
@@ -17,7 +19,7 @@ CORES = 16
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     """A machine of CORES cores, and a function that gives it cgroups."""
-    monkeypatch.setattr(_threads, "_PROCESS", tmp_path)
+    monkeypatch.setattr(cgroups, "_PROCESS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(CORES)))
     monkeypatch.setattr(_threads, "_openmp_limit", None)
 
@@ -74,7 +76,7 @@ def test_omp_num_threads_counts_as_it_was_at_import_or_at_a_fork():
         import os
         os.sched_getaffinity = lambda _: range(8)
         from kmeans_fast._runtime import threads
-        threads._quota_files = lambda _: []
+        threads.core_limits = list
         os.environ["OMP_NUM_THREADS"] = "1"
         print(threads.usable_threads(), flush=True)
         if os.fork() == 0:
@@ -154,3 +156,21 @@ def test_a_changed_quota_is_noticed(machine):
     for cores in (2, 5):
         machine("0::/\n", {"v2/cpu.max": f"{cores}00000 100000"})
         assert usable_threads() == cores
+
+
+@pytest.mark.parametrize(
+    ("groups", "limited", "free", "no_limit"),
+    [
+        ("0::/slurm/job/step\n", "v2/slurm/job/memory.max", "v2/slurm/job/step/memory.max", "max"),
+        (
+            "4:memory:/slurm/job\n3:cpu:/\n",
+            "memory/slurm/job/memory.limit_in_bytes",
+            "memory/memory.limit_in_bytes",
+            str(2**63 - 4096),
+        ),
+    ],
+)
+def test_the_memory_limit_of_a_nested_cgroup_is_obeyed(machine, groups, limited, free, no_limit):
+    machine(groups, {limited: "100000000", free: no_limit})
+    assert could_hold(99_000_000)
+    assert not could_hold(101_000_000)

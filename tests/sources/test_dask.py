@@ -231,7 +231,9 @@ def test_progress_is_that_of_memory():
 def test_the_first_bad_value_is_named_by_its_row_in_the_whole(wrap):
     bad, zero, weights = POINTS.copy(), POINTS.copy(), WEIGHTS.copy()
     bad[612, 3], bad[899, 0], zero[777], weights[801] = np.nan, np.inf, 0, -2
-    with pytest.raises(ValueError, match=r"^points\[612\]\[3\] is NaN, but every .* finite$"):
+    with pytest.raises(
+        ValueError, match=r"^points\[612\]\[3\] is NaN, but every .* finite; with missing"
+    ):
         k_means(wrap(bad), START, 1)
     labels = fit(POINTS, START).predict(wrap(bad))
     with pytest.raises(ValueError, match=r"points\[612\]\[3\] is NaN"):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from checks import assert_same_fit
 
-from kmeans_fast import describe, fit
+from kmeans_fast import describe, fit, silhouette
 
 dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
@@ -122,3 +122,38 @@ def test_a_description_keeps_points_labels_and_weights_together(frame):
     points = frame[["x"]]
     for labels in (fit(points, START), frame.w, frame.w.values):
         assert describe(points, labels, weights=frame.w + 1).means.tolist() == START
+
+
+def test_rows_in_memory_are_not_matched_with_shuffled_ones_until_those_are_persisted(frame):
+    points, whole = frame[["x"]], frame.compute()
+    for call in [
+        lambda: fit(points, 1, weights=whole.w),
+        lambda: fit(points.values, 1, weights=whole.w.to_numpy()),
+        lambda: fit(whole[["x"]], 1, weights=frame.w),
+        lambda: describe(points, whole.w),
+        lambda: describe(points, frame.w, weights=whole.w),
+        lambda: silhouette(whole[["x"]], fit(points, START)),
+    ]:
+        with pytest.raises(ValueError, match=r"another order .* frame.persist\(\)"):
+            call()
+    frame = frame.persist()
+    assert fit(frame[["x"]], 1, weights=frame.w.compute()).centroids.tolist() == [[10]]
+    assert describe(frame[["x"]].values, frame.w.compute()).means.tolist() == START
+
+
+def test_rows_in_memory_are_matched_after_steps_that_keep_the_order():
+    frame = dd.from_pandas(TABLE.reset_index(drop=True), 5).query("row > 9").loc[20:]
+    frame = frame.assign(total=frame.row.cumsum()).repartition(npartitions=7)
+    assert fit(frame[["x"]], 1, weights=frame.w.compute()).centroids.tolist() == [[10]]
+
+
+def test_a_sorted_frame_is_not_computed_beside_a_series_derived_from_its_labels():
+    frame = dd.from_pandas(TABLE, 5, sort=False).sort_values("key")
+    labels = fit(frame[["x"]], START).labels
+    for derived in (labels + 1, (labels + 1) * 2):
+        with pytest.raises(ValueError, match=r"frame\.assign"):
+            dask.compute(frame, derived)
+    stored, derived = dask.persist(frame, labels + 1)
+    assert np.array_equal(stored.w.compute() + 1, derived.compute())
+    assert dask.compute(frame, (labels + 1).sum())[1] == (TABLE.w + 1).sum()
+    assert (labels + 1).compute().sum() == (TABLE.w + 1).sum()

@@ -1,4 +1,5 @@
-// Replaces simd/cpu.h in a build with SIMDe: a CPU with every feature but AVX-VNNI, all of it saved.
+// Replaces simd/cpu.h in a build with SIMDe: a CPU with every feature but AVX-VNNI, all of it
+// saved.
 #pragma once
 
 #include "target.h"

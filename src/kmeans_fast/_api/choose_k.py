@@ -12,6 +12,7 @@ from .._input import (
     check_effort,
     check_metric,
     column_names,
+    skips_missing,
 )
 from .._runtime.progress import Callback, Progress
 from .._sources import Opened, Source
@@ -32,6 +33,7 @@ def choose_k(
     effort: str = "normal",
     weights: Any = None,
     metric: str = "euclidean",
+    missing: str = "refuse",
     seed: int = 0,
     threads: int | None = None,
     progress: bool | Callback | None = None,
@@ -46,11 +48,12 @@ def choose_k(
     """
     check_metric(metric)
     check_effort(effort)
+    skips = skips_missing(missing)
     seed = as_count(seed, "seed", 0)
     wanted = _checked_candidates(candidates)
     with (
         Progress(progress) as reporter,
-        Opened(points, weights, metric == "cosine", threads, flat=True) as source,
+        Opened(points, weights, metric == "cosine", threads, True, skips) as source,
     ):
         most = beyond(wanted)[-1]
         search = Search(source, most, seed, reporter, effort)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._types import Doubles
 from .model import Model
 from .result import Result
+from .tables import figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,7 +21,7 @@ class Clustering(Result):
         centroids: a k × d float64 array.
         labels: each point's nearest centroid, as int32; lazy for Dask points, and for a Dask
             frame a series on its index. -1 marks a row of no cluster: a zero row under the cosine
-            metric, or a row of weight 0 whose values would otherwise be refused.
+            metric, a skipped row, or a row of weight 0 whose values would otherwise be refused.
         sizes: each cluster's count of points (int64) or, with weights, their sum (float64).
         inertia: the sum of weight × squared distance to the centroid.
         iterations: the rounds of the last Lloyd run on all points.
@@ -47,26 +48,30 @@ class Clustering(Result):
         """The centroids, metric and columns alone: what it takes to answer for new points."""
         return Model(self.centroids, metric=self.metric, columns=self.columns)
 
-    def predict(self, points: Any, *, threads: int | None = None) -> NDArray[np.int32]:
+    def predict(
+        self, points: Any, *, missing: str = "refuse", threads: int | None = None
+    ) -> NDArray[np.int32]:
         """Return each point's nearest centroid, exactly; a tie goes to the lower index.
 
-        Under the cosine metric a zero row gets -1. With one column, `points` may be flat.
+        Under the cosine metric a zero row gets -1, and with `missing="skip"` so does a row with
+        NaN or a missing value. With one column, `points` may be flat.
         """
-        return self.model.predict(points, threads=threads)
+        return self.model.predict(points, missing=missing, threads=threads)
 
     def nearest(
-        self, points: Any, count: int = 1, *, threads: int | None = None
+        self, points: Any, count: int = 1, *, missing: str = "refuse", threads: int | None = None
     ) -> tuple[NDArray[np.int32], Doubles]:
         """Return each point's `count` nearest centroids and its distances, as `Model.nearest`."""
-        return self.model.nearest(points, count, threads=threads)
+        return self.model.nearest(points, count, missing=missing, threads=threads)
 
     def __repr__(self) -> str:
         clusters, width = self.centroids.shape
         cosine = ", metric='cosine'" if self.metric == "cosine" else ""
         count = self.labels.shape[0]  # That of a Dask series would have to be computed.
         points = f"points={count}, " if isinstance(count, int) else ""
+        sizes = f"sizes={figure(self.sizes.min())} to {figure(self.sizes.max())}"
         return (
-            f"Clustering(clusters={clusters}, {points}dimensions={width}, "
+            f"Clustering(clusters={clusters}, {points}dimensions={width}, {sizes}, "
             f"inertia={self.inertia:.6g}, iterations={self.iterations}, "
             f"converged={self.converged}{cosine})"
         )

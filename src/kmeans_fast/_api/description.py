@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._engine import Team
 from .._types import Doubles, Integers
 from .result import Result
-from .tables import Table, figure, shown
+from .tables import Table, figure, least_gap, shown
 
 # What is printed: more tells more, and less fits a screen.
 _CLUSTERS_SHOWN = 30
@@ -118,26 +118,28 @@ class Description(Result):
 
     def _tables(self) -> list[Table]:
         clusters = np.sort(np.argsort(-self.shares, kind="stable")[:_CLUSTERS_SHOWN])
-        columns = np.argsort(-self.column_shares, kind="stable")[:_COLUMNS_SHOWN]
+        columns = np.argsort(-self.explained, kind="stable")[:_COLUMNS_SHOWN]
         head = ["cluster", "size", "share", "radius", "set apart by: mean (contrast)"]
         by_cluster = Table(
-            [head, *map(self._cluster_row, clusters)],
+            [head, *(self._cluster_row(at, clusters) for at in clusters)],
             "<>>><",
             _rest(len(self.clusters) - len(clusters), "cluster"),
         )
-        head = ["column", "share of the differences", "variance explained"]
+        head = ["column", "variance explained"]
         by_column = Table(
             [head, *map(self._column_row, columns)],
-            "<>>",
+            "<>",
             _rest(len(self.columns) - len(columns), "column"),
         )
         return [by_cluster, by_column]
 
-    def _cluster_row(self, at: int) -> list[str]:
-        means, contrasts = self.means[at], self._contrasts_of(at)
+    def _cluster_row(self, at: int, among: Integers) -> list[str]:
+        def mean(column: int) -> str:
+            return figure(self.means[at, column], least_gap(self.means[among, column]))
+
+        contrasts = self._contrasts_of(at)
         apart = ", ".join(
-            f"{shown(column_title(self.columns[column]))} {figure(means[column])} "
-            f"({contrasts[column]:+.1f})"
+            f"{shown(column_title(self.columns[column]))} {mean(column)} ({contrasts[column]:+.1f})"
             for column in distinctive_columns(contrasts)[:_DISTINCTIVE_SHOWN]
         )
         size, share, radius = figure(self.sizes[at]), self.shares[at], figure(self.radii[at])
@@ -145,7 +147,7 @@ class Description(Result):
 
     def _column_row(self, at: int) -> list[str]:
         name = shown(column_title(self.columns[at]))
-        return [name, f"{self.column_shares[at]:.1%}", f"{self.explained[at]:.1%}"]
+        return [name, f"{self.explained[at]:.1%}"]
 
 
 def ratio(parts: Doubles, wholes: Doubles) -> Doubles:

@@ -11,6 +11,7 @@ from .._input import (
     check_effort,
     check_metric,
     column_names,
+    skips_missing,
 )
 from .._refine import DEFAULT_ITERATIONS, Converge, ConvergeWithin, checked_source
 from .._runtime.progress import Callback, Progress
@@ -29,6 +30,7 @@ def fit(
     sizes: str | tuple[int | None, int | None] | None = None,
     weights: Any = None,
     metric: str = EUCLIDEAN,
+    missing: str = "refuse",
     seed: int = 0,
     max_iterations: int = DEFAULT_ITERATIONS,
     threads: int | None = None,
@@ -54,6 +56,8 @@ def fit(
             weight 0 may hold NaN or missing values, and then has the label -1.
         metric: "euclidean", or "cosine" for spherical k-means on the normalised rows. A zero row
             is then left out, and has the label -1. An earlier result in `clusters` brings its own.
+        missing: "refuse" a row with NaN or a missing value, or "skip" it. It then has the label
+            -1, and the result is otherwise that of a fit without it.
         seed: decides the search's random choices.
         max_iterations: the most rounds of a Lloyd run on all points.
         threads: the most threads to use; by default, the cores that the process may use.
@@ -63,6 +67,7 @@ def fit(
     earlier = clusters.model if isinstance(clusters, Clustering) else clusters
     metric = _metric(metric, earlier)
     check_effort(effort)
+    skips = skips_missing(missing)
     seed = as_count(seed, "seed", 0)
     converge = Converge(as_count(max_iterations, "max_iterations", 0))
     wanted = None if sizes is None else as_sizes(sizes, weights)
@@ -83,7 +88,7 @@ def fit(
         pipeline = Pipeline.from_count(clusters, seed, effort, converge, wanted)
     with (
         Progress(progress) as reporter,
-        Opened(points, weights, metric == "cosine", threads, flat) as source,
+        Opened(points, weights, metric == "cosine", threads, flat, skips) as source,
     ):
         if wanted is not None and isinstance(clusters, int):
             checked_source(source, wanted, clusters)  # A refusal should not wait for the search.

@@ -6,11 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._input import EUCLIDEAN, Names, as_weights, check_metric, check_not_vanishing
+from .._input import (
+    EUCLIDEAN,
+    Names,
+    as_weights,
+    check_metric,
+    check_not_vanishing,
+    check_same_order,
+)
 from .._input.labels import Grouping, as_grouping, check_label_count
 from .._input.sparse import is_sparse
 from .._sources import Opened
-from .._sources.kinds import is_dask
+from .._sources.kinds import check_fixed_order, is_dask
 from .._sources.members import Members
 from .choice import Choice
 from .clustering import Clustering
@@ -50,6 +57,9 @@ class Labelled:
     def __init__(self, points: Any, labels: Any, weights: Any, metric: str) -> None:
         check_metric(metric)
         labels, centroids, own_metric, _ = unpacked(labels)
+        check_same_order(labels, "labels", points)
+        check_same_order(weights, "weights", points)
+        check_fixed_order(points=points, labels=labels, weights=weights)
         if is_dask(labels) or is_dask(weights):
             from .._sources.dask.held import held_together
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from math import fsum, nan, sqrt
 from operator import add
 from typing import Any
 
@@ -25,6 +24,7 @@ from .._sources.members import Members
 from .._types import Doubles, Hashes, Integers, Labels, Matrix
 from .labelled import Labelled
 from .result import Result
+from .strata import allotted, drawn_ranks, estimate, mean_of
 
 # Seconds in a few columns, and minutes in hundreds. Beyond it, a call would seem to hang.
 MOST_PAIRS = 20_000_000_000
@@ -34,6 +34,8 @@ _LEAST_BATCH = 256
 _BATCH_COST = 1 << 34
 # Distances from rows to clusters that are held at a time.
 _TABLE_VALUES = 1 << 21
+# Keys that are sorted at a time. Ctrl-C cannot interrupt a single call to numpy.
+_SORTED_KEYS = 1 << 20
 _PHASE = "measuring"
 
 
@@ -42,10 +44,10 @@ class Silhouette(Result):
     """The silhouettes of some or all rows, each from -1 to 1. Immutable.
 
     Attributes:
-        mean: the mean of `values`.
+        mean: the mean over all rows; from a sample, an unbiased estimate of it.
         error: its standard error, if the rows are a sample; else 0.
         clusters: the clusters' labels, in rising order.
-        by_cluster: the mean of each one's values; NaN if none of its rows was measured.
+        by_cluster: the mean of each one's values; NaN for an empty cluster.
         rows: the rows that were measured, in rising order.
         labels: their labels.
         values: their silhouettes.
@@ -90,8 +92,8 @@ def silhouette(
         labels: a number or a text for each row, or a result or fitted estimator that has them. Rows
             labelled -1 are left out.
         metric: "euclidean" or "cosine", which leaves zero rows out. By default, a result's own.
-        sample: measure only so many rows, each against all points. The Euclidean metric needs it
-            above 20,000,000,000 pairs, which is 200,000 rows.
+        sample: measure only so many rows, some of every cluster, each against all points. The
+            Euclidean metric needs it above 20,000,000,000 pairs, which is 200,000 rows.
         seed: decides the sample.
         threads: as for `fit`.
         progress: as for `fit`. The one phase is "measuring".
@@ -104,11 +106,13 @@ def silhouette(
     elif labelled.metric == "euclidean":
         _check_pairs(int(np.count_nonzero(groups >= 0)))
     with Progress(progress) as reporter, labelled.opened(threads) as members:
-        order = _fixed_order(members)
-        sizes = np.bincount(groups[order], minlength=len(clusters))
+        order, sizes = _fixed_order(members)
         if np.count_nonzero(sizes) < 2:
             raise ValueError("labels has only 1 cluster, but a silhouette needs 2 or more")
-        rows = order if sample is None or sample >= len(order) else _drawn(order, sample, seed)
+        rows, counts = order, sizes
+        if sample is not None and sample < len(order):
+            counts = allotted(sizes, sample)
+            rows = order[drawn_ranks(sizes, counts, seed)]
         if members.source.spherical:
             values = _by_means(members, rows, reporter)
         elif len(rows) == len(order) and not members.source.is_sparse:
@@ -116,15 +120,12 @@ def silhouette(
         else:
             values = _by_probes(members, rows, reporter)
 
-        ends = np.cumsum(np.bincount(groups[rows], minlength=len(clusters)))
-        by_cluster = np.array([_mean(part) for part in np.split(values, ends[:-1])])
-        mean = _mean(values)
-        # Drawn without replacement, so the error vanishes as the sample nears the whole.
-        error = sqrt(_mean((values - mean) ** 2) / (len(rows) - 1) * (1 - len(rows) / len(order)))
+        parts = np.split(values, np.cumsum(counts)[:-1])
+        by_cluster, (mean, error) = np.array([*map(mean_of, parts)]), estimate(parts, sizes)
     rising = np.argsort(rows)
     rows = rows[rising]
     return Silhouette(
-        mean, error, clusters, by_cluster, rows, clusters[groups[rows]], values[rising]
+        mean, error, clusters, by_cluster, rows, clusters.take(groups[rows]), values[rising]
     )
 
 
@@ -136,29 +137,40 @@ def _check_pairs(count: int) -> None:
         )
 
 
-def _mean(values: Doubles) -> float:
-    return fsum(values.data) / len(values) if len(values) else nan
+def _fixed_order(members: Members) -> tuple[Integers, Integers]:
+    """The rows that count, by cluster and then by hash, whatever order they came in; and the size
+    of each cluster.
+    """
+    blocks = members.in_row_order(partial(_sorted_runs, members.cluster_count))
+    runs = [run for own, _ in blocks for run in own]
+    # The runs are merged in ranges of keys, whose borders are every so many of each run's keys.
+    step = max(_SORTED_KEYS // len(runs), 1)
+    borders = np.sort(np.concatenate([keys[step::step] for _, keys in runs]))[:: len(runs)]
+    cuts = [[0, *keys.searchsorted(borders).tolist(), len(keys)] for _, keys in runs]
+    sizes = np.sum([own for _, own in blocks], axis=0)
+    order, done = np.empty(sizes.sum(), np.int64), 0
+    for at in range(len(borders) + 1):
+        here = [slice(*own[at : at + 2]) for own in cuts]
+        rows, keys = (
+            np.concatenate([run[part][own] for run, own in zip(runs, here, strict=True)])
+            for part in (0, 1)
+        )
+        order[done : (done := done + len(rows))] = rows.take(np.argsort(keys, kind="stable"))
+    return order, sizes
 
 
-def _fixed_order(members: Members) -> Integers:
-    """The rows that count, by cluster and then by hash: whatever order they came in."""
-    pieces = members.in_row_order(partial(_keys, members.cluster_count.bit_length()))
-    rows, keys = map(np.concatenate, zip(*pieces, strict=True))
-    order: Integers = rows[np.argsort(keys, kind="stable")]
-    return order
-
-
-def _keys(bits: int, block: Block, groups: Labels, team: Team) -> tuple[Integers, Hashes]:
-    rows = np.flatnonzero(groups >= 0).astype(np.int64, copy=False)
-    hashes = hash_rows(block.points, 0, team)[rows] >> np.uint64(bits)
-    return rows + block.first_row, groups[rows].astype(np.uint64) << np.uint64(64 - bits) | hashes
-
-
-def _drawn(order: Integers, count: int, seed: int) -> Integers:
-    """numpy promises the same numbers in every version only of a generator's raw integers."""
-    keys = np.random.PCG64(seed).random_raw(len(order))
-    drawn: Integers = order[np.sort(np.argpartition(keys, count)[:count])]
-    return drawn
+def _sorted_runs(
+    cluster_count: int, block: Block, groups: Labels, team: Team
+) -> tuple[list[tuple[Integers, Hashes]], Integers]:
+    """The block's rows that count, in runs that are sorted by their keys, and its cluster sizes."""
+    rows, bits = np.flatnonzero(groups >= 0), np.uint64(cluster_count.bit_length())
+    keys = groups[rows].astype(np.uint64) << (np.uint64(64) - bits)
+    keys |= hash_rows(block.points, 0, team)[rows] >> bits
+    runs = []
+    for start in range(0, max(len(rows), 1), _SORTED_KEYS):
+        order = start + np.argsort(keys[start : start + _SORTED_KEYS], kind="stable")
+        runs.append((rows[order] + block.first_row, keys[order]))
+    return runs, np.bincount(groups[rows], minlength=cluster_count)
 
 
 def _ratios(own_sums: Doubles, own_sizes: NDArray[Any], nearest: Doubles) -> Doubles:
@@ -172,16 +184,18 @@ def _ratios(own_sums: Doubles, own_sizes: NDArray[Any], nearest: Doubles) -> Dou
 def _from_table(sums: Doubles, groups: Labels, sizes: Doubles) -> Doubles:
     """From each row's sum of distances to each cluster."""
     means = np.divide(sums, sizes, out=np.full_like(sums, np.inf), where=sizes > 0)
-    own = np.arange(len(groups)), groups
+    own = np.arange(len(groups)), groups.astype(np.intp)
     means[own] = np.inf
-    return _ratios(sums[own], sizes[groups], means.min(axis=1))
+    return _ratios(sums[own], sizes.take(groups), means.min(axis=1))
 
 
 def _only(members: Members, rows: Integers) -> tuple[Members, Integers]:
     """The members with all other rows left out, and the place of each of `rows` among them."""
     groups = np.full_like(members.groups, -1)
     groups[rows] = members.groups[rows]
-    return members._replace(groups=groups), np.cumsum(groups >= 0)[rows] - 1
+    places = np.empty(len(rows), np.int64)
+    places[np.argsort(rows)] = np.arange(len(rows))
+    return members._replace(groups=groups), places
 
 
 def _fetched(members: Members, rows: Integers) -> Matrix:
@@ -203,7 +217,7 @@ def _by_pairs(members: Members, rows: Integers, sizes: Integers, reporter: Progr
     for step in range(lengths.steps):
         share += lengths.run(step, members.source.team)
         reporter.step(_PHASE, round(share * len(rows)), len(rows))
-    return _ratios(lengths.own, sizes[members.groups[rows]], lengths.nearest)
+    return _ratios(lengths.own, sizes.take(members.groups[rows]), lengths.nearest)
 
 
 def _by_probes(members: Members, rows: Integers, reporter: Progress) -> Doubles:

@@ -1,11 +1,16 @@
 """Small tables for a terminal and a notebook. Whatever a cell holds, it shows as text."""
 
+from collections.abc import Iterable
 from html import escape
+from itertools import pairwise
+from math import floor, inf, log10
 from typing import NamedTuple
 from unicodedata import combining, east_asian_width
 
 # Longer names are cut in the middle, so that a row stays on one line.
 _LONGEST_NAME = 28
+# Values that differ by less than this share of their column's range may print alike.
+_LEAST_GAP_SHARE = 0.002
 _ALIGNMENTS = {"<": "left", ">": "right"}
 
 
@@ -16,9 +21,23 @@ def shown(name: object) -> str:
     return text if len(text) <= _LONGEST_NAME else f"{text[: half - 1]}...{text[2 - half :]}"
 
 
-def figure(value: float) -> str:
-    """Three digits, or all those before the point."""
-    return f"{value:,.0f}" if 99.5 <= abs(value) < 1e15 else f"{value:.3g}"
+def figure(value: float, gap: float = inf) -> str:
+    """Three digits, or all those before the point; or more, to show a difference of `gap`."""
+    digits = 3
+    if 0 < gap < abs(value) < inf:
+        digits = min(max(digits, floor(log10(abs(value))) - floor(log10(gap)) + 1), 17)
+    if 99.5 <= abs(value) < 1e15:
+        return f"{value:,.{max(digits - floor(log10(abs(value))) - 1, 0) if gap < 1 else 0}f}"
+    return f"{value:.{digits}g}"
+
+
+def least_gap(values: Iterable[float]) -> float:
+    """The smallest difference among the values that is worth showing. NaN is passed over."""
+    rising = sorted(value for value in values if value == value)
+    gaps = [later - earlier for earlier, later in pairwise(rising)]
+    return min(
+        (gap for gap in gaps if gap > _LEAST_GAP_SHARE * (rising[-1] - rising[0])), default=inf
+    )
 
 
 class Table(NamedTuple):

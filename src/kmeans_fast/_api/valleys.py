@@ -26,6 +26,8 @@ _DEPTH, _STANDARD_ERRORS = 0.9, 1.75
 _WINDOW = 1 / 3
 # The lighter of two clusters may be a heavy tail if it has less than this share of the weight.
 _TAIL_SHARE = 0.27
+# A column with more distinct values than this share of the rows is not rounded: its gaps are real.
+_CONTINUOUS_SHARE = 0.9
 # A cluster with fewer rows has no median to speak of.
 _LEAST_ROWS = 5
 
@@ -119,8 +121,10 @@ def _rounding_step(points: Any, pair: Doubles) -> float:
     column = int(np.abs(pair[0] - pair[1]).argmax())
     low, high = sorted(pair[:, column].tolist())
     values = np.unique(column_of(points, column))
+    if len(values) > _CONTINUOUS_SHARE * len(points):
+        return 0.0
     gaps = np.diff(values)[(values[1:] > low) & (values[:-1] < high)]
-    return 2 * (high - low) * float(gaps.max(initial=0))
+    return float(2 * (high - low) * gaps.max(initial=0))
 
 
 def _median(values: Doubles, weights: Doubles) -> float:

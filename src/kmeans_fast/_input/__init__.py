@@ -3,11 +3,14 @@
 from .arguments import (
     EFFORTS,
     EUCLIDEAN,
+    FlatRowsError,
+    NoRowsError,
     as_count,
     as_integer,
     check_effort,
     check_metric,
     check_widths,
+    skips_missing,
 )
 from .limits import (
     LARGEST,
@@ -19,6 +22,6 @@ from .limits import (
     refuse_zero_row,
 )
 from .matrix import as_matrix
-from .names import Names, check_alike, check_columns, column_names
+from .names import Names, check_alike, check_columns, check_same_order, column_names
 from .sizes import Limits, Sizes, as_sizes, refuse_sizes_outside_memory
 from .weights import as_weights, check_weight_count, refuse_zero_weights

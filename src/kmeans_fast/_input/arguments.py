@@ -16,6 +16,21 @@ class _Unstated(str):
 EUCLIDEAN: str = _Unstated("euclidean")
 
 
+class NoRowsError(ValueError):
+    """Carries the shape, for callers that can answer for no rows."""
+
+    def __init__(self, name: str, shape: tuple[int, ...]) -> None:
+        super().__init__(name, shape)
+        self.shape = shape
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} is empty, but needs at least one row"
+
+
+class FlatRowsError(ValueError):
+    """Numbers where rows are needed. A caller that knows their width can give better advice."""
+
+
 def as_count(value: Any, name: str, minimum: int) -> int:
     """`value` as an int of at least `minimum`. It has no upper limit."""
     count: int = value if type(value) is int else as_integer(value, name)
@@ -40,6 +55,11 @@ def check_metric(metric: object) -> None:
 
 def check_effort(effort: object) -> None:
     _check_option(effort, "effort", EFFORTS)
+
+
+def skips_missing(missing: object) -> bool:
+    _check_option(missing, "missing", ("refuse", "skip"))
+    return missing == "skip"
 
 
 def _check_option(value: object, name: str, options: tuple[str, ...]) -> None:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import PIECE_VALUES, gathered, is_from, is_plain, narrowest_exact, row_pieces
+from .leeway import Leeway
 from .limits import TOO_LARGE
 from .series import holds_vectors, series_numbers, series_vectors
-from .values import Place, Weightless
+from .values import Place
 
 _KINDS = (
     ("pandas", "DataFrame"),
@@ -24,7 +25,7 @@ def is_frame(data: object) -> bool:
     return any(is_from(module, kind, data) for module, kind in _KINDS)
 
 
-def frame_values(frame: Any, name: str, place: Place, weightless: Weightless) -> NDArray[Any]:
+def frame_values(frame: Any, name: str, place: Place, leeway: Leeway) -> NDArray[Any]:
     """The values in a plain dtype and any layout."""
     if (uniform := _uniform_values(frame)) is not None:
         return uniform
@@ -37,18 +38,18 @@ def frame_values(frame: Any, name: str, place: Place, weightless: Weightless) ->
         return in_column(label, row, column)
 
     if len(columns) == 1 and holds_vectors(columns[0][1]):
-        return series_vectors(columns[0][1], partial(in_column, columns[0][0]), weightless)
+        return series_vectors(columns[0][1], partial(in_column, columns[0][0]), leeway)
 
     # Column by column, since the library's own common dtype may be narrower than float64.
     matrix = np.empty(frame.shape, dtype=np.float64)
     for column, (label, series) in enumerate(columns):
         cell = partial(in_cell, label, column)
-        if len(matrix) and holds_vectors(series):
+        if holds_vectors(series):
             raise ValueError(
                 f"{cell(0)} is a sequence, not a number: a column of vectors must come alone, "
                 f"as {name}[{label!r}]"
             )
-        values = series_numbers(series, cell, TOO_LARGE, weightless)
+        values = series_numbers(series, cell, TOO_LARGE, leeway)
         for rows in row_pieces(values.shape):
             matrix[rows, column] = values[rows]
     return matrix

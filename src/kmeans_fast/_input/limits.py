@@ -7,7 +7,9 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from .._types import Mask
 from .arrays import row_pieces
+from .leeway import ANYTHING, Leeway, gap_advice
 
 LARGEST = 1e150
 SMALLEST = 1e-150
@@ -22,21 +24,33 @@ def is_allowed(values: NDArray[Any]) -> NDArray[np.bool_]:
         )
 
 
-def check_values(
-    matrix: NDArray[Any], place: Callable[[int, int], str], weightless: NDArray[np.bool_] | None
-) -> None:
-    """Raise for the first value that is NaN, infinite or too large, outside the marked rows."""
+def excused_rows(matrix: NDArray[Any], leeway: NDArray[np.uint8]) -> Mask:
+    """The rows that have a value which is not allowed, but which their leeway covers."""
+    found = np.zeros(len(matrix), bool)
+    for rows in row_pieces(matrix.shape):
+        places = rows.start + np.flatnonzero(leeway[rows])
+        values = matrix.take(places, axis=0)
+        is_bad, has_gap = ~is_allowed(values).all(axis=1), np.isnan(values).any(axis=1)
+        found[places] = has_gap | (is_bad & (leeway.take(places) == ANYTHING))
+    return found
+
+
+def check_values(matrix: NDArray[Any], place: Callable[[int, int], str], leeway: Leeway) -> None:
+    """Raise for the first value that is NaN, infinite or too large, outside the excused rows."""
     for rows in row_pieces(matrix.shape):
         allowed = is_allowed(matrix[rows])
-        if weightless is not None:
-            allowed[weightless[rows]] = True
+        if leeway is not None:
+            allowed[excused_rows(matrix[rows], leeway[rows])] = True
         if allowed.all():
             continue
         row, column = divmod(rows.start * matrix.shape[1] + int(allowed.argmin()), matrix.shape[1])
         where, value = place(row, column), float(matrix[row, column])
         if math.isfinite(value):
             raise ValueError(f"{where} is {value!r}: {TOO_LARGE}")
-        raise ValueError(f"{where} is {non_finite(value)}, but every coordinate must be finite")
+        advice = gap_advice(where) if math.isnan(value) else ""
+        raise ValueError(
+            f"{where} is {non_finite(value)}, but every coordinate must be finite{advice}"
+        )
 
 
 def refuse_values(matrix: NDArray[Any], name: str, first_row: int = 0) -> NoReturn:
@@ -64,7 +78,8 @@ def refuse_zero_row(name: str, row: int) -> NoReturn:
 
 def refuse_all_absent() -> NoReturn:
     raise ValueError(
-        "points has no row to cluster: each one has weight 0 or, under metric='cosine', is all zero"
+        "points has no row to cluster: each one has weight 0, was skipped for a missing value or, "
+        "under metric='cosine', is all zero"
     )
 
 

@@ -7,26 +7,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _engine
+from .._types import Mask
+from .arguments import FlatRowsError, NoRowsError
 from .arrays import as_array, contiguous, is_plain, narrowest_exact
 from .frames import frame_values, is_frame
+from .leeway import Leeway, leeway_of
 from .limits import LARGEST, TOO_LARGE, check_values
 from .names import column_names
 from .rows import is_flat, stack_rows
 from .series import holds_vectors, is_series, series_numbers, series_vectors
-from .values import Place, Weightless, as_numbers, unmasked
+from .values import Place, as_numbers, unmasked
 from .weights import check_weight_count
 
 _ENGINE_DTYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.uint8)))
 
 
 def as_matrix(
-    data: Any, name: str, first_row: int = 0, flat: bool = False, weightless: Weightless = None
+    data: Any,
+    name: str,
+    first_row: int = 0,
+    flat: bool = False,
+    weightless: Mask | None = None,
+    skips_missing: bool = False,
 ) -> NDArray[Any]:
     """`data` as an aligned, native, C-contiguous matrix of float64, float32 or uint8.
 
     The result may share the caller's memory. Unless the columns have names, its values are not
     checked for NaN or range: the engine does that in its first pass. Messages count rows from
-    `first_row`. With `flat`, a flat sequence of numbers is one column.
+    `first_row`. With `flat`, a flat sequence of numbers is one column. The last two arguments give
+    the rows their leeway.
     """
     if type(data) is np.ndarray:
         if data.ndim == 2 and data.size and data.dtype in _ENGINE_DTYPES:
@@ -38,18 +47,20 @@ def as_matrix(
         if converted is not None and converted.size:
             return converted
 
-    return _converted(data, name, first_row, flat, weightless)
+    return _converted(data, name, first_row, flat, weightless, skips_missing)
 
 
 def _converted(
-    data: Any, name: str, first_row: int, flat: bool, weightless: Weightless
+    data: Any, name: str, first_row: int, flat: bool, weightless: Mask | None, skips_missing: bool
 ) -> NDArray[Any]:
     def place(row: int, *columns: int) -> str:
         return f"{name}[{first_row + row}]" + "".join(f"[{column}]" for column in columns)
 
-    matrix = _values(_container(data, name), name, place, flat, weightless)
-    if len(matrix) == 0:
-        raise ValueError(f"{name} is empty, but needs at least one row")
+    container = _container(data, name)
+    if len(container) == 0:
+        raise NoRowsError(name, getattr(container, "shape", ()))
+    leeway = leeway_of(weightless, skips_missing, len(container))
+    matrix = _values(container, name, place, flat, leeway)
     if matrix.shape[1] == 0:
         raise ValueError(f"the rows of {name} have no coordinates")
     matrix = contiguous(matrix, narrowest_exact(matrix.dtype))
@@ -58,7 +69,7 @@ def _converted(
     labels = column_names(data)
     if labels and _engine.survey(matrix, _engine.Team(1))[0] > LARGEST:
         each = labels * matrix.shape[1] if len(labels) == 1 else labels
-        check_values(matrix, lambda row, at: f"{place(row, at)} (column {each[at]!r})", weightless)
+        check_values(matrix, lambda row, at: f"{place(row, at)} (column {each[at]!r})", leeway)
     return matrix
 
 
@@ -93,31 +104,29 @@ def _container(data: Any, name: str) -> Any:
     return array
 
 
-def _values(data: Any, name: str, place: Place, flat: bool, weightless: Weightless) -> NDArray[Any]:
+def _values(data: Any, name: str, place: Place, flat: bool, leeway: Leeway) -> NDArray[Any]:
     """A two-dimensional array of real numbers, in any plain dtype and layout."""
-    if weightless is not None and len(data):
-        check_weight_count(len(weightless), len(data))
+    if leeway is not None:
+        check_weight_count(len(leeway), len(data))
     if is_frame(data):
-        return frame_values(data, name, place, weightless)
+        return frame_values(data, name, place, leeway)
     if isinstance(data, np.ndarray) and data.ndim == 2:
-        return as_numbers(data, place, TOO_LARGE, weightless)
-    if len(data) == 0:
-        return np.empty((0, 0))
+        return as_numbers(data, place, TOO_LARGE, leeway)
 
     if is_series(data):
         if holds_vectors(data):
-            return series_vectors(data, place, weightless)
-        column = series_numbers(data, place, TOO_LARGE, weightless)
+            return series_vectors(data, place, leeway)
+        column = series_numbers(data, place, TOO_LARGE, leeway)
     elif isinstance(data, np.ndarray) and is_plain(data.dtype):
-        column = unmasked(data, place, weightless)
+        column = unmasked(data, place, leeway)
     else:
         if isinstance(data, np.ndarray):
-            data = unmasked(data, place, weightless)
+            data = unmasked(data, place, leeway)
         if not is_flat(data):
-            return stack_rows(data, place, weightless)
+            return stack_rows(data, place, leeway)
         if not flat:
             _refuse_flat(data, name)
-        column = as_numbers(data, place, TOO_LARGE, weightless)
+        column = as_numbers(data, place, TOO_LARGE, leeway)
     if not flat:
         _refuse_flat(data, name)
     return column[:, None]
@@ -130,7 +139,7 @@ def _refuse_flat(data: Any, name: str) -> NoReturn:
         column = f"{name}.reshape(-1, 1) for a numpy array, or {name}.to_frame() for a series"
     else:
         column = f"numpy.asarray({name}).reshape(-1, 1)"
-    raise ValueError(
+    raise FlatRowsError(
         f"{name} is a flat sequence, but needs rows of coordinates: write one-dimensional points "
         f"as [[1], [2], [3]] or {column}, and a single point as [[1, 2, 3]]"
     )

@@ -1,4 +1,4 @@
-"""The names of a table's columns, and whether two tables agree in them."""
+"""The names of a table's columns and rows, and whether two tables agree in them."""
 
 from collections import Counter
 from collections.abc import Iterable, Set
@@ -72,6 +72,22 @@ def check_alike(names: Names, name: str, expected: Names, other: str) -> None:
         return
     if Counter(names) == Counter(expected) or not (_are_default(names) or _are_default(expected)):
         _check_same(names, name, expected, other)
+
+
+def check_same_order(values: Any, name: str, points: Any) -> None:
+    """Refuse a pandas series that has the index of the points in another order."""
+    if not is_from("pandas", "Series", values):
+        return
+    if not any(is_from("pandas", kind, points) for kind in ("DataFrame", "Series")):
+        return
+    own, other = values.index, points.index
+    if own.nlevels != other.nlevels or len(own) != len(other) or own.equals(other):
+        return
+    if own.isin(other).all() and other.isin(own).all():
+        raise ValueError(
+            f"{name} has the index of points in another order, but rows are matched by position; "
+            f"pass {name}.loc[points.index] to match them by index, or else {name}.to_numpy()"
+        )
 
 
 def _are_default(names: tuple[object, ...]) -> bool:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from .arguments import coordinates
 from .arrays import gathered, is_plain, narrowest_exact
+from .leeway import ANYTHING, GAPS, NOTHING, Leeway, gap_advice
 from .limits import TOO_LARGE
-from .values import Place, Weightless, as_numbers, is_sequence
+from .values import Place, as_numbers, is_gap, is_sequence
 
 Rows = Sequence[Any] | NDArray[Any]
 
@@ -21,7 +22,7 @@ def first_row_in(values: Rows) -> int | None:
     for index, value in enumerate(values):
         if is_sequence(value):
             return index
-        if _is_number(value) and not _is_gap(value):
+        if _is_number(value) and not is_gap(value):
             break
     return None
 
@@ -30,19 +31,12 @@ def _is_number(value: Any) -> bool:
     return hasattr(value, "__float__") and not isinstance(value, str | bytes)
 
 
-def _is_gap(value: Any) -> bool:
-    """pandas marks a missing row with NaN as often as with None."""
-    return value is None or (isinstance(value, float) and value != value)
-
-
 def is_flat(values: Rows) -> bool:
     """Whether `values` is meant as numbers rather than as rows."""
     return first_row_in(values) is None and any(map(_is_number, values))
 
 
-def stack_rows(rows: Rows, place: Place, weightless: Weightless) -> NDArray[Any]:
-    if len(rows) == 0:
-        return np.empty((0, 0))
+def stack_rows(rows: Rows, place: Place, leeway: Leeway) -> NDArray[Any]:
     if _are_alike(rows):
         shape, dtype = (len(rows), len(rows[0])), narrowest_exact(rows[0].dtype)
         return gathered(shape, dtype, lambda piece: list(rows[piece]))
@@ -50,13 +44,12 @@ def stack_rows(rows: Rows, place: Place, weightless: Weightless) -> NDArray[Any]
     first = first_row_in(rows)
     matrix = np.empty((len(rows), 1 if first is None else len(rows[first])))
     for index, row in enumerate(rows):
-        may_lack = weightless is not None and weightless[index]
+        own = NOTHING if leeway is None else leeway[index]
         if not is_sequence(row):
-            if not may_lack:
-                found = f"the text {reprlib.repr(row)}" if isinstance(row, str) else None
-                raise TypeError(
-                    f"{place(index)} is {found or reprlib.repr(row)}, not a row of coordinates"
-                )
+            if own < (GAPS if is_gap(row) else ANYTHING):
+                advice = gap_advice(place(index)) if is_gap(row) else ""
+                found = ("the text " if isinstance(row, str) else "") + reprlib.repr(row)
+                raise TypeError(f"{place(index)} is {found}, not a row of coordinates{advice}")
             matrix[index] = np.nan
             continue
         if len(row) and _is_nested(row):
@@ -64,7 +57,7 @@ def stack_rows(rows: Rows, place: Place, weightless: Weightless) -> NDArray[Any]
                 f"{place(index, 0)} is a sequence, not a number: too many dimensions; "
                 "make an array, and reshape it to one row for each point"
             )
-        every = np.ones(len(row), bool) if may_lack else None
+        every = np.full(len(row), own, np.uint8) if own else None
         values = as_numbers(row, partial(place, index), TOO_LARGE, every)
         if len(values) != matrix.shape[1]:
             refuse_ragged(place(index), len(values), place(first or 0), matrix.shape[1])

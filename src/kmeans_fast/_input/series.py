@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import PIECE_VALUES, gathered, is_from, narrowest_exact
+from .leeway import NOTHING, Leeway, gap_advice
 from .limits import TOO_LARGE
 from .rows import first_row_in, refuse_ragged, stack_rows
-from .values import Place, Weightless, as_numbers
+from .values import Place, as_numbers
 
 
 def is_series(data: object) -> bool:
@@ -39,33 +40,33 @@ def _packed_lists(series: Any) -> Any:
 
 
 def series_numbers(
-    series: Any, place: Place, too_large: str, weightless: Weightless = None
+    series: Any, place: Place, too_large: str, leeway: Leeway = None
 ) -> NDArray[Any]:
     """A vector of a plain dtype."""
     is_pandas = is_from("pandas", "Series", series)
     if len(series) <= PIECE_VALUES or (is_pandas and isinstance(series.dtype, np.dtype)):
-        return _numbers(series, place, too_large, weightless)
+        return _numbers(series, place, too_large, leeway)
 
     def read(rows: slice) -> NDArray[Any]:
         return _numbers(
             series.iloc[rows] if is_pandas else series[rows],
             lambda row: place(rows.start + row),
             too_large,
-            None if weightless is None else weightless[rows],
+            None if leeway is None else leeway[rows],
         )
 
     return gathered((len(series),), np.float64, read)
 
 
-def _numbers(series: Any, place: Place, too_large: str, weightless: Weightless) -> NDArray[Any]:
+def _numbers(series: Any, place: Place, too_large: str, leeway: Leeway) -> NDArray[Any]:
     missing = _missing(series)
     if missing is not None:
-        _check_not_missing(missing, place, weightless)
+        _check_not_missing(missing, place, leeway)
     if is_from("polars", "Series", series) and str(series.dtype) in ("Int128", "UInt128"):
         series = series.cast(float)  # numpy has no such type. The cast rounds as float() does.
     values = np.asarray(series) if _is_arrow(series) else series.to_numpy()
     # A column of arrays comes as a matrix; as a list, its first row gets the blame.
-    return as_numbers(values if values.ndim == 1 else list(values), place, too_large, weightless)
+    return as_numbers(values if values.ndim == 1 else list(values), place, too_large, leeway)
 
 
 def _missing(series: Any) -> NDArray[np.bool_] | None:
@@ -76,22 +77,23 @@ def _missing(series: Any) -> NDArray[np.bool_] | None:
     return np.asarray(series.is_null()) if null_count else None
 
 
-def _check_not_missing(missing: NDArray[np.bool_], place: Place, weightless: Weightless) -> None:
-    if weightless is not None:
-        missing = missing & ~weightless
+def _check_not_missing(missing: NDArray[np.bool_], place: Place, leeway: Leeway) -> None:
+    if leeway is not None:
+        missing = missing & (leeway == NOTHING)
     if missing.any():
-        raise ValueError(f"{place(int(missing.argmax()))} is missing; drop or fill such values")
+        where = place(int(missing.argmax()))
+        raise ValueError(f"{where} is missing; drop or fill such values{gap_advice(where)}")
 
 
-def series_vectors(series: Any, place: Place, weightless: Weightless) -> NDArray[Any]:
+def series_vectors(series: Any, place: Place, leeway: Leeway) -> NDArray[Any]:
     """The matrix whose rows the series holds."""
     lists = _packed_lists(series)
     if lists is None:
-        return stack_rows(series.to_numpy(), place, weightless)
+        return stack_rows(series.to_numpy(), place, leeway)
 
     present = np.ones(len(lists), bool)
     if (missing := _missing(lists)) is not None:
-        _check_not_missing(missing, place, weightless)
+        _check_not_missing(missing, place, leeway)
         present = ~missing
     if not present.any():
         return np.full((len(lists), 1), np.nan)
@@ -110,7 +112,7 @@ def series_vectors(series: Any, place: Place, weightless: Weightless) -> NDArray
             values,
             lambda at: place(int(rows[at // width]), at % width),
             TOO_LARGE,
-            None if weightless is None else weightless[rows].repeat(width),
+            None if leeway is None else leeway[rows].repeat(width),
         ).reshape(-1, width)
         if present[piece].all():
             return numbers
@@ -119,7 +121,7 @@ def series_vectors(series: Any, place: Place, weightless: Weightless) -> NDArray
         return padded
 
     dtype = narrowest_exact(series_numbers(_unpacked(lists[:0])[1], place, TOO_LARGE).dtype)
-    if weightless is not None:  # Those rows may need NaN.
+    if leeway is not None:  # Those rows may need NaN.
         dtype = np.promote_types(dtype, np.float32).type
     return gathered((len(lists), width), dtype, read)
 
@@ -130,7 +132,7 @@ def _unpacked(lists: Any) -> tuple[NDArray[Any], Any]:
         lists = lists.drop_nulls()
         if lists.dtype.base_type().__name__ == "List":
             return lists.list.len().to_numpy(), lists.list.explode()
-        return lists.arr.len().to_numpy(), lists.arr.explode()
+        return np.full(len(lists), lists.dtype.size), lists.arr.explode()
     if is_from("pyarrow", "ChunkedArray", lists):
         lists = lists.chunk(0) if lists.num_chunks == 1 else lists.combine_chunks()
     return np.asarray(lists.value_lengths().drop_null()), lists.flatten()

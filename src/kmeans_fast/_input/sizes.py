@@ -3,9 +3,8 @@
 import reprlib
 from typing import Any, NamedTuple, NoReturn
 
-import numpy as np
-
 from .arguments import as_count
+from .values import is_sequence
 
 # The engine numbers the rows in 32 bits.
 _MOST_ROWS = 2**31 - 1
@@ -33,7 +32,7 @@ class Sizes(NamedTuple):
         if self.is_equal:
             return Limits(rows // clusters, -(-rows // clusters))
         most = rows if self.most is None else self.most
-        supply = f"{rows}, apart from the zero rows" if absent else f"{rows}"
+        supply = f"{rows}, apart from the rows of no cluster" if absent else f"{rows}"
         if self.fewest * clusters > rows:
             _refuse(clusters, f"at least {self.fewest}", self.fewest * clusters, "or more", supply)
         if most * clusters < rows:
@@ -55,7 +54,7 @@ def as_sizes(sizes: Any, weights: object) -> Sizes:
         if sizes != "equal":
             raise ValueError(problem)
         wanted = Sizes(is_equal=True)
-    elif isinstance(sizes, tuple | list) or (isinstance(sizes, np.ndarray) and sizes.ndim == 1):
+    elif isinstance(sizes, tuple):
         if len(sizes) != 2:
             raise ValueError(problem)
         fewest = 0 if sizes[0] is None else as_count(sizes[0], "sizes[0]", 0)
@@ -63,6 +62,12 @@ def as_sizes(sizes: Any, weights: object) -> Sizes:
         if most is not None and fewest > most:
             raise ValueError(f"sizes is (fewest, most), but {fewest} is more than {most}")
         wanted = Sizes(False, fewest, most)
+    elif is_sequence(sizes):
+        raise TypeError(
+            f"sizes is {reprlib.repr(sizes)}, which could mean limits or a size for each cluster. "
+            "For limits that hold for every cluster, write a tuple: sizes=(fewest, most). Clusters "
+            "cannot be given sizes of their own, but sizes='equal' gives all the same"
+        )
     else:
         raise TypeError(problem)
     if weights is not None:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .._engine import SparseRows, Team
 from .._types import Doubles, Integers, Mask
+from .arguments import NoRowsError
 from .arrays import contiguous, is_from, is_plain, narrowest_exact
 from .limits import TOO_LARGE, check_values
 from .values import as_numbers
@@ -97,7 +98,7 @@ def _compressed(matrix: Any, name: str) -> tuple[Integers, NDArray[Any], NDArray
     """The parts of the CSR form. Entries for one place keep their order."""
     check_structure(matrix, name)
     if matrix.shape[0] == 0:
-        raise ValueError(f"{name} is empty, but needs at least one row")
+        raise NoRowsError(name, matrix.shape)
     if matrix.shape[1] == 0:
         raise ValueError(f"the rows of {name} have no coordinates")
     if matrix.format == "coo":  # Its own conversion adds up repeats in another order than toarray.

@@ -4,17 +4,16 @@ import datetime
 import math
 import reprlib
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import as_array, copied, is_plain, narrowest_exact, row_pieces
+from .arrays import as_array, copied, is_from, is_plain, narrowest_exact, row_pieces
+from .leeway import ANYTHING, GAPS, NOTHING, Leeway, gap_advice
 
 # Names a value from its index, such as "points[3][1]". Only called to word an error.
 Place = Callable[..., str]
-# Marks the rows of weight 0, if there are any. A value in them that would be refused becomes NaN.
-Weightless: TypeAlias = NDArray[np.bool_] | None
 
 _TEXT = (str, bytes, bytearray)
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -30,8 +29,8 @@ def is_sequence(value: Any) -> bool:
     return hasattr(value, "__array__") and np.ndim(value) > 0
 
 
-def unmasked(array: NDArray[Any], place: Place, weightless: Weightless = None) -> NDArray[Any]:
-    """`array` as a base-class array. Only rows without weight may hide a value under a mask."""
+def unmasked(array: NDArray[Any], place: Place, leeway: Leeway = None) -> NDArray[Any]:
+    """`array` as a base-class array. Only rows with leeway may hide a value under a mask."""
     if type(array) is np.ndarray:
         return array
     values = np.asarray(array)
@@ -41,10 +40,8 @@ def unmasked(array: NDArray[Any], place: Place, weightless: Weightless = None) -
     if not mask.any():
         return values
     mask = np.asarray(mask)
-    if weightless is None or (mask.T & ~weightless).any():
-        refused = mask if weightless is None else (mask.T & ~weightless).T
-        index = np.unravel_index(refused.argmax(), array.shape)
-        raise ValueError(f"{place(*index)} is masked; drop or fill the masked values")
+    if (refused := mask if leeway is None else (mask.T & (leeway == NOTHING)).T).any():
+        _refuse_masked(place(*np.unravel_index(refused.argmax(), array.shape)))
     plain = is_plain(values.dtype)
     values = copied(
         values, np.promote_types(narrowest_exact(values.dtype), np.float32) if plain else object
@@ -54,9 +51,18 @@ def unmasked(array: NDArray[Any], place: Place, weightless: Weightless = None) -
     return values
 
 
-def as_numbers(
-    values: Any, place: Place, too_large: str, weightless: Weightless = None
-) -> NDArray[Any]:
+def _refuse_masked(where: str) -> NoReturn:
+    raise ValueError(f"{where} is masked; drop or fill the masked values{gap_advice(where)}")
+
+
+def is_gap(value: Any) -> bool:
+    """Whether the value marks a gap, as None, NaN and pandas' NA all do."""
+    if value is None or value is np.ma.masked or is_from("pandas.api.typing", "NAType", value):
+        return True
+    return isinstance(value, float | np.floating) and value != value
+
+
+def as_numbers(values: Any, place: Place, too_large: str, leeway: Leeway = None) -> NDArray[Any]:
     """An array of one or more dimensions, or a flat sequence, as an array of a plain dtype.
 
     `too_large` ends the message about a finite value that float64 cannot hold.
@@ -66,7 +72,7 @@ def as_numbers(
         try:
             return _as_float(value, place, index, too_large)
         except (TypeError, ValueError):
-            if weightless is None or not weightless[index[0]]:
+            if leeway is None or leeway[index[0]] < (GAPS if is_gap(value) else ANYTHING):
                 raise
             return math.nan
 
@@ -77,7 +83,7 @@ def as_numbers(
         )
         return np.fromiter(numbers, np.float64)
 
-    array = unmasked(as_array(values), place, weightless)
+    array = unmasked(as_array(values), place, leeway)
     if is_plain(array.dtype):
         return array
     if array.dtype.kind == "f":
@@ -109,15 +115,14 @@ def _as_float(value: Any, place: Place, index: tuple[int, ...], too_large: str) 
 
 def _check_real(value: Any, place: Place, index: tuple[int, ...]) -> None:
     """Refuse what is no real number, much of which `float()` would let through."""
-    if value is None:
-        raise TypeError(f"{place(*index)} is None, not a number")
     if value is np.ma.masked:
-        raise ValueError(f"{place(*index)} is masked; drop or fill the masked values")
+        _refuse_masked(place(*index))
+    if is_gap(value) and not isinstance(value, float | np.floating):
+        raise TypeError(f"{place(*index)} is {value}, not a number{gap_advice(place(*index))}")
     if isinstance(value, _TEXT):
         text = value.item() if isinstance(value, np.generic) else value
         raise TypeError(
-            f"{place(*index)} is the text {reprlib.repr(text)}, not a number; leave out any "
-            "header, and convert numerals with float() or numpy.array(list(rows), dtype=float)"
+            f"{place(*index)} is the text {reprlib.repr(text)}, not a number; {_text_advice(text)}"
         )
     if isinstance(value, complex | np.complexfloating):
         raise TypeError(f"{place(*index)} is the complex number {value}, not a real one")
@@ -130,3 +135,14 @@ def _check_real(value: Any, place: Place, index: tuple[int, ...]) -> None:
         raise TypeError(f"{place(*index)} is a structured record, not a number")
     if is_sequence(value):
         raise ValueError(f"{place(*index)} is a sequence, not a number: too many dimensions")
+
+
+def _text_advice(text: Any) -> str:
+    try:
+        float(text)
+    except ValueError:
+        return (
+            "leave out any header and any column of names, or turn its categories into columns of "
+            "0 and 1, as pandas.get_dummies does"
+        )
+    return "convert numerals with float() or numpy.array(list(rows), dtype=float)"

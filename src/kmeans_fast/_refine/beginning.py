@@ -23,4 +23,4 @@ class Beginning(NamedTuple):
         if (order := sorting(self.centroids)) is not None:
             permute(self.centroids, order)
             if self.guesses is not None:
-                self.guesses[:] = np.argsort(order).astype(np.int32)[self.guesses]
+                self.guesses[:] = np.argsort(order).astype(np.int32).take(self.guesses)

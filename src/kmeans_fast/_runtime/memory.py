@@ -2,16 +2,13 @@
 
 import os
 import sys
-from pathlib import Path
 
 import numpy as np
 
-from .threads import read_setting
+from .cgroups import memory_limits
 
 # Any machine has this much, so smaller needs are spared the look.
 _TRIFLE = 1 << 26
-# A container's limit, under the two versions of control groups.
-_GROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def could_hold(size: int) -> bool:
@@ -19,9 +16,8 @@ def could_hold(size: int) -> bool:
     if size < _TRIFLE:
         return True
     if sys.platform != "win32":
-        texts = (read_setting(Path(name)).strip() for name in _GROUP_LIMITS)
         machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if size > min([machine, *(int(text) for text in texts if text.isdecimal())]):
+        if size > min([machine, *memory_limits()]):
             return False
     try:
         np.empty(size, np.uint8)  # Its pages are never touched.

@@ -3,10 +3,8 @@
 import os
 import sys
 import threading
-from functools import cache
-from pathlib import Path, PurePosixPath
 
-_PROCESS = Path("/proc/self")
+from .cgroups import core_limits
 
 # Set through threadpoolctl. As in OpenMP, a limit replaces `OMP_NUM_THREADS`. Each thread keeps its
 # own, or one that lifts its limit would put back another's, which may be over by then.
@@ -16,8 +14,7 @@ _openmp_limit: int | None = None
 
 def usable_threads() -> int:
     """The least of the cores in the affinity mask, the user's limit and the cgroup quotas."""
-    quotas = map(_quota, _quota_files(_PROCESS)) if sys.platform == "linux" else ()
-    return min([_cores_up_to(_limit_in_force() or _openmp_limit), *filter(None, quotas)])
+    return min([_cores_up_to(_limit_in_force() or _openmp_limit), *core_limits()])
 
 
 def own_limit() -> int:
@@ -62,52 +59,3 @@ def _read_openmp_limit() -> None:
 _read_openmp_limit()
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_read_openmp_limit)
-
-
-def read_setting(path: Path) -> str:
-    """The file's text. A sandbox may hide these files, and a group may vanish: then no text."""
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return os.fsdecode(file.readall())
-    except OSError:
-        return ""
-
-
-def _quota(files: tuple[Path, ...]) -> int | None:
-    """A group's quota in cores, rounded up. No limit reads "max" (cgroup v2) or -1 (v1)."""
-    match " ".join(map(read_setting, files)).split():
-        case [quota, period] if quota.isdecimal():
-            return -(-int(quota) // int(period))
-    return None
-
-
-@cache
-def _quota_files(process: Path) -> list[tuple[Path, ...]]:
-    """The files with quota and period, for the process's group and each visible one above it.
-
-    Finding them is slow and done once. Their contents are read anew, as a container can be resized.
-    """
-    groups = {}
-    for line in read_setting(process / "cgroup").splitlines():
-        _, controllers, path = line.split(":", 2)
-        if not controllers:
-            groups["cgroup2"] = PurePosixPath(path)
-        elif "cpu" in controllers.split(","):
-            groups["cgroup"] = PurePosixPath(path)
-
-    found = []
-    for line in read_setting(process / "mountinfo").splitlines():
-        mount, _, filesystem = line.partition(" - ")
-        kind = filesystem.partition(" ")[0]
-        if kind not in groups:
-            continue
-        root, mount_point = mount.split(" ")[3:5]
-        names = ["cpu.max"] if kind == "cgroup2" else ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
-        # A container often has only its own part of the hierarchy mounted.
-        group = groups[kind]
-        below = group.relative_to(root) if group.is_relative_to(root) else PurePosixPath()
-        for level in (below, *below.parents):
-            files = tuple(Path(mount_point, level, name) for name in names)
-            if os.path.exists(files[0]):
-                found.append(files)
-    return found

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._engine import Team
-from .._input import as_count
+from .._input import as_count, check_same_order
 from .._input.sparse import is_sparse
 from .._runtime.threads import usable_threads
 from .base import Run, Source
@@ -24,7 +24,7 @@ from .block import (
     row_size,
 )
 from .files import FileSource
-from .kinds import is_dask, is_stored
+from .kinds import check_fixed_order, is_dask, is_stored
 from .limited import LimitedSource
 from .memory import MemorySource
 from .nearest import Finder, unit_centroids
@@ -38,19 +38,31 @@ class Opened:
     A class, since contextlib's decorator would add a tenth to the shortest calls.
     """
 
-    __slots__ = ("flat", "points", "source", "spherical", "team", "weights")
+    __slots__ = ("flat", "points", "skips_missing", "source", "spherical", "team", "weights")
 
     def __init__(
-        self, points: Any, weights: Any, spherical: bool, threads: int | None, flat: bool = False
+        self,
+        points: Any,
+        weights: Any,
+        spherical: bool,
+        threads: int | None,
+        flat: bool = False,
+        skips_missing: bool = False,
     ) -> None:
         """With `flat`, a flat sequence of numbers is one column."""
         self.points, self.weights, self.spherical, self.flat = points, weights, spherical, flat
+        self.skips_missing = skips_missing
+        if weights is not None:
+            check_same_order(weights, "weights", points)
+            check_fixed_order(points=points, weights=weights)
         self.team = Team(usable_threads if threads is None else as_count(threads, "threads", 1))
 
     def __enter__(self) -> Source:
         self.team.__enter__()
         try:
-            self.source = _open(self.points, self.weights, self.spherical, self.team, self.flat)
+            self.source = _open(
+                self.points, self.weights, self.spherical, self.team, self.flat, self.skips_missing
+            )
         except BaseException:
             self.team.__exit__(None, None, None)
             raise
@@ -61,15 +73,18 @@ class Opened:
         self.source.close()
 
 
-def _open(points: Any, weights: Any, spherical: bool, team: Team, flat: bool) -> Source:
+def _open(
+    points: Any, weights: Any, spherical: bool, team: Team, flat: bool, skips: bool
+) -> Source:
     # The commonest types are spared the other tests, which the shortest calls would feel.
     if type(points) is not np.ndarray and type(points) is not list:
         if is_sparse(points):
-            return open_sparse(points, weights, spherical, team)
+            return open_sparse(points, weights, spherical, team, skips)
         if is_stored(points):
-            return FileSource(Storage(points, weights, spherical, team, flat))
+            return FileSource(Storage(points, weights, spherical, team, flat, skips))
         if is_dask(points):
             from .dask import DaskSource
 
-            return DaskSource(points, weights, spherical, team, flat)
-    return MemorySource(load_block(points, weights, 0, spherical, team, flat), spherical, team)
+            return DaskSource(points, weights, spherical, team, flat, skips)
+    block = load_block(points, weights, 0, spherical, team, flat, None, skips)
+    return MemorySource(block, spherical, team)

@@ -65,6 +65,9 @@ class Source(ABC):
     def check_room(self, clusters: int) -> None:  # noqa: B027 (dense centroids are as small as rows)
         """Refuse so many centroids if memory could not hold them."""
 
+    def assume_width(self, width: int) -> None:  # noqa: B027 (most rows have a width of their own)
+        """Take this one if every row is a missing vector."""
+
     def new_sums(self, clusters: int) -> Sums:
         return Sums(self.summary.grid(), clusters, self.width)
 

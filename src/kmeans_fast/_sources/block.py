@@ -14,7 +14,8 @@ from .._input import (
     refuse_zero_row,
 )
 from .._input.arrays import copied, row_pieces
-from .._input.limits import is_allowed
+from .._input.leeway import leeway_of
+from .._input.limits import excused_rows, is_allowed
 from .._input.rows import refuse_ragged
 from .._types import Doubles, Labels, Mask, Matrix
 
@@ -38,6 +39,12 @@ class Block(NamedTuple):
         weights = None if self.weights is None else self.weights[rows]
         absent = None if self.absent is None else self.absent[rows]
         return Block(self.points[rows], weights, self.first_row + rows.start, absent, self.counted)
+
+    def without(self, absent: Mask) -> "Block":
+        """With these rows, which include any that were absent before, in no cluster."""
+        weights = np.where(absent, 0.0, 1.0 if self.weights is None else self.weights)
+        counted = self.counted or self.weights is None
+        return Block(self.points, weights, self.first_row, absent, counted)
 
     def for_users(self, labels: Labels) -> Labels:
         """The engine's labels of these rows, with NO_CLUSTER for the absent ones."""
@@ -83,52 +90,44 @@ def load_block(
     team: Team,
     flat: bool = False,
     width: int | None = None,
+    skips_missing: bool = False,
 ) -> Block:
     """Convert rows as users hold them. The range of their values is checked by a later pass.
 
     `flat` takes a flat sequence as one column. `width` is that of the other blocks.
     """
-    if weights is None:
-        matrix, absent = as_matrix(points, "points", first_row, flat), None
-    else:
+    weightless = absent = None
+    if weights is not None:
         weights = as_weights(weights, None, first_row)
         weightless = None if np.count_nonzero(weights) == len(weights) else weights == 0
-        matrix = as_matrix(points, "points", first_row, flat, weightless)
+    matrix = as_matrix(points, "points", first_row, flat, weightless, skips_missing)
+    if weights is not None:
         check_weight_count(len(weights), len(matrix))
-        absent = None if weightless is None else _unusable(matrix, weightless)
+    leeway = leeway_of(weightless, skips_missing, len(matrix))
+    if leeway is not None and survey(matrix, team)[0] > LARGEST:
+        absent = found if (found := excused_rows(matrix, leeway)).any() else None
 
     if width is not None and width != matrix.shape[1]:
         if absent is None or not absent.all():  # Missing vectors have no width of their own.
             refuse_ragged(f"points[{first_row}]", matrix.shape[1], "points[0]", width)
         matrix = np.zeros((len(matrix), width), matrix.dtype)
+    block = Block(matrix, weights, first_row)
     if absent is not None:
-        matrix = copied(matrix, matrix.dtype)
-        _stand_in(matrix, absent)
-    block = Block(matrix, weights, first_row, absent)
+        block = block._replace(points=copied(matrix, matrix.dtype)).without(absent)
+        _stand_in(block.points, absent)
     return _on_sphere(block, team) if spherical else block
-
-
-def _unusable(matrix: Matrix, among: Mask) -> Mask | None:
-    """Those of the marked rows that have a value which is not allowed, if any has."""
-    found = np.zeros(len(matrix), bool)
-    for rows in row_pieces(matrix.shape) if matrix.itemsize > 1 else ():
-        allowed = is_allowed(matrix[rows].compress(among[rows], axis=0))
-        if not allowed.all():
-            found[rows][among[rows]] = ~allowed.all(axis=1)
-    return found if found.any() else None
 
 
 def _on_sphere(block: Block, team: Team) -> Block:
     checked_extent(block.points, "points", block.first_row, team)
     units, zero_row = unit_rows(block.points, team)
     if zero_row is None:
-        return Block(units, block.weights, block.first_row, block.absent)
+        return block._replace(points=units)
     absent = np.zeros(len(units), bool) if block.absent is None else block.absent.copy()
     for rows in row_pieces(units.shape):
         absent[rows] |= ~block.points[rows].any(axis=1)
     _stand_in(units, absent)
-    weights = np.where(absent, 0.0, 1.0 if block.weights is None else block.weights)
-    return Block(units, weights, block.first_row, absent, block.weights is None)
+    return block._replace(points=units).without(absent)
 
 
 def _stand_in(matrix: Matrix, absent: Mask) -> None:

@@ -47,12 +47,12 @@ class LimitedRun(Run):
             earlier = self.latest
         numbers, labels = self.numbers, self.balancer.labels
         self.balancer.assign(centroids if numbers is None else centroids[numbers])
-        self.latest = labels.copy() if numbers is None else numbers[labels]
+        self.latest = labels.copy() if numbers is None else numbers.take(labels)
         tally(sums, points, self.block.weights, self.latest, self.team, earlier)
 
     def renumber(self, order: Integers) -> bool:
         numbers = np.argsort(order).astype(np.int32)
-        self.latest = numbers[self.latest]
+        self.latest = numbers.take(self.latest)
         self.numbers = numbers if self.numbers is None else numbers[self.numbers]
         return True
 

@@ -41,6 +41,12 @@ class MemorySource(Source):
             return visit(self.block, self.team)
         return reduce(combine, (visit(piece, self.team) for piece, _ in _pieces(self.block)))
 
+    def assume_width(self, width: int) -> None:
+        block = self.block
+        if self.width == 1 and block.absent is not None and block.absent.all():
+            self.block = block._replace(points=np.zeros((len(block.points), width), np.uint8))
+            self.width = width
+
     def in_memory(self) -> Any:
         return self.block.points
 
@@ -85,7 +91,7 @@ class MemoryRun(Run):
     def renumber(self, order: Integers) -> bool:
         if self.shard.has_tied:
             return False
-        labels = np.argsort(order).astype(np.int32)[self._labels()]
+        labels = np.argsort(order).astype(np.int32).take(self._labels())
         self.renumbered, self.shard = labels, Shard(True)
         self.suggest(labels)
         return True

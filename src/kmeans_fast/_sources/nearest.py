@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import PackedCentroids, SparseRows, Team, measure, rank_centroids
+from .._engine import PackedCentroids, SparseCentroids, SparseRows, Team, measure, rank_centroids
 from .._types import Doubles, Labels, Matrix
 from .block import NO_CLUSTER, Block, checked_extent, checked_labels, checked_unit_rows, label_block
 
 # A shard packs the centroids anew, but then labels rows faster. That pays beyond this many rows.
 _FEW_ROWS = 256
+# For sparse rows, so many nonzeros of well-filled centroids are listed. The rest are read in place.
+_LISTED_NONZEROS = 1 << 22
 
 
 def unit_centroids(centroids: Matrix, name: str, team: Team) -> Doubles:
@@ -28,19 +30,26 @@ class Finder:
     def __init__(self, centroids: Doubles, spherical: bool) -> None:
         self.centroids, self.spherical = centroids, spherical
         self._packed: PackedCentroids | None = None
+        self._nonzeros: SparseCentroids | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Finder, (self.centroids, self.spherical)
 
     def labels(self, block: Block, team: Team) -> Labels:
         """As label_block."""
-        if len(block.points) > _FEW_ROWS or isinstance(block.points, SparseRows):
+        if isinstance(points := block.points, SparseRows):
+            return block.for_users(points.nearest(self._for_sparse_rows(team), 1, team).ravel())
+        if len(points) > _FEW_ROWS:
             return label_block(block, self.centroids, team)
         return block.for_users(self._ranked(block, 1, team)[0].ravel())
 
     def nearest(self, block: Block, count: int, team: Team) -> tuple[Labels, Doubles]:
         """Labels and distances as users get them, for a block whose values are to be checked."""
-        if count == 1 and len(block.points) > _FEW_ROWS:
+        if (
+            count == 1
+            and len(block.points) > _FEW_ROWS
+            and not isinstance(block.points, SparseRows)
+        ):
             labels = checked_labels(block.points, self.centroids, block.first_row, team)
             distances = measure(block.points, labels, self.centroids, team).reshape(-1, 1)
             labels = labels.reshape(-1, 1)
@@ -55,9 +64,16 @@ class Finder:
             labels[block.absent], distances[block.absent] = NO_CLUSTER, np.nan
         return labels, distances
 
+    def _for_sparse_rows(self, team: Team) -> SparseCentroids:
+        if self._nonzeros is None:
+            nonzeros = SparseCentroids(self.centroids, _LISTED_NONZEROS, team)
+            nonzeros.prepare_to_rank(team)
+            self._nonzeros = nonzeros
+        return self._nonzeros
+
     def _ranked(self, block: Block, count: int, team: Team) -> tuple[Labels, Doubles]:
         if isinstance(points := block.points, SparseRows):
-            centroids = points.prepared(self.centroids, team)
+            centroids = self._for_sparse_rows(team)
             labels = points.nearest(centroids, count, team)
             return labels, points.measure(labels, centroids, team)
         checked_extent(block.points, "points", block.first_row, team)

@@ -7,10 +7,11 @@ import numpy as np
 from .._engine import SparseRows, SparseShard, SparseSums, Team, hash_rows
 from .._input import LARGEST, as_weights
 from .._input.arrays import gathered, is_plain, narrowest_exact
-from .._input.limits import is_allowed
+from .._input.leeway import leeway_of
+from .._input.limits import excused_rows
 from .._input.sparse import as_sparse_rows, only_entries, refuse_sparse_values
 from .._runtime.memory import could_hold
-from .._types import Doubles, Integers, Labels, Mask, Matrix
+from .._types import Doubles, Integers, Labels, Matrix
 from .base import Combine, LabelledVisit, Result, Run, Source, Visit
 from .block import Block, load_block
 from .memory import MemorySource
@@ -28,15 +29,18 @@ _THICK_VALUES = 1 << 22
 _CENTROID_COPIES = 2
 
 
-def open_sparse(points: Any, weights: Any, spherical: bool, team: Team) -> Source:
+def open_sparse(
+    points: Any, weights: Any, spherical: bool, team: Team, skips_missing: bool
+) -> Source:
     rows = as_sparse_rows(points, "points", team)
     count, width = rows.shape
     if width <= _DENSE_WIDTH or count * width <= _DENSE_SHARE * len(rows.values):
         dtype = narrowest_exact(points.dtype) if is_plain(points.dtype) else np.float64
         matrix = gathered(rows.shape, dtype, lambda piece: rows[piece].dense())
         del rows  # It would lie beside the unit rows.
-        return MemorySource(load_block(matrix, weights, 0, spherical, team), spherical, team)
-    return SparseSource(_load(rows, weights, spherical, team), spherical, team)
+        block = load_block(matrix, weights, 0, spherical, team, skips_missing=skips_missing)
+        return MemorySource(block, spherical, team)
+    return SparseSource(_load(rows, weights, spherical, team, skips_missing), spherical, team)
 
 
 def dense_centroids(centroids: Any, name: str, team: Team) -> Matrix:
@@ -46,26 +50,27 @@ def dense_centroids(centroids: Any, name: str, team: Team) -> Matrix:
     return rows.dense()
 
 
-def _load(rows: SparseRows, weights: Any, spherical: bool, team: Team) -> Block:
+def _load(
+    rows: SparseRows, weights: Any, spherical: bool, team: Team, skips_missing: bool
+) -> Block:
     """As load_block, but it checks the values. An absent row has none."""
     if weights is not None:  # The sums trust them, so they are checked again once they are ours.
         weights = as_weights(as_weights(weights, len(rows)).copy(), len(rows))
-    absent: Mask | None = None
-    if weights is not None and rows.survey(team)[0] > LARGEST:
-        absent = np.zeros(len(rows), bool)
-        absent[
-            np.searchsorted(rows.starts, np.flatnonzero(~is_allowed(rows.values)), "right") - 1
-        ] = 1
-        absent &= weights == 0
-        rows = only_entries(rows, np.repeat(~absent, np.diff(rows.starts)))
+    absent = np.zeros(len(rows), bool)
     if rows.survey(team)[0] > LARGEST:
-        refuse_sparse_values(rows, "points")
+        lengths = np.diff(rows.starts)
+        leeway = leeway_of(None if weights is None else weights == 0, skips_missing, len(rows))
+        if leeway is not None:
+            entries = np.flatnonzero(excused_rows(rows.values[:, None], leeway.repeat(lengths)))
+            absent[np.searchsorted(rows.starts, entries, "right") - 1] = True
+            rows = only_entries(rows, np.repeat(~absent, lengths))
+        if rows.survey(team)[0] > LARGEST:
+            refuse_sparse_values(rows, "points")
     if spherical:
         rows.normalise(team)
-        if (is_zero := np.diff(rows.starts) == 0).any():
-            present = np.where(is_zero, 0.0, 1.0 if weights is None else weights)
-            return Block(rows, present, 0, is_zero, weights is None)
-    return Block(rows, weights, 0, absent)
+        absent = np.diff(rows.starts) == 0
+    block = Block(rows, weights, 0)
+    return block.without(absent) if absent.any() else block
 
 
 def _is_thin(block: Block, team: Team) -> bool:

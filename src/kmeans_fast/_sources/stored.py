@@ -34,7 +34,13 @@ class Storage:
     """Points in storage with their weights, read as blocks."""
 
     def __init__(
-        self, points: Any, weights: Any, spherical: bool, team: Team, flat: bool = False
+        self,
+        points: Any,
+        weights: Any,
+        spherical: bool,
+        team: Team,
+        flat: bool,
+        skips_missing: bool,
     ) -> None:
         # HDF5 has datasets without a shape, and datasets whose every element is an array.
         shape = (*(points.shape or ()), *points.dtype.shape)
@@ -47,9 +53,11 @@ class Storage:
             weights = as_weights(weights, self.count)
         self.points, self.weights, self.spherical, self.team = points, weights, spherical, team
         self.flat, self.item_size = flat, points.dtype.base.itemsize
+        self.skips_missing = skips_missing
         self.is_clean = False  # whether a pass has shown that no mapped row is absent
 
-        first = load_block(points[0:1], self._weights(range(1)), 0, False, team, flat).points
+        top = self._weights(range(1))
+        first = load_block(points[0:1], top, 0, False, team, flat, None, skips_missing).points
         self.width: int = first.shape[1]
         self.dtype = np.dtype(np.float64) if spherical else first.dtype
         # The engine can read such a file where it lies, and pages in only the rows that it needs.
@@ -75,8 +83,9 @@ class Storage:
         return self._load(points, weights, rows.start)
 
     def _load(self, points: Any, weights: Any, first_row: int) -> Block:
+        skips = self.skips_missing and not self.is_clean
         return load_block(
-            points, weights, first_row, self.spherical, self.team, self.flat, self.width
+            points, weights, first_row, self.spherical, self.team, self.flat, self.width, skips
         )
 
     def read_open(self, rows: range, is_open: NDArray[np.bool_]) -> Block:

@@ -129,7 +129,7 @@ class Cells:
             found, labels = searcher.mend(owners, clusters, work)
             errors = weights * measure(means, labels, found, team)
             numbers = _matched(owners, self.anchors, labels, found, team)
-            owners[:] = numbers[labels]
+            owners[:] = numbers.take(labels)
             self.centroids[numbers[: len(found)]] = found
             ledger = self.ledger
             ledger[:, _WEIGHT] = np.bincount(owners, weights, clusters)

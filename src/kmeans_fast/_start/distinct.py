@@ -8,6 +8,7 @@ import numpy as np
 from .._engine import Team, hash_rows
 from .._sources import Block
 from .._types import Doubles, Hashes, Integers
+from .shares import scaled
 
 # A weight that is not whole becomes a whole mass of at least so many bits, times a power of two
 # whose exponent is a multiple of _OCTAVES. Wider classes merge more copies, but overflow sooner.
@@ -46,10 +47,7 @@ class DistinctRows(NamedTuple):
     def weights(self) -> Doubles:
         """Scaled by a power of two, so that none overflows."""
         with np.errstate(under="ignore"):
-            scaled: Doubles = np.ldexp(
-                self.masses, self.exponents - self.exponents.max(), dtype=float
-            )
-        return scaled
+            return scaled(self.masses.astype(np.float64), self.exponents - self.exponents.max())
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ class Hasher:
             masses = weights.astype(np.int64)
         else:
             exponents += np.frexp(weights)[1] // _OCTAVES * _OCTAVES - _MASS_BITS
-            masses = np.rint(np.ldexp(weights, -exponents)).astype(np.int64)
+            masses = np.rint(scaled(weights, -exponents)).astype(np.int64)
             hashes += exponents.view(np.uint64) * _SALT
         numbers = np.arange(block.first_row, block.first_row + count, dtype=np.int64)
         return DistinctRows(hashes, numbers, exponents, masses, masses)

@@ -18,6 +18,7 @@ from .._sources import Block, Source, nearest_centroids
 from .._sources.summary import exact_fraction
 from .._types import Doubles, Hashes, Integers
 from .distinct import DistinctRows, Hasher, merge_rows
+from .shares import scaled
 
 # Weights that are not whole are scaled to a total of so many bits, and rounded up.
 _TOTAL_BITS = 40
@@ -53,7 +54,7 @@ class _Importance:
         labels = nearest_centroids(block.points, self.centroids, team)
         distances = measure(block.points, labels, self.centroids, team)
         with np.errstate(over="ignore", under="ignore"):
-            sensitivity = distances / self.mean_distance + self.rarities[labels]
+            sensitivity = distances / self.mean_distance + self.rarities.take(labels)
             levels = np.frexp(np.clip(sensitivity * _ORDINARY, 1, 1e300))[1]
         return _whole(block, levels + self.exponent)
 
@@ -62,8 +63,8 @@ def _whole(block: Block, exponents: int | Integers) -> Integers:
     """Weight × 2^exponent, rounded up."""
     weights = np.ones(len(block.points)) if block.weights is None else block.weights
     with np.errstate(under="ignore"):
-        scaled: Integers = np.ceil(np.ldexp(weights, exponents)).astype(np.int64)
-    return np.maximum(scaled, weights > 0)
+        whole: Integers = np.ceil(scaled(weights, exponents)).astype(np.int64)
+    return np.maximum(whole, weights > 0)
 
 
 def _error_and_sizes(

@@ -10,6 +10,7 @@ from .._sources import Block, Source
 from .._types import Doubles, Integers
 from .line_optimum import Units
 from .line_values import sorted_rows
+from .shares import scaled
 
 
 class Bins(NamedTuple):
@@ -49,7 +50,7 @@ class Bins(NamedTuple):
         wide = self.lows < self.highs
         # Cutting a bin in p leaves 1 / p³ of its doubt in each piece.
         thirds = np.frexp(np.maximum(doubts[wide], 5e-324))[1] // 3
-        shares = np.ldexp(1.0, np.maximum(thirds - thirds.max() + 20, -1)).astype(np.int64)
+        shares = scaled(1.0, np.maximum(thirds - thirds.max() + 20, -1)).astype(np.int64)
         pieces = shares * more // int(shares.sum()) + 1
         inner = even_edges(self.lows[wide], self.highs[wide], pieces)
         # With its highest value set apart, even a bin of two neighbouring doubles is divided.

@@ -12,6 +12,7 @@ from .._engine import Team
 from .._input import LARGEST, refuse_values
 from .._sources import Block, Source
 from .._types import Doubles, Integers
+from .shares import scaled
 
 # A weight is split into digits at fixed powers of two, and a value keeps the sums of the highest
 # digits that any of its weights has. No sum is rounded or carried, so their order is of no account
@@ -39,7 +40,7 @@ class Values(NamedTuple):
         for digit in self.digits.T[1:]:
             total = total * (1 << _DIGIT_BITS) + digit
         with np.errstate(over="ignore"):  # The exact total is finite, but this one is rounded.
-            total = np.ldexp(total, ((self.levels - _DIGITS) * _DIGIT_BITS).astype(np.int32))
+            total = scaled(total, (self.levels - _DIGITS) * _DIGIT_BITS)
         return np.minimum(total, float_info.max)
 
 
@@ -89,7 +90,7 @@ def _values_in(block: Block, limit: int | None = None) -> Values:
         distinct = values if len(borders) > len(values) else values[borders[:-1]]
         return Values(_as_doubles(distinct), np.diff(borders).reshape(-1, 1), None)
     levels = -(-np.frexp(weights)[1] // _DIGIT_BITS)
-    rest, digits = np.ldexp(weights, -levels * _DIGIT_BITS), np.empty((len(values), _DIGITS), "i8")
+    rest, digits = scaled(weights, -levels * _DIGIT_BITS), np.empty((len(values), _DIGITS), "i8")
     for digit in digits.T:
         rest, digit[:] = np.modf(rest * (1 << _DIGIT_BITS))
     return _added_up(Values(_as_doubles(values), digits, levels.astype(np.int64)), borders)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import Searcher, SparseRows, Team, measure
+from .._engine import Searcher, SparseRows, Team
 from .._sources import Block, nearest_centroids
 from .._types import Doubles, Labels
 from .cells import paired
@@ -21,8 +21,8 @@ _LEAST_ROWS = 1 << 15
 _ROWS_PER_CLUSTER = 256
 # The search runs once the fresh rows are this share of the others. Less keeps fresher centroids.
 _FRESH_SHARE = 0.4
-# It also runs once new rows fit the centroids so badly that they must be of a new group. Their error
-# beyond a tolerance must add up to this share of what a mean cluster explains.
+# It also runs once new rows fit the centroids so badly that they must be of a new group. Their
+# error beyond a tolerance must add up to this share of what a mean cluster explains.
 _SURPRISE_SHARE = 0.1
 # A row may lose this share of what the clusters explain of a usual one, and still be no surprise.
 _TOLERATED_SHARE = 0.8
@@ -82,7 +82,7 @@ class Reservoir:
             self.surprise = max(self.surprise + excess, 0.0)
             for cluster in np.unique(labels):
                 self.centroids[cluster] *= self.sizes[cluster] / sizes[cluster]
-            steps = np.repeat(weights / sizes[labels], lengths) * rows.values
+            steps = np.repeat(weights / sizes.take(labels), lengths) * rows.values
             places = np.repeat(labels.astype(np.int64) * rows.shape[1], lengths) + rows.columns
             np.add.at(self.centroids.reshape(-1), places, steps)
             self.pieces.append((lengths, rows.columns, rows.values, weights, weights / draws))
@@ -104,7 +104,7 @@ class Reservoir:
             error = float((shares * self._nearest(rows, team)[1]).cumsum()[-1])
             values = np.repeat(shares, np.diff(rows.starts)) * rows.values
             mean = np.bincount(rows.columns, values, rows.shape[1]).astype(np.float64)[None]
-            distances = measure(rows, np.zeros(len(rows), np.int32), mean, team)
+            distances = rows.measure(np.zeros(len(rows), np.int32), mean, team)
             explained = max(float((shares * distances).cumsum()[-1]) - error, 0.0)
         self.tolerance, self.surprise = error + min(_TOLERATED_SHARE * explained, error), 0.0
         self.patience = _SURPRISE_SHARE * explained * self.total() / len(self.sizes)
@@ -135,7 +135,7 @@ class Reservoir:
         found, new = searcher.mend(old, clusters, _SWAP_WORK * len(rows.values) * clusters)
         numbers = _matched(old, new, weights, clusters)
         self.centroids[numbers[: len(found)]] = found
-        self.sizes = np.bincount(numbers[new], weights, clusters).astype(np.float64)
+        self.sizes = np.bincount(numbers.take(new), weights, clusters).astype(np.float64)
         self._expect(rows, weights, team)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

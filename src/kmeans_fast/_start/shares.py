@@ -4,10 +4,16 @@ from math import frexp
 
 import numpy as np
 
-from .._types import Doubles
+from .._types import Doubles, Integers
 
 # Lighter rows are raised to this share of the total, which keeps the search clear of underflow.
 _LEAST_SHARE = 1e-200
+
+
+def scaled(values: Doubles | float, exponents: Integers | int) -> Doubles:
+    """values × 2^exponents. On Windows, ldexp takes only 32-bit exponents before numpy 2."""
+    products: Doubles = np.ldexp(values, np.asarray(exponents, np.int32))
+    return products
 
 
 def as_shares(weights: Doubles, total: float) -> Doubles:

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._api.labelled import unpacked
+from .._api.maximin import Maximin
 from .._engine import Team
-from .._input import as_matrix, check_columns, check_widths, column_names
+from .._input import as_matrix, check_columns, check_same_order, check_widths, column_names
 from .._input.labels import as_grouping, check_label_count
 from .._input.limits import is_allowed
 from .._input.values import is_sequence
 from .._sources import NO_CLUSTER, checked_extent, load_block
+from .._sources.kinds import check_fixed_order
 from .._types import Integers, Labels, Matrix
 
 
@@ -22,13 +24,17 @@ class Scene(NamedTuple):
     centroids: Matrix | None  # one for each of `numbers`
     names: list[str] | None  # likewise
     strays: Matrix  # the points of no cluster that have a place, which `points` leaves out
-    spherical: bool  # whether the points and the centroids are unit rows
+    marks_means: bool  # whether the marks go at the means of the points, not at `centroids`
 
 
 def checked_scene(points: Any, labels: Any, centroids: Any, names: Any) -> Scene:
     brought = unpacked(labels)
     spherical = brought.metric == "cosine"
     check_columns(brought.columns, points)
+    check_same_order(brought.labels, "labels", points)
+    check_fixed_order(points=points, labels=brought.labels)
+    # A result's centroids are in the units of its fit, which need not be those that are drawn.
+    marks_means = centroids is None or spherical
     centroids = brought.centroids if centroids is None else centroids
     given, numbers = (
         (None, np.zeros(1, np.int64)) if labels is None else as_grouping(brought.labels)
@@ -41,6 +47,8 @@ def checked_scene(points: Any, labels: Any, centroids: Any, names: Any) -> Scene
         columns = tuple(f"coordinate {at}" for at in range(matrix.shape[1]))
     # The centroids of the cosine metric belong to the unit rows.
     axis_names = [f"{column}{' (unit rows)' if spherical else ''}" for column in columns]
+    if isinstance(labels, Maximin) and marks_means:
+        centroids, marks_means = matrix[labels.indices], False
     if centroids is not None:
         centroids = _checked_matrix(centroids, "centroids")
         check_widths(matrix.shape[1], centroids.shape[1], "centroids")
@@ -52,7 +60,7 @@ def checked_scene(points: Any, labels: Any, centroids: Any, names: Any) -> Scene
         _check_covered("names", len(names), numbers[-1])
         listed = list(names)
         names = [str(listed[number]) for number in numbers]
-    return Scene(matrix, axis_names, groups, numbers, centroids, names, strays, spherical)
+    return Scene(matrix, axis_names, groups, numbers, centroids, names, strays, marks_means)
 
 
 def _checked_points(

@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._api.description import Description, column_title, distinctive_columns
+from .._api.description import Description, column_title, distinctive_columns, ratio
 from .._api.silhouette import Silhouette
-from .._api.tables import figure, shown
-from .._types import Doubles, Integers
-from ._style import AS_TEXT, COLOURS, axes_or_new, check_result
+from .._api.tables import figure, least_gap, shown
+from .._types import Doubles, Integers, Mask
+from ._style import AS_TEXT, COLOURS, MOST_REMOTE_SHARE, axes_or_new, check_result
 
 # More names than this along an axis would run into each other.
 _MOST_CLUSTERS = 30
 _MOST_COLUMNS = 20
 # Numbers fit into the cells of a heat map up to this many rows and columns.
 _MOST_WRITTEN = (20, 10)
+# Only a cluster with a few percent of the rows can have a greater contrast.
+_REMOTE_CONTRAST = 4
 # A sorted curve with this many steps is finer than any picture's pixels.
 _STEPS = 4000
 # Between two clusters' silhouettes, as a share of the mean cluster.
@@ -61,18 +63,25 @@ def description(result: Description, *, ax: Axes | None = None) -> Axes:
     check_result(result, Description, "describe")
     ax = axes_or_new(ax)
     clusters = np.sort(np.argsort(-result.shares, kind="stable")[:_MOST_CLUSTERS])
-    columns = _columns_to_show(result.contrasts[clusters], result.explained)
+    is_remote = np.abs(result.contrasts).max(axis=1) > _REMOTE_CONTRAST
+    is_remote &= result.shares[is_remote].sum() <= MOST_REMOTE_SHARE
+    every = _contrasts_in_bulk(result, is_remote) if is_remote.any() else result.contrasts
+    columns = _columns_to_show(every[clusters], result.explained)
     cells = np.ix_(clusters, columns)
-    means, contrasts = result.means[cells], result.contrasts[cells]
-    limit = max(1.0, np.abs(contrasts).max())
+    means, contrasts = result.means[cells], every[cells]
+    limit = np.abs(contrasts[~is_remote[clusters]]).max(initial=1)
     image = ax.imshow(
         contrasts, "RdBu_r", vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest"
     )
-    ax.figure.colorbar(image, ax=ax, label="mean less the others', in standard deviations")
+    title = "mean less the others', in standard deviations"
+    if is_remote.any():
+        title += "\nwithout the remote clusters"
+    ax.figure.colorbar(image, ax=ax, label=title, extend="both" if is_remote.any() else "neither")
     if len(clusters) <= _MOST_WRITTEN[0] and len(columns) <= _MOST_WRITTEN[1]:
         for row, column in np.argwhere(~np.isnan(means)):
             colour = "white" if abs(contrasts[row, column]) > 0.6 * limit else "black"
-            words, size = figure(means[row, column]), min(9, 60 / len(columns))
+            gap = least_gap(means[~is_remote[clusters], column])
+            words, size = figure(means[row, column], gap), min(9, 60 / len(columns))
             ax.text(column, row, words, ha="center", va="center", color=colour, fontsize=size)
     names = [shown(column_title(result.columns[column])) for column in columns]
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
@@ -86,6 +95,17 @@ def description(result: Description, *, ax: Axes | None = None) -> Axes:
         ax.set_xlabel(f"the {len(columns)} most distinctive of {len(result.columns):,} columns")
     ax.grid(False)
     return ax
+
+
+def _contrasts_in_bulk(result: Description, is_remote: Mask) -> Doubles:
+    """The contrasts against the clusters that are not remote, in the deviations of those alone."""
+    shares = np.where(is_remote, 0, result.shares)
+    shares /= shares.sum()
+    gaps = np.nan_to_num(result.means - result.means[shares.argmax()])
+    gaps = np.where(result.sizes[:, None] > 0, gaps - shares @ gaps, 0)
+    # A column in which only remote clusters differ is to stay pale for the others.
+    within = np.maximum(1 - result.explained, 1e-12) * result._deviations**2
+    return ratio(gaps, (1 - shares)[:, None] * np.sqrt(within + shares @ gaps**2))
 
 
 def _columns_to_show(contrasts: Doubles, explained: Doubles) -> Integers:

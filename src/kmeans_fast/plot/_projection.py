@@ -116,10 +116,15 @@ class SeparatingPlane(Plane):
         return scales, vectors / np.sqrt((1 - doubt) * values.clip(0) + doubt) @ vectors.T
 
 
-def plane_for(points: Matrix, groups: Labels, cluster_count: int) -> Plane:
+def cluster_means(points: Matrix, groups: Labels, cluster_count: int) -> tuple[Doubles, Doubles]:
+    """The sizes and the means. That of an empty cluster is zero."""
     with Team(1) as team:
         source = MemorySource(Block(points, None, 0), False, team)
-        sizes, means = Members(source, groups, cluster_count).sizes_and_means()
+        return Members(source, groups, cluster_count).sizes_and_means()
+
+
+def plane_for(points: Matrix, groups: Labels, cluster_count: int) -> Plane:
+    sizes, means = cluster_means(points, groups, cluster_count)
     if np.ptp(means[sizes > 0], axis=0).any():
         return SeparatingPlane(points, groups, sizes, means)
     return PrincipalPlane(points)

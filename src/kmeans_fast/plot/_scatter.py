@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from .._types import Doubles, Integers, Labels, Matrix
+from .._types import Doubles, Integers, Labels
 from ._inputs import Scene, checked_scene
-from ._projection import plane_for
+from ._projection import cluster_means, plane_for
+from ._remote import frame_bulk, remote_clusters
 from ._style import AS_TEXT, COLOURS, GREY, axes_or_new, tick_whole_numbers
 
 _MARKERS = "os^DvP<*>ph"
@@ -40,13 +41,15 @@ def clusters(
 
     Above two dimensions the picture is on the plane that best separates the clusters or, without
     any, on the first two principal axes. In one dimension, each cluster has a row of its own.
+    Tiny clusters far from the rest are left outside the view, with an arrow at its edge.
 
     Args:
         points: n rows of d coordinates. A data frame's column names label the axes.
         labels: a `Clustering`, `Maximin`, `Choice` or fitted estimator of these points, or a text
             or a number from 0 up for each point. Without any, all points look alike. Points
             labelled -1 are grey, or left out if they have no finite coordinates.
-        centroids: a row for each cluster; by default those of the result, if `labels` is one.
+        centroids: a row for each cluster; by default, if `labels` is a result, the means of its
+            clusters among these points, or the centres of a `Maximin`.
         names: a name for each cluster, in place of its number.
         ax: the axes to draw on; by default, those of a new figure.
     """
@@ -55,8 +58,8 @@ def clusters(
     places, strays, marks = _lay_out(ax, scene)
     middles = marks
     if middles is None:
-        middles = _middles(places, scene.groups, np.zeros((len(scene.numbers), 2)))
-    styles = _styles(middles)
+        middles = _middles(places, scene.groups, len(scene.numbers))
+    styles = _styles(np.nan_to_num(middles))
     size = float(np.clip(20 / (len(places) + len(strays)) ** 0.25, 1, 6))
     if len(strays):
         ax.plot(*strays.T, markersize=size, rasterized=len(strays) > _MOST_SHAPES, **_STRAY_LOOK)
@@ -84,40 +87,48 @@ def clusters(
 def _lay_out(ax: Axes, scene: Scene) -> tuple[Doubles, Doubles, Doubles | None]:
     """Set up the axes, and return where the clusters' points, the strays and the centroids go."""
     points, centroids, width = scene.points, scene.centroids, scene.points.shape[1]
-    titles, strays = scene.axis_names, scene.strays
+    titles, strays, groups = scene.axis_names, scene.strays, scene.groups
+    is_remote = remote_clusters(points, groups, len(scene.numbers))
+    bulk = ~is_remote[groups] if is_remote.any() else slice(None)
     if width == 1:
         titles = [titles[0], "cluster"]
         tick_whole_numbers(ax.yaxis)
         ax.set_ylim((-1 if len(strays) else scene.numbers[0]) - 0.5, scene.numbers[-1] + 0.5)
         strays = np.column_stack([strays, np.full(len(strays), -1)])
-        points = np.column_stack([points, scene.numbers[scene.groups]])
+        points = np.column_stack([points, scene.numbers[groups]])
         centroids = None if centroids is None else np.column_stack([centroids, scene.numbers])
     elif width > 2:
-        plane = plane_for(points, scene.groups, len(scene.numbers))
+        plane = plane_for(points[bulk], groups[bulk], len(scene.numbers))
         titles = plane.titles
         points = plane.project(points)
         strays = plane.project(strays) if len(strays) else strays[:, :2]
         centroids = None if centroids is None else plane.project(centroids)
-        if scene.spherical and centroids is not None:
-            # A unit centroid lies far outside its rows, whose mean is much shorter than 1.
-            centroids = _middles(points, scene.groups, centroids)
     ax.set_xlabel(titles[0], **AS_TEXT)
     ax.set_ylabel(titles[1], **AS_TEXT)
     places = np.asarray(points, np.float64)
     marks = None if centroids is None else np.asarray(centroids, np.float64)
-    shown = np.vstack([places, strays] if marks is None else [places, strays, marks])
-    shorter, longer = sorted(np.ptp(column) for column in shown.T)
-    if width > 1 and longer < _EQUAL_SCALES * shorter:
+    if marks is not None and scene.marks_means:
+        marks = _middles(places, groups, len(marks))
+    shown = np.vstack([places[bulk], strays, *([] if marks is None else [marks[~is_remote]])])
+    low, high = np.nanmin(shown, axis=0), np.nanmax(shown, axis=0)
+    if width > 1 and max(high - low) < _EQUAL_SCALES * min(high - low):
         ax.set_aspect("equal")
+    if is_remote.any():
+        middles = _middles(places, groups, len(is_remote))
+        sizes = np.bincount(groups, minlength=len(is_remote))
+        texts = [
+            f"{name}: {size:,} point{'s' * (size != 1)}"
+            for name, size in zip(scene.names or scene.numbers, sizes.tolist(), strict=True)
+        ]
+        notes = [(middles[at], texts[at]) for at in np.flatnonzero(is_remote)]
+        frame_bulk(ax, low, high, notes, width > 1)
     return places, np.asarray(strays, np.float64), marks
 
 
-def _middles(places: Doubles, groups: Labels, otherwise: Matrix) -> Doubles:
-    """Each cluster's mean place, or its row of `otherwise` if it is empty."""
-    count = len(otherwise)
-    sums = np.column_stack([np.bincount(groups, column, count) for column in places.T])
-    sizes = np.bincount(groups, minlength=count)[:, None]
-    return np.asarray(np.where(sizes > 0, sums / np.maximum(sizes, 1), otherwise), np.float64)
+def _middles(places: Doubles, groups: Labels, count: int) -> Doubles:
+    """Each cluster's mean place, or NaN if it is empty."""
+    sizes, means = cluster_means(np.ascontiguousarray(places), groups, count)
+    return np.where(sizes[:, None] > 0, means, np.nan)
 
 
 def _write_beside(ax: Axes, middles: Doubles, texts: list[str]) -> None:
@@ -128,7 +139,8 @@ def _write_beside(ax: Axes, middles: Doubles, texts: list[str]) -> None:
         "bbox": {"boxstyle": "round,pad=0.1", "color": "white", "alpha": 0.7, "linewidth": 0},
     }
     for text, middle in zip(texts, middles, strict=True):
-        ax.annotate(text, middle, (4, 4), **look, **AS_TEXT)
+        if not np.isnan(middle).any():  # An empty cluster has no place.
+            ax.annotate(text, middle, (4, 4), **look, **AS_TEXT)
 
 
 def _styles(middles: Doubles) -> Integers:

@@ -10,6 +10,8 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
 BLUE, RED = COLOURS[0], COLOURS[5]
 GREY = "#999999"  # for points of no cluster
+# Remote clusters do not set a picture's scale if together they have at most this share of the rows.
+MOST_REMOTE_SHARE = 0.05
 # Keeps users' words from being read as mathematics or TeX.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 

@@ -103,6 +103,11 @@ cdef class Shard:
         return f"{name}{(<Pairs>self.strategy).bits}" if name == "pairs" else name
 
     @property
+    def sorts_rows(self):
+        """Whether the last round's strategy keeps the rows sorted by label, with bounds."""
+        return isinstance(self.strategy, Pairs) and (<Pairs>self.strategy).bounds is not None
+
+    @property
     def head_width(self):
         """How many axes the heads of the last round had."""
         if not isinstance(self.strategy, Pairs) or (<Pairs>self.strategy).heads is None:

@@ -49,7 +49,8 @@ struct SearchKernels {
     void (*pull)(const double* row, double share, ptrdiff_t width, double* mean);
     void (*pack_bytes)(const double* row, const double* origin, ptrdiff_t width, bool is_point,
                        char* bytes, Digest* digest);
-    void (*unpack_bytes)(const char* bytes, double step, const double* origin, ptrdiff_t width, double* row);
+    void (*unpack_bytes)(const char* bytes, double step, const double* origin, ptrdiff_t width,
+                         double* row);
     uint64_t (*hash_values)(const double* row, const uint64_t* keys, ptrdiff_t width);
 
     // Rows of float32, padded with zeros to a multiple of 16.

@@ -80,8 +80,7 @@ void make_room(std::vector<Value>& list, std::size_t count) {
 #if defined(__GNUC__)
 __attribute__((noinline))
 #endif
-inline double
-square_of(const Line& line) {
+inline double square_of(const Line& line) {
     double total = 0;
     for (Index at = 0; at < line.count; ++at) total += line.values[at] * line.values[at];
     return total;

@@ -34,7 +34,11 @@ cdef extern from "<sparse/distances.h>" namespace "kmeans_fast::sparse" nogil:
     ) except +
 
 cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
-    void rank_lines(const Lines&, const CentroidLines&, ptrdiff_t, int32_t*, const Caller&) except +
+    cppclass LineNearest "kmeans_fast::sparse::Nearest":
+        LineNearest(const CentroidLines&) except +
+        void prepare(const Caller&) except +
+
+    void rank_lines(const Lines&, LineNearest&, ptrdiff_t, int32_t*, const Caller&) except +
 
 
 @cython.final
@@ -164,8 +168,9 @@ cdef class SparseRows:
         results = new_array((self.lines.count, count), np.int32)
         cdef int32_t* labels = <int32_t*>address_of(results)
         cdef Caller caller = caller_of(team)
+        own.prepare_to_rank(team)
         with nogil:
-            rank_lines(self.lines, own.lines, count, labels, caller)
+            rank_lines(self.lines, own.nearest[0], count, labels, caller)
         return results
 
     def measure(self, labels, centroids, Team team):
@@ -200,10 +205,14 @@ cdef class SparseRows:
 
 @cython.final
 cdef class SparseCentroids:
-    """Centroids that do not change, as sparse rows meet them. Only one thread may use them."""
+    """Centroids that do not change, as sparse rows meet them.
+
+    Threads may share them after `prepare_to_rank`, for `nearest` and `measure`.
+    """
     cdef object matrix
     cdef CentroidLines lines
     cdef LineDistances* distances
+    cdef LineNearest* nearest
 
     def __cinit__(self, matrix, Index nonzeros, Team team):
         self.matrix = matrix
@@ -217,6 +226,7 @@ cdef class SparseCentroids:
 
     def __dealloc__(self):
         del self.distances
+        del self.nearest
 
     def __len__(self):
         return len(self.matrix)
@@ -224,6 +234,15 @@ cdef class SparseCentroids:
     @property
     def shape(self):
         return self.matrix.shape
+
+    cpdef prepare_to_rank(self, Team team):
+        if self.nearest != NULL:
+            return
+        cdef Caller caller = caller_of(team)
+        self.measuring()
+        self.nearest = new LineNearest(self.lines)
+        with nogil:
+            self.nearest.prepare(caller)
 
     cdef LineDistances* measuring(self) except NULL:
         if self.distances == NULL:

@@ -92,11 +92,9 @@ class Shard {
     bool is_first_ = true;
 };
 
-// Writes `count` labels for each row, the nearest first.
-inline void rank_lines(const Rows& rows, const Centroids& centroids, Index count,
-                       std::int32_t* labels, const Caller& caller) {
-    Nearest nearest(centroids);
-    nearest.prepare(caller);
+// Writes `count` labels for each row, the nearest first. `nearest` has been prepared.
+inline void rank_lines(const Rows& rows, Nearest& nearest, Index count, std::int32_t* labels,
+                       const Caller& caller) {
     nearest.each_run(rows, caller, [&](Index first, Index stop, Desk& desk) {
         std::int16_t* rounded =
             desk.rounded.at_least(Index(rows.starts[stop] - rows.starts[first]));

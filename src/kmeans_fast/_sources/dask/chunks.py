@@ -31,7 +31,7 @@ def may_hold_vectors(points: Any) -> bool:
 
 
 def measured_width(points: Any, flat: bool, scheduler: Scheduler) -> int:
-    """Computes chunks until one has a row that is not missing."""
+    """Computes chunks until one has a row that is not missing. If none has, it is 0."""
     (chunks,), first_row = chunks_of(points), 0
     for index in range(len(chunks.keys)):
         graph = Graph([chunks.input])
@@ -41,7 +41,7 @@ def measured_width(points: Any, flat: bool, scheduler: Scheduler) -> int:
         if width:
             return int(width)
         first_row += count
-    return 1
+    return 0
 
 
 def with_known_width(points: Any) -> Any:

@@ -84,6 +84,30 @@ class Labels(Elemwise):
     def finalize_compute(self) -> Any:
         return ComputedLabels(self)
 
+    def _simplify_up(self, parent: Any, dependents: Any) -> None:
+        """ComputedLabels cannot guard a series that is derived from the labels."""
+        if not (
+            isinstance(parent, Elemwise) and parent.ndim == 1 and _is_computed(parent, dependents)
+        ):
+            return
+        sorts = self.find_operations(SortValues)
+        readers = (reader() for sort in sorts for reader in dependents[sort._name])
+        if any(isinstance(reader, _ExprSequence) for reader in readers):
+            raise ValueError(
+                "a sorted frame and a series that is derived from its labels would be computed "
+                "with tied rows in different orders; compute frame.assign(label=...) instead, or "
+                "call frame = frame.persist() before the fit"
+            )
+
+
+def _is_computed(step: Any, dependents: Any) -> bool:
+    """Whether this series, or one made from it row by row, is gathered into a result."""
+    readers = [reader() for reader in dependents[step._name]]
+    if any(isinstance(reader, Repartition) for reader in readers):
+        return True
+    derived = (reader for reader in readers if isinstance(reader, Elemwise) and reader.ndim == 1)
+    return any(_is_computed(reader, dependents) for reader in derived)
+
 
 class ComputedLabels(Expr):
     """Guards the sorts of all that is computed with the labels.

@@ -1,5 +1,6 @@
 """Users' collections as one graph, in which the rows of points and weights keep one order."""
 
+import re
 from copy import copy
 from typing import Any
 from uuid import uuid4
@@ -13,6 +14,16 @@ from . import tasks
 
 # How Dask's shuffle on disk names the task that opens its store, and those that append to it.
 _STORE, _APPEND = "zpartd-", "shuffle-partition-"
+# How it names a step within each kind of shuffle and join. A persisted result has none of them.
+_SHUFFLING = re.compile(
+    rf"{_STORE}|split-.*shuffle-|(shuffle|hash-join)-transfer-|inter-broadcastjoin-"
+)
+
+
+def is_shuffled(collection: Any) -> bool:
+    """Whether computing it takes a step after which the order of the rows is not fixed."""
+    names = {key[0] if isinstance(key, tuple) else key for key in collection.__dask_graph__()}
+    return any(_SHUFFLING.match(str(name)) for name in names)
 
 
 def together(*collections: Any) -> tuple[Any, list[Any]]:

@@ -35,24 +35,38 @@ _ANY_NUMBERS = np.dtype(np.float64)
 
 
 class DaskSource(Source):
-    def __init__(self, points: Any, weights: Any, spherical: bool, team: Team, flat: bool) -> None:
+    def __init__(
+        self,
+        points: Any,
+        weights: Any,
+        spherical: bool,
+        team: Team,
+        flat: bool,
+        skips_missing: bool,
+    ) -> None:
         points = with_known_width(unwrapped(points))
         self.scheduler = Scheduler()
         shape = shape_of(points)
+        self.has_no_width = False
         if may_hold_vectors(points):
-            shape = (shape[0], measured_width(points, flat, self.scheduler))
+            width = measured_width(points, flat, self.scheduler)
+            shape, self.has_no_width = (shape[0], width or 1), width == 0
         elif flat and len(shape) == 1:
             shape = (shape[0], 1)
-        check_shape(shape, _ANY_NUMBERS)
+        check_shape((max(shape[0], 1), *shape[1:]) if shape else (), _ANY_NUMBERS)
         self.width, self.spherical, self.team = shape[1], spherical, team
+        self.reading = tasks.Reading(self.width, spherical, skips_missing)
         self.points, self.weights = points, unwrapped(weights)
         self._rows: list[range] = []
         self._bundles: list[list[Any]] = []
 
+    def assume_width(self, width: int) -> None:
+        if self.has_no_width:
+            self.width, self.reading = width, self.reading._replace(width=width)
+
     def _count(self, group: list[Chunks], hold: bool) -> int:
         count_rows(group, self.scheduler, hold)
         self._rows = group[0].rows
-        check_shape((self._rows[-1].stop, self.width), _ANY_NUMBERS)
         return self._rows[-1].stop
 
     @property
@@ -65,12 +79,13 @@ class DaskSource(Source):
         lazy = [self.weights] if is_dask(self.weights) and self.weights.ndim == 1 else []
         points, *weights = group = chunks_of(self.points, *lazy)
         count, graph = self._count(group, hold=True), Graph([points.input])
+        check_shape((count, self.width), _ANY_NUMBERS)
         weights_of = self._weights(graph, count, *weights)
         loads = []
         for index, rows in enumerate(points.rows):
             if rows:
                 chunk = points.held_chunk(graph, "join", index)
-                arguments = (chunk, rows, self.width, self.spherical, *weights_of(rows))
+                arguments = (chunk, rows, self.reading, *weights_of(rows))
                 loads.append(graph.add("load", index, tasks.load, *arguments))
         for chunks in group:
             chunks.held = []
@@ -121,9 +136,7 @@ class DaskSource(Source):
             return self._label_array(centroids, excused)
         from .frames import label_series  # Arrays need no pandas.
 
-        labeller = tasks.Labeller(
-            pickle.dumps(centroids), tuple(self._rows), self.spherical, excused
-        )
+        labeller = tasks.Labeller(pickle.dumps(centroids), tuple(self._rows), self.reading, excused)
         return label_series(self.points, labeller)
 
     def _label_array(self, centroids: Doubles, excused: bool) -> Any:
@@ -134,7 +147,7 @@ class DaskSource(Source):
         for index, rows in enumerate(self._rows):
             if rows:
                 chunk = chunks.chunk(graph, "join", index)
-                graph.add("label", index, tasks.label, table, chunk, rows, self.spherical, excused)
+                graph.add("label", index, tasks.label, table, chunk, rows, self.reading, excused)
             else:
                 graph.add("label", index, np.zeros, 0, np.int32)
         return graph.array("label", [len(rows) for rows in self._rows], np.int32)
@@ -144,7 +157,7 @@ class DaskSource(Source):
         if not isinstance(self.points, dask.array.Array):
             from .frames import label_series
 
-            shared = (pickle.dumps(finder), tuple(self._rows), self.spherical, False, count)
+            shared = (pickle.dumps(finder), tuple(self._rows), self.reading, False, count)
             both = label_series(self.points, tasks.Ranker(*shared))
             return label_series(both, tasks.Half(0)), label_series(both, tasks.Half(1))
         chunks = Chunks(self.points, self.points, self.points.__dask_keys__())
@@ -152,7 +165,14 @@ class DaskSource(Source):
         message = graph.share("centroids", finder)
         results = [
             graph.add(
-                "nearest", at, tasks.nearest, message, chunks.chunk(graph, "join", at), rows, count
+                "nearest",
+                at,
+                tasks.nearest,
+                message,
+                chunks.chunk(graph, "join", at),
+                rows,
+                self.reading,
+                count,
             )
             for at, rows in enumerate(self._rows)
         ]

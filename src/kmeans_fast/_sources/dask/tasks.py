@@ -26,6 +26,14 @@ from ..nearest import Finder
 _BUDGET_PER_ROW = 32
 
 
+class Reading(NamedTuple):
+    """How chunks become blocks."""
+
+    width: int
+    spherical: bool
+    skips_missing: bool
+
+
 class Refusal(NamedTuple):
     """Bad input travels as a result, so that the caller gets the first fault, in plain words."""
 
@@ -86,7 +94,7 @@ def take_rows(chunk: Any, start: int, stop: int) -> Any:
     return getattr(chunk, "iloc", chunk)[start:stop]
 
 
-def load(chunk: Any, rows: range, width: int, spherical: bool, *pieces: Any) -> Partition | Refusal:
+def load(chunk: Any, rows: range, reading: Reading, *pieces: Any) -> Partition | Refusal:
     """`pieces` are the weights of the rows, if there are any."""
     try:
         with Team(1) as team:
@@ -95,21 +103,20 @@ def load(chunk: Any, rows: range, width: int, spherical: bool, *pieces: Any) -> 
                 weights.append(as_weights(piece, len(piece), first_row))
                 first_row += len(piece)
             joined = np.concatenate(weights) if weights else None
-            return Partition(_block(chunk, joined, rows, width, spherical, team), uuid4())
+            return Partition(_block(chunk, joined, rows, reading, team), uuid4())
     except (TypeError, ValueError) as error:
         return Refusal(rows.start, error.with_traceback(None))
 
 
-def _block(
-    chunk: Any, weights: Doubles | None, rows: range, width: int, spherical: bool, team: Team
-) -> Block:
+def _block(chunk: Any, weights: Doubles | None, rows: range, reading: Reading, team: Team) -> Block:
+    width, spherical, skips_missing = reading
     # A single column may hold vectors. A flat chunk comes only where the call allows one.
     if chunk.shape[0] != len(rows) or chunk.shape[1:] not in ((), (1,), (width,)):
         raise ValueError(
             f"the chunk at points[{rows.start}] has shape {chunk.shape}, "
             f"but was declared or counted as {(len(rows), width)}"
         )
-    return load_block(chunk, weights, rows.start, spherical, team, True, width)
+    return load_block(chunk, weights, rows.start, spherical, team, True, width, skips_missing)
 
 
 def measure(chunk: Any, first_row: int, flat: bool) -> bytes:
@@ -206,21 +213,23 @@ def absorb(one: Sums, other: Sums) -> Sums:
 
 
 def label(
-    centroids: bytes, chunk: Any, rows: range, spherical: bool, excused: bool = False
+    centroids: bytes, chunk: Any, rows: range, reading: Reading, excused: bool = False
 ) -> Labels:
     """`excused` says that a fit has found weight 0 on every row with a bad value."""
     table, weights = pickle.loads(centroids), np.zeros(len(rows)) if excused else None
     with Team(1) as team:
-        block = _block(chunk, weights, rows, table.shape[1], spherical, team)
+        block = _block(chunk, weights, rows, reading, team)
         return label_block(block, table, team)
 
 
-def nearest(message: bytes, chunk: Any, rows: range, count: int) -> tuple[Labels, Doubles]:
+def nearest(
+    message: bytes, chunk: Any, rows: range, reading: Reading, count: int
+) -> tuple[Labels, Doubles]:
     if not rows:
         return np.empty((0, count), np.int32), np.empty((0, count))
     finder: Finder = pickle.loads(message)
     with Team(1) as team:
-        block = _block(chunk, None, rows, finder.centroids.shape[1], finder.spherical, team)
+        block = _block(chunk, None, rows, reading, team)
         return finder.nearest(block, count, team)
 
 
@@ -230,7 +239,7 @@ class Labeller:
 
     centroids: bytes
     counted: tuple[range, ...]  # Each partition's rows, for messages alone.
-    spherical: bool
+    reading: Reading
     excused: bool
 
     def __call__(self, chunk: Any, number: int) -> Any:
@@ -247,9 +256,7 @@ class Labeller:
     def answer(self, chunk: Any, rows: range) -> Any:
         from pandas import Series
 
-        labels: Any = (
-            label(self.centroids, chunk, rows, self.spherical, self.excused) if rows else []
-        )
+        labels: Any = label(self.centroids, chunk, rows, self.reading, self.excused) if rows else []
         return Series(labels, chunk.index, np.int32, "label")
 
 
@@ -262,7 +269,7 @@ class Ranker(Labeller):
     def answer(self, chunk: Any, rows: range) -> Any:
         from pandas import DataFrame, concat
 
-        tables = nearest(self.centroids, chunk, rows, self.count)
+        tables = nearest(self.centroids, chunk, rows, self.reading, self.count)
         both = concat(map(DataFrame, tables), axis=1, ignore_index=True)
         return both.set_axis(chunk.index)
 

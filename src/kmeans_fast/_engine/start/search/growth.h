@@ -52,7 +52,8 @@ class Growth {
 
     void grow_on(Index rows, Index clusters) {
         // Each row that joins is measured against all clusters so far, so those must be few.
-        const Index fewer = std::min(clusters / stage_ratio, Index(4 * std::sqrt(double(clusters))));
+        const Index fewer =
+            std::min(clusters / stage_ratio, Index(4 * std::sqrt(double(clusters))));
         if (fewer > std::max<Index>(partition_.count(), 1)) {
             grow_on(std::min(rows, fewer * rows_per_early_cluster), fewer);
             sweeps_.descend(early_stop);

@@ -143,9 +143,10 @@ class Work final : public Search {
         crew_.each(Index(live.size()), partition_.pass_cost(live), [&](Index at, int worker) {
             double* space = partition_.desks[worker].row.at_least(points_.width);
             double largest = 0;
-            partition_.visit_rows(partition_.clusters[live[at]], space, [&](Index, const double* row) {
-                largest = std::max(largest, points_.square(row, partition_.mean(live[at])));
-            });
+            partition_.visit_rows(
+                partition_.clusters[live[at]], space, [&](Index, const double* row) {
+                    largest = std::max(largest, points_.square(row, partition_.mean(live[at])));
+                });
             squares[at] = largest;
         });
         return *std::max_element(squares.begin(), squares.end());

@@ -23,9 +23,10 @@ constexpr double usual_patience = 4, thorough_ratio = 10;
 // As shares of the stake of the clusters that it splits: a swap that gains less than the first has
 // failed, and one that gains more than the second has mended a fault, and costs no budget.
 constexpr double worthwhile_share = 0.01, mending_share = 0.3;
-// Swaps that promise to mend a fault are made at every effort. A smaller promise is enough while the
-// search has taken fewer cycles than this, or if the square of the sum of all rows is below this
-// multiple of the clusters' own squares. Otherwise real text would take as long as at normal effort.
+// Swaps that promise to mend a fault are made at every effort. A smaller promise is enough while
+// the search has taken fewer cycles than this, or if the square of the sum of all rows is below
+// this multiple of the clusters' own squares. Otherwise real text would take as long as at normal
+// effort.
 constexpr double cheap_work = 1.5e8, disjoint_ratio = 2;
 // Sweeps between splitting and merging show which clusters are then of least use.
 constexpr int middle_sweeps = 3, closing_sweeps = 6;
