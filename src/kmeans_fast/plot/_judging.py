@@ -80,7 +80,7 @@ def description(result: Description, *, ax: Axes | None = None) -> Axes:
     if len(clusters) <= _MOST_WRITTEN[0] and len(columns) <= _MOST_WRITTEN[1]:
         for row, column in np.argwhere(~np.isnan(means)):
             colour = "white" if abs(contrasts[row, column]) > 0.6 * limit else "black"
-            gap = least_gap(means[~is_remote[clusters], column])
+            gap = least_gap(means[is_remote[clusters] == is_remote[clusters[row]], column])
             words, size = figure(means[row, column], gap), min(9, 60 / len(columns))
             ax.text(column, row, words, ha="center", va="center", color=colour, fontsize=size)
     names = [shown(column_title(result.columns[column])) for column in columns]

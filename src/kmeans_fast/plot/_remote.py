@@ -47,6 +47,7 @@ def frame_bulk(
                 ha="right" if way[0] > 0 else "left",
                 va="center",
                 size="small",
+                bbox={"boxstyle": "round,pad=0.1", "color": "white", "alpha": 0.8},
                 arrowprops={"arrowstyle": "->"},
                 annotation_clip=False,
                 **AS_TEXT,
