@@ -130,17 +130,6 @@ MUTANTS = [
            "or «contests.drifts[own] > 0»", "False", "measured_again"),
     Mutant("bundles: a rival that moved is dropped", "assign/contests.pxi",
            "(«contests.drifts[candidates[at]] > 0»)", "False", "measured_again"),
-    # First bounds
-    Mutant("first bounds: a tenth less of the radius", "simd/screens/first_bounds.h",
-           "«2» * radius", "1.9f", "first_bounds"),
-    Mutant("first bounds: a fifth less for the owners' rounding", "simd/screens/first_bounds.h",
-           "grid.scale + «grid.error»", "0.8f * grid.error", "rounding_to_their_grid"),
-    Mutant("first bounds: a fifth less for the rows' rounding", "simd/screens/grid_tiles.h",
-           "splat(«grid.error»)", "0.8f * grid.error", "rounding_to_their_grid"),
-    Mutant("first bounds: the grid has no edge", "simd/screens/grid_tiles.h",
-           "as_ints(add(«clamped»,", "value", "edge_of_their_grid"),
-    Mutant("first bounds: gaps are taken at half the longest reach", "simd/screens/first_bounds.h",
-           "bounds.raise(«reach», 0)", "reach / 2", "farthest_from_its_owner"),
     # Heads
     Mutant("heads: rests are a thousandth short", "simd/screens/heads.h",
            "multiply(rest, «upward»)", "splat(0.999f)", "rests_that_point"),

@@ -157,41 +157,6 @@ def test_first_bounds_hold_for_a_row_halfway_between_two_centroids():
     assert_bundles_follow(in_gauge([[0]]), path)
 
 
-def assert_first_bounds_follow(rows, paths, copies):
-    """A path is that of an owner and its rival. Many copies of that get bounds from the rows."""
-    points = in_gauge(rows)
-    anchors = np.unique(points[gauge_plan(ROWS)[0]], axis=0)
-    for path in paths:
-        path = [np.vstack([own, *copies * [rival], anchors]) for own, rival in path]
-        assert_labels_follow(points, path, ["pairs16"])
-
-
-@pytest.mark.parametrize("copies", [1, 80], ids=["owners", "rows"])
-@pytest.mark.parametrize("width", [8, 17, 128])
-def test_first_bounds_survive_the_worst_rounding_to_their_grid(width, copies):
-    # The row and its owner round down, and the rival up. It wins at once, or after a creep.
-    step = np.full(width, 32_000 / np.floor(np.sqrt(2**29 / width)))
-    row, own, rival = 0.49 * step, -39.51 * step, 40.51 * step
-    nearer = own - 0.04 * step
-    paths = [[(own, rival), (nearer, rival)], [(own, rival), (own, rival), (nearer, rival)]]
-    assert_first_bounds_follow([row], paths, copies)
-
-
-@pytest.mark.parametrize("copies", [1, 80], ids=["owners", "rows"])
-@pytest.mark.parametrize("place", [31_000, 40_000, 90_000, 1e6])
-def test_first_bounds_hold_at_the_edge_of_their_grid_and_beyond(place, copies):
-    row = np.full(8, place)
-    paths = [[(row - arm, row + 1.01 * arm), (row - arm, row + 0.99 * arm)] for arm in (2e3, 6e4)]
-    assert_first_bounds_follow([row], paths, copies)
-
-
-def test_first_bounds_from_rows_hold_for_the_row_that_is_farthest_from_its_owner():
-    rows = np.outer(np.linspace(-3000, 0, 7), np.eye(8)[0])
-    own, rival = -3000 * np.eye(8)[:2]  # At a right angle, the owner rules nothing out.
-    path = [(own, 1.3 * rival), (own, 1.3 * rival), (own, 0.98 * rival)]
-    assert_first_bounds_follow(rows, [path], 80)
-
-
 @pytest.mark.parametrize("leads", [[-20], [20, 20, -20]], ids=["one round", "bundles"])
 def test_lengths_rule_out_no_centroid_straight_beyond_the_longest_row(leads):
     path = [[[-10_000], [110_000 + lead]] for lead in leads]

@@ -259,37 +259,12 @@ def test_direct_yields_to_a_packed_copy_if_its_rows_stay_open(step, options, las
 
 
 @pytest.mark.parametrize(
-    ("columns", "count", "rounds", "budget", "chosen"),
-    [
-        (100, 10, 6, None, "pairs"),
-        (100, 10, 100, None, "slack"),
-        (100, 10, 6, 0, "slack"),
-        (20, 50, 3, None, "slack"),
-        (300, 4, 3, None, "direct"),
-        (300, 4, 6, None, "pairs"),
-        (300, 4, 100, None, "direct"),
-        (300, 7, 6, None, "pairs"),
-        (300, 7, 6, 0, "direct"),
-    ],
-)
-def test_a_few_centroids_get_a_strategy_that_suits_the_run(columns, count, rounds, budget, chosen):
-    points = np.random.default_rng(0).normal(size=(25_000, columns)).astype(np.float32)
-    centroids = points[:count].astype(np.float64)
-    shard = _engine.Shard(True, budget)
-    shard.most_rounds = rounds
-    with _engine.Team(2) as team:
-        shard.assign(points, None, centroids, None, team)
-    assert shard.strategy_in_use.startswith(chosen)
-    assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
-
-
-@pytest.mark.parametrize(
     ("columns", "count", "distance", "chosen", "origins"),
     [
         (300, 4, 1e4, "direct", 1),
         (63, 3, 1e4, "slack", 1),
-        (10, 12, 50, "slack", 1),
-        (10, 12, 1e4, "pairs", 2),
+        (10, 12, 1e4, "slack", 1),
+        (10, 30, 1e4, "pairs", 2),
     ],
 )
 def test_remote_groups_with_a_few_centroids_get_origins_only_where_a_screen_needs_them(
@@ -317,17 +292,13 @@ def assert_rounds_are_exact(shard, points, count, rounds, step):
             _engine.update(sums, centroids, False, team)
 
 
-@pytest.mark.parametrize(("columns", "count", "last"), [(72, 400, "pairs"), (28, 600, "slack")])
-def test_a_short_run_on_shapeless_rows_is_exact_after_giving_up_on_sorting(columns, count, last):
-    points = np.random.default_rng(0).normal(size=(60_000, columns)).astype(np.float32)
+@pytest.mark.parametrize(("rounds", "sorts"), [(2, False), (100, True)])
+def test_only_a_long_run_sorts_its_rows_and_both_are_exact(rounds, sorts):
+    points = np.random.default_rng(0).normal(size=(20_000, 72)).astype(np.float32)
     shard = _engine.Shard(True)
-    shard.most_rounds = 5
-    assert_rounds_are_exact(shard, points, count, rounds=3, step=50)
-    assert shard.strategy_in_use.startswith(last)
-    assert not shard.sorts_rows
-    longer = _engine.Shard(True)
-    assert_rounds_are_exact(longer, points, count, rounds=2, step=500)
-    assert longer.sorts_rows
+    shard.most_rounds = rounds
+    assert_rounds_are_exact(shard, points, 200, rounds=2, step=50)
+    assert shard.sorts_rows == sorts
 
 
 @pytest.mark.parametrize(("skewed", "last"), [(False, "pairs8"), (True, "pairs16")])

@@ -3,24 +3,8 @@
 # Uses: simd/kernels, base/rows, base/scratch, base/team, assign/gauge, assign/floats,
 #   assign/strategy, assign/slack
 
-# Beyond these, the rows' packed copy pays: the bytes of the centroids in one column, and the fewest
-# columns for none and for each.
-cdef Index MOST_DIRECT_BYTES = 32
-cdef Index LEAST_DIRECT_WIDTH = 30, DIRECT_CENTROID_COLUMNS = 25
-# With more centroids, a copy that is kept soon pays for float32 rows too.
-cdef Index MOST_REUSED_CENTROIDS = 4
 # In bytes read for each value: a round on a packed copy, and the making of one.
 cdef double PACKED_ROUND_BYTES = 2.5, PACKING_BYTES = 8
-
-
-cdef bint suits_direct(const Round* round, bint keeps_copy) noexcept:
-    cdef Index count = round.centroids.count, item_size = round.points.item_size
-    cdef Index least_width = LEAST_DIRECT_WIDTH + DIRECT_CENTROID_COLUMNS * count
-    if item_size == 1 or count * item_size > MOST_DIRECT_BYTES:
-        return False
-    if keeps_copy and count > MOST_REUSED_CENTROIDS:
-        return False
-    return least_width <= round.points.width <= WIDEST_FLOATS
 
 
 @cython.final

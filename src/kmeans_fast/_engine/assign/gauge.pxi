@@ -37,7 +37,6 @@ cdef double bulk_limit(const double* squares, Index count, double* space) noexce
 @cython.auto_pickle(True)
 cdef class Gauge:
     cdef Index origin_count  # Each remote group of rows has an origin of its own.
-    cdef bint spans_groups  # Or they have been found, and share one.
     cdef Buffer centre  # [origin][column]
     cdef Buffer float_centre  # The same values, if the rows can be placed in float32.
     cdef double scale  # units for a length of 1

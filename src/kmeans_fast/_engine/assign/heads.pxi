@@ -26,7 +26,7 @@ cdef class HeadStore:
 
     cdef Heads table(self) noexcept nogil:
         cdef PairCentroids centroids = PairCentroids(
-            <int32_t*>self.records.data, NULL, self.count, self.width, 8, NULL, NULL, NULL
+            <int32_t*>self.records.data, NULL, self.count, self.width, 8, NULL, NULL
         )
         return Heads(
             <const int32_t*>self.axes.data, self.row_width, self.unit, self.least_open, centroids

@@ -6,56 +6,9 @@
 #   assign/gauge, assign/floats, assign/strategy, assign/contests, assign/places, assign/heads
 
 cdef float LARGEST_BOUND = 65535
-# A larger bundle shares its bounds among more rows: they take less memory, and rule out less.
-cdef Index MOST_BUNDLE_ROWS = 1024
-# A bundle holds up to this share of an average cluster, if memory does not ask for more.
-cdef double BUNDLE_SHARE = 0.25
-# What any bundle costs in a round, as so many bytes of bounds.
-cdef double LEAST_BOUNDS_BYTES = 4096
-# Up to this width, a new bundle gains by first bounds.
-cdef Index WIDEST_FIRST_BOUNDS = 128
 # Eight bits leave many contests. Sixteen leave enough to repay float32 copies of the centroids
 # only from so many rows for each.
 cdef Index LEAST_CONTESTED_ROWS = 256
-# A row's order, label and upper bound.
-cdef Index PLACE_BYTES = 12
-
-
-cdef inline Index grid_words(Index width, int bits) noexcept nogil:
-    """Of a centroid that is placed for first bounds, or 0 if there are none."""
-    return words_in(width, bits) + 1 if bits == 16 and width <= WIDEST_FIRST_BOUNDS else 0
-
-
-cdef inline Index origin_bytes(Index count, Index width, int bits) noexcept nogil:
-    """Of an origin, and the centroids packed around it."""
-    cdef Index packed = (count + 1) * (4 * words_in(width, bits) + sizeof(Factors) + 4)
-    return packed + 4 * round_up(count, tile_points) * grid_words(width, bits) + 12 * width + 320
-
-
-cdef struct Bundling:
-    Index rows  # of a bundle; 0 if a packed copy and bounds are not kept
-    double spare_bytes  # what they leave of the budget
-
-
-cdef Bundling choose_bundling(const Round* round, Gauge gauge, int bits, double budget) noexcept:
-    cdef Index rows = round.points.count, width = round.points.width
-    cdef Index count = round.centroids.count, others = gauge.origin_count - 1
-    cdef double spare, room = rows * budget - others * origin_bytes(count, width, bits)
-    cdef double row_bytes = PLACE_BYTES + 4.0 * tile_size(width, bits) / tile_points
-    cdef double bounds_bytes = 2 * round_up(count, tile_points)
-    cdef Index places, size = most_screened
-    # Larger bundles pay while wearing the bounds costs more than reading the rows.
-    while 2 * size <= min(BUNDLE_SHARE * rows / count, MOST_BUNDLE_ROWS):
-        if size * row_bytes >= 4 * max(bounds_bytes, LEAST_BOUNDS_BYTES):
-            break
-        size *= 2
-    while size <= MOST_BUNDLE_ROWS:
-        places = round_up(rows, size) + others * size
-        spare = room - places * (row_bytes + bounds_bytes / size)
-        if places < INT32_MAX and spare >= 0:
-            return Bundling(size, spare)
-        size += most_screened
-    return Bundling(0, 0)
 
 
 @cython.final
@@ -67,7 +20,6 @@ cdef class Pairs(Screening):
     cdef HeadStore heads  # or None
     cdef Buffer records, extremes, lengths  # see PairCentroids; for each origin
     cdef Buffer whole_drifts
-    cdef Buffer placed_centroids  # during the first round with bounds
     cdef Buffer tiles, uppers, bounds
     cdef Part lists, listed, scores, finalist_scores, pairs, rivals, starts, stretches
     cdef Part fresh, fresh_heads, fresh_labels, fresh_uppers, fresh_bounds
@@ -144,12 +96,7 @@ cdef class Pairs(Screening):
         cdef Index places = self.places.count
         self.uppers = Buffer(4 * places)
         self.bounds = Buffer(2 * (places // bundle_rows) * round_up(self.count, tile_points))
-        if self.has_first_bounds():
-            self.place_centroids(round)
         return 0
-
-    cdef bint has_first_bounds(self) noexcept:
-        return self.bounds is not None and grid_words(self.width, self.bits) > 0
 
     cdef int try_heads(self, const Round* round, Index most, bint is_forced, Team team) except -1:
         """Without kept bounds they serve one round, in which the rows are sorted for them."""
@@ -164,33 +111,8 @@ cdef class Pairs(Screening):
                 self.heads.tiles.final = True
         return 0
 
-    cdef int place_centroids(self, const Round* round) except -1:
-        cdef Index origin, first, lane, words = grid_words(self.width, self.bits)
-        cdef Index places = self.gauge.origin_count * round_up(self.count, tile_points)
-        cdef Buffer columns = Buffer(self.column_bytes())
-        cdef Placing placing
-        cdef ptrdiff_t rows[tile_points]
-        self.placed_centroids = Buffer(4 * places * words)
-        cdef int32_t* tile = <int32_t*>self.placed_centroids.data
-        for origin in range(self.gauge.origin_count):
-            placing = self.gauge.placing(&round.centroids, origin)
-            for first in range(0, self.count, tile_points):
-                for lane in range(tile_points):
-                    rows[lane] = min(first + lane, self.count - 1)
-                kernels.place_centroids(&placing, rows, <float*>columns.data, tile)
-                tile += tile_points * words
-        return 0
-
-    cdef int finish(self) except -1:
-        self.placed_centroids = None
-        return 0
-
     cdef inline PairCentroids table_of(self, Index origin) noexcept nogil:
         cdef Index first = origin * (self.count + 1)
-        cdef const int32_t* placed = NULL
-        if self.placed_centroids is not None:
-            placed = <const int32_t*>self.placed_centroids.data
-            placed += origin * round_up(self.count, tile_points) * grid_words(self.width, self.bits)
         return PairCentroids(
             <int32_t*>self.records.data + first * self.record_words(),
             <const uint16_t*>self.whole_drifts.data,
@@ -199,7 +121,6 @@ cdef class Pairs(Screening):
             self.bits,
             <Extremes*>self.extremes.data + origin,
             <float*>self.lengths.data + origin * round_up(self.count, tile_points),
-            placed,
         )
 
     cdef Index packing_bytes(self) noexcept:

@@ -12,8 +12,6 @@ cdef double USUAL_PEAK = 3.5
 cdef double CLEAR_RATIO = 1.25
 # From this width on the pair screen beats the slack's even without bounds, and eight bits may pay.
 cdef Index LEAST_PAIR_WIDTH = 32
-# In fewer columns, distances spread further even among shapeless rows.
-cdef double NARROW_CLEAR_RATIO = 1.7
 
 
 cdef struct Probe:
@@ -51,7 +49,6 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
     cdef Rounding row, centroid
     # So few rows may miss the close ones, which cost most. Half of one is counted beforehand.
     cdef Probe probe = Probe(share / 2, share, 0, 0)
-    cdef double ratio = CLEAR_RATIO if width >= LEAST_PAIR_WIDTH else NARROW_CLEAR_RATIO
     # The centroids that are left out bring more rivals, but also a nearer winner.
     cdef double unprobed = sqrt(sqrt(<double>round.centroids.count / count))
     for number in range(rows):
@@ -67,7 +64,7 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
         error = 2 * (row.residual * centroid.length + row.length * centroid.residual)
         for index in range(count):
             close += squares[index] <= squares[nearest] + 2 * error
-            near += squares[index] <= squares[nearest] * ratio * ratio
+            near += squares[index] <= squares[nearest] * CLEAR_RATIO * CLEAR_RATIO
         probe.close_rows += share * (close > 1)
         probe.close_pairs += share * (close > 1) * close * unprobed
         probe.clear_rows += share * (near == 1)

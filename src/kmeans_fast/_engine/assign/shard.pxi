@@ -1,7 +1,8 @@
 # A shard remembers a block of rows between rounds: labels, bounds and a packed copy. An array in
 # memory, a block of a file and a Dask partition are each one shard.
 # Uses: simd/kernels, base/buffers, base/rows, base/distances, base/team, update/sums, update/means,
-#   assign/gauge, assign/strategy, assign/pairs, assign/selection, assign/block_jobs
+#   assign/gauge, assign/strategy, assign/direct, assign/pairs, assign/plan, assign/selection,
+#   assign/block_jobs
 
 # The default budget: this much for each value, and a flat allowance.
 BUDGET_PER_VALUE = 7
@@ -137,6 +138,7 @@ cdef class Shard:
         return self.take_centroids(round, centroids, team)
 
     cdef int take_centroids(self, Round* round, Rows centroids, Team team) except -1:
+        cdef Shape shape
         round.centroids = centroids
         round.labels = <int32_t*>self.label_space.data
         if round.centroids.count != self.centroid_count or round.centroids.width != self.width:
@@ -147,13 +149,8 @@ cdef class Shard:
         if self.guesses is not None and not round.has_labels:
             round.guesses = self.checked_guesses()
         if round.is_first:
-            self.strategy = select_strategy(
-                round,
-                self.strategy,
-                self.strategy_name,
-                Terms(self.row_budget(), self.most_rounds, self.reused, self.reads_are_dear, True),
-                team,
-            )
+            shape = self.shape_of(round)
+            self.strategy = select_strategy(round, &shape, self.strategy, self.strategy_name, team)
             if self.strategy.reorders() and not round.has_labels:
                 memset(round.labels, 255, self.label_space.size)  # No block would find its own.
         return self.strategy.prepare(round, team)
@@ -165,6 +162,23 @@ cdef class Shard:
         if guesses.min() < 0 or guesses.max() >= self.centroid_count:
             raise ValueError("each guess must be the index of a centroid")
         return <const int32_t*>address_of(guesses)
+
+    cdef Shape shape_of(self, const Round* round) except *:
+        return Shape(
+            rows=self.count,
+            width=self.width,
+            centroids=self.centroid_count,
+            value_bytes=round.points.item_size,
+            is_float32=round.points.item_size == 4,
+            is_float64=round.points.item_size == 8,
+            rounds=self.most_rounds,
+            row_budget=self.row_budget(),
+            is_reused=self.reused,
+            reads_are_dear=self.reads_are_dear,
+            has_guesses=round.guesses != NULL,
+            follows_direct=isinstance(self.strategy, Direct),
+            byte_products=kernels.byte_products,
+        )
 
     cdef double row_budget(self) except? -1:
         cdef double size = BUDGET_PER_VALUE * self.width * self.count + BUDGET_ALLOWANCE

@@ -109,8 +109,7 @@ struct PairCentroids {
     ptrdiff_t count, width;
     int bits;
     Extremes* extremes;
-    float* lengths;         // rounded down; padded to whole tiles
-    const int32_t* placed;  // For first bounds, or null: tiles as in screens/grid_tiles.h.
+    float* lengths;  // rounded down; padded to whole tiles
 };
 
 struct Heads {
@@ -225,8 +224,6 @@ struct Kernels {
     void (*measure_centroids)(const PairCentroids* table);
     void (*nearest_anchors)(const Placing* from, ptrdiff_t first, ptrdiff_t stop,
                             const float* anchors, ptrdiff_t count, float* columns, uint8_t* found);
-    void (*place_centroids)(const Placing* from, const ptrdiff_t* rows, float* columns,
-                            int32_t* tile);
     void (*screen_pairs)(const Bundle* bundle, const PairCentroids* centroids, const Heads* heads,
                          PairWork* work);
 

@@ -76,7 +76,6 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         int bits
         Extremes* extremes
         float* lengths
-        const int32_t* placed
 
     struct Heads:
         const int32_t* axes
@@ -180,7 +179,6 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         void nearest_anchors(
             const Placing*, ptrdiff_t, ptrdiff_t, const float*, ptrdiff_t, float*, uint8_t*
         ) const
-        void place_centroids(const Placing*, const ptrdiff_t*, float*, int32_t*) const
         void screen_pairs(const Bundle*, const PairCentroids*, const Heads*, PairWork*) const
         void pack_point_heads(const Heads*, float*, int32_t*, int32_t*) const
         void pack_centroid_heads(const Heads*, const ptrdiff_t*, float*, int32_t*, int32_t*) const

@@ -48,7 +48,6 @@ constexpr Kernels kernels_named(const char* name) {
     table.pack_centroids = pack_centroids;
     table.measure_centroids = measure_centroids;
     table.nearest_anchors = nearest_anchors;
-    table.place_centroids = place_centroids;
     table.screen_pairs = screen_pairs;
     table.pack_point_heads = pack_point_heads;
     table.pack_centroid_heads = pack_centroid_heads;

@@ -256,7 +256,7 @@ ptrdiff_t open_centroids(const Bundle& bundle, const PairCentroids& centroids, P
         });
     }
     if (bundle.is_new) {  // The uppers rose from 0, so the rise is the largest of them.
-        first_bounds(bundle, centroids, work, own_count, rise);
+        first_bounds(bundle, centroids, rise);
         rise = 0;
     }
     const uint16_t whole_rise = rise > 0 ? uint16_t(least(rise + 1, largest_bound)) : uint16_t(0);
