@@ -26,7 +26,6 @@ include "simd/kernels.pxi"
 
 include "base/buffers.pxi"
 include "base/rows.pxi"
-include "base/bits.pxi"
 include "base/vectors.pxi"
 include "base/distances.pxi"
 include "base/scratch.pxi"

@@ -1,6 +1,5 @@
 # What the threads of a round do with each block of a shard's rows.
-# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/team, passes/survey, update/sums,
-#   assign/strategy
+# Uses: simd/kernels, base/buffers, base/scratch, base/team, update/sums, assign/strategy
 
 
 cdef class Assign(Job):
@@ -50,8 +49,7 @@ cdef class CheckedAssign(Assign):
 
     cdef bint is_within(self, const Rows* rows, Index first, Index stop) noexcept nogil:
         cdef Extent extent = Extent(0, INFINITY)
-        if rows.item_size > 1:
-            survey_values(rows, first * rows.width, stop * rows.width, &extent)
+        kernels.survey_values(rows, first * rows.width, stop * rows.width, &extent)
         return extent.largest <= self.largest
 
     cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:

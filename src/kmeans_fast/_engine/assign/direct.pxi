@@ -15,7 +15,8 @@ cdef class Direct(Slack):
     cdef Part squares
 
     cdef int allocate(self, const Round* round, Gauge gauge, bint keeps_packed) except -1:
-        if round.points.item_size == 1 or round.points.width < tile_points:
+        cdef bint is_float = round.points.kind == ValueKind.float32 or round.points.kind == ValueKind.float64
+        if not is_float or round.points.width < tile_points:
             raise ValueError("only wide rows of floats can be measured as they lie")
         self.floats = FloatCentroids.for_rows(&round.points, round.centroids.count)
         return Slack.allocate(self, round, gauge, False)
@@ -33,7 +34,7 @@ cdef class Direct(Slack):
         for at in range(count):
             row = probed_row(at, round.points.count)
             open_count += (<const float*>self.slack.data)[row] <= steps[round.labels[row]]
-        self.excess += <double>open_count / count * round.points.item_size - PACKED_ROUND_BYTES
+        self.excess += <double>open_count / count * value_bytes(round.points) - PACKED_ROUND_BYTES
         self.excess = max(self.excess, 0)
         return 0
 
@@ -57,7 +58,7 @@ cdef class Direct(Slack):
         Change* changes,
     ) noexcept nogil:
         cdef Index at, index, found = 0, total = self.count, width = self.width
-        cdef const char* rows = round.points.data + first * width * round.points.item_size
+        cdef const char* rows = row_address(round.points, first)
         cdef double* squares = <double*>(scratch + self.squares)
         cdef double best, second, error = 0
         if self.floats is None:

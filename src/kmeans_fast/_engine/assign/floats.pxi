@@ -1,5 +1,5 @@
 # Float32 rows measured against float32 copies of the centroids, in half the time of float64.
-# Uses: simd/kernels, base/buffers, base/rows
+# Uses: simd/kernels, base/buffers
 
 # Up to this width, float32 sums are sure enough to be worth trying.
 cdef Index WIDEST_FLOATS = 1 << 16
@@ -15,7 +15,7 @@ cdef class FloatCentroids:
     @staticmethod
     cdef FloatCentroids for_rows(const Rows* points, Index count):
         """None unless the rows are float32."""
-        if points.item_size != 4:
+        if points.kind != ValueKind.float32:
             return None
         cdef FloatCentroids copies = FloatCentroids.__new__(FloatCentroids)
         copies.width, copies.stride = points.width, round_up(points.width, tile_points)
@@ -28,7 +28,8 @@ cdef class FloatCentroids:
         cdef Index column, width = self.width
         for column in range(width):
             copy[column] = <float>min(max(centroid[column], -1e38), 1e38)
-        kernels.widen_floats(copy, width, space)
+        cdef Rows rounded = Rows(<const char*>copy, 1, width, ValueKind.float32)
+        kernels.widen_values(&rounded, 0, width, space)
         cdef double moved = sqrt(kernels.rough_distance(centroid, space, width))
         (<double*>self.errors.data)[index] = 1.001 * moved + 1e-19  # The last is for underflow.
 

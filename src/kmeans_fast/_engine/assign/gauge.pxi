@@ -58,9 +58,7 @@ cdef class Gauge:
         if self.float_centre is not None:
             floats = <const float*>self.float_centre.data + origin * rows.width
         cdef const double* centre = self.origin(origin, rows.width)
-        return Placing(
-            rows.data, rows.width, rows.width, rows.item_size, centre, floats, self.scale
-        )
+        return Placing(rows[0], rows.width, centre, floats, self.scale)
 
     cdef Index nearest_origin(self, const double* row, Index width) noexcept nogil:
         cdef Index origin, nearest = 0
@@ -102,7 +100,7 @@ cdef Gauge gauge_around(const Rows* points, const uint8_t* groups=NULL):
                         total[column] += row[column]
             for column in range(width if used else 0):
                 centre[column] = total[column] / used
-                if points.item_size < 8:
+                if fits_float32(points):
                     centre[column] = <float>centre[column]
         for at in range(count):
             row = read_rows(points, probed_row(at, points.count), 1, total + width)
@@ -117,7 +115,7 @@ cdef Gauge gauge_around(const Rows* points, const uint8_t* groups=NULL):
     if largest > 0:
         gauge.scale = min(screen_radius / (sqrt(largest) * HEADROOM), LARGEST_SCALE)
     gauge.tiny = 1e-30 + 1e-160 * sqrt(<double>width) * gauge.scale
-    if points.item_size < 8 and 1e-25 < gauge.scale < 1e25:
+    if fits_float32(points) and 1e-25 < gauge.scale < 1e25:
         gauge.float_centre = Buffer(gauge.centre.size // 2)
         for at in range(width * gauge.origin_count):
             (<float*>gauge.float_centre.data)[at] = <float>gauge.origin(0, width)[at]

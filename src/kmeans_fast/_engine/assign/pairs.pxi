@@ -2,8 +2,8 @@
 # tiles; close candidates are measured in float64. Once there are labels to go by, the rows are
 # sorted by them, so that a bundle of neighbouring ones is near the same few centroids, and each
 # bundle keeps a uint16 bound for each centroid (Elkan 2003 keeps one for each row).
-# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team,
-#   assign/gauge, assign/floats, assign/strategy, assign/contests, assign/places, assign/heads
+# Uses: simd/kernels, base/buffers, base/distances, base/scratch, base/team, assign/gauge,
+#   assign/floats, assign/strategy, assign/contests, assign/places, assign/heads
 
 cdef float LARGEST_BOUND = 65535
 # Eight bits leave many contests. Sixteen leave enough to repay float32 copies of the centroids
@@ -303,7 +303,7 @@ cdef class Pairs(Screening):
     ) noexcept nogil:
         """What the bundle at this place will read."""
         cdef Stretch* first = <Stretch*>(scratch + self.stretches)
-        cdef Index row, size = self.width * round.points.item_size
+        cdef Index row, size = self.width * value_bytes(round.points)
         rows = min(rows, self.places.count - place)
         if rows <= 0:
             return Ahead(first, first)

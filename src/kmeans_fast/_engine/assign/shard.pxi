@@ -89,7 +89,7 @@ cdef class Shard:
         if self.strategy.is_opening or not self.strategy.closes_rows():
             return np.ones(self.count, bool)
         cdef MarkOpen job = MarkOpen.__new__(MarkOpen)
-        job.round.points, job.round.has_labels = Rows(NULL, self.count, self.width, 8), True
+        job.round.points, job.round.has_labels = rows_over(NULL, self.count, self.width), True
         self.take_centroids(&job.round, doubles_of(centroids), team)
         marks = new_array(self.count, bool)
         job.strategy, job.marks = self.strategy, <uint8_t*>address_of(marks)
@@ -168,9 +168,9 @@ cdef class Shard:
             rows=self.count,
             width=self.width,
             centroids=self.centroid_count,
-            value_bytes=round.points.item_size,
-            is_float32=round.points.item_size == 4,
-            is_float64=round.points.item_size == 8,
+            value_bytes=value_bytes(round.points),
+            is_float32=round.points.kind == ValueKind.float32,
+            is_float64=round.points.kind == ValueKind.float64,
             rounds=self.most_rounds,
             row_budget=self.row_budget(),
             is_reused=self.reused,

@@ -1,6 +1,6 @@
 # The interface of the ways to find labels. All of them give the same labels.
-# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team,
-#   assign/gauge, assign/floats
+# Uses: simd/kernels, base/buffers, base/distances, base/scratch, base/team, assign/gauge,
+#   assign/floats
 
 # Never the best or the second score.
 cdef int32_t NO_SCORE = 2147483647

@@ -3,8 +3,7 @@
 
 cdef extern from "<base/points.h>" namespace "kmeans_fast" nogil:
     struct Input:
-        const char* values
-        ptrdiff_t width, item_size
+        Rows matrix
         const int64_t* starts
         const int32_t* columns
         cpp_bool is_thin

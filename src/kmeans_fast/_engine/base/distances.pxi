@@ -1,5 +1,5 @@
 # The contract's distance, and the exact choice of a nearest centroid.
-# Uses: simd/kernels, base/rows
+# Uses: simd/kernels
 
 
 cdef inline double distance(const double* x, const double* c, Index width) noexcept nogil:
@@ -48,12 +48,11 @@ cdef Index nearest_among(
 
 cdef void fill_tile(double* tile, const Rows* rows, Index first) noexcept nogil:
     """Transpose the rows from `first` on. Past the last row, that one is repeated."""
-    cdef Change listed[tile_points]
+    cdef ptrdiff_t listed[tile_points]
     cdef Index lane
     for lane in range(tile_points):
-        listed[lane].row = <int32_t>min(lane, rows.count - 1 - first)
-    cdef const char* block = rows.data + first * rows.width * rows.item_size
-    kernels.gather_tile(block, rows.item_size, rows.width, listed, tile_points, tile)
+        listed[lane] = min(first + lane, rows.count - 1)
+    kernels.gather_tile(rows, listed, tile_points, tile)
 
 
 cdef inline Index tiles_in(Index count) noexcept nogil:
@@ -76,8 +75,10 @@ cdef void nearest_of_rows(
 ) noexcept nogil:
     """Measure up to a tile of rows, counted from `first`, against all centroids."""
     cdef Index lane, width = points.width
-    cdef const char* block = points.data + first * width * points.item_size
-    kernels.gather_tile(block, points.item_size, width, rows, count, tile)
+    cdef ptrdiff_t listed[tile_points]
+    for lane in range(count):
+        listed[lane] = first + rows[lane].row
+    kernels.gather_tile(points, listed, count, tile)
     kernels.tile_nearest(
         tile, count, <const double*>centroids.data, centroids.count, width, nearest
     )

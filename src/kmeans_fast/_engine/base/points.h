@@ -13,8 +13,7 @@ namespace kmeans_fast {
 
 // Some rows of a matrix, in an order that does not depend on the matrix's own, with their weights.
 struct Input {
-    const char* values;
-    std::ptrdiff_t width, item_size;  // float64, float32 or uint8
+    Rows matrix;
     // Null if the matrix is dense. Else its values are float64, and these are its CSR indices.
     const std::int64_t* starts;
     const std::int32_t* columns;
@@ -51,7 +50,7 @@ class Points {
     Points(const Input& input, const Kernels& table, Crew& crew)
         : kernels(table),
           count(input.count),
-          width(input.width),
+          width(input.matrix.width),
           weights(input.weights),
           spherical(input.spherical),
           input_(input) {
@@ -112,8 +111,22 @@ class Points {
         return square(row, mean);
     }
 
-    // All rows as float64, or null.
-    const double* copied() const { return copy_.data(); }
+    // Transposes the listed rows into a whole tile. Spare lanes repeat the last.
+    void gather(const std::int32_t* rows, int used, double* tile) const {
+        Index listed[tile_points];
+        for (int lane = 0; lane < tile_points; ++lane) {
+            const Index row = rows[std::min(lane, used - 1)];
+            listed[lane] = copy_.data() ? row : Index(input_.rows[row]);
+        }
+        if (copy_.data() || !input_.starts) {
+            const Rows source =
+                copy_.data() ? rows_over(copy_.data(), count, width) : input_.matrix;
+            return kernels.gather_tile(&source, listed, tile_points, tile);
+        }
+        std::fill_n(tile, width * tile_points, 0.0);
+        for (int lane = 0; lane < tile_points; ++lane)
+            scatter(listed[lane], tile + lane, tile_points);
+    }
 
     bool is_cached() const { return count * width <= most_cached_values; }
 
@@ -175,27 +188,30 @@ class Points {
         return *middle;
     }
 
-    const char* stored(Index row) const {
-        return input_.values + input_.rows[row] * width * input_.item_size;
-    }
+    const char* stored(Index row) const { return row_address(input_.matrix, input_.rows[row]); }
 
     void fetch_stored(Index row) const {
         if (!input_.starts)
-            kernels.prefetch_bytes(stored(row), std::min<Index>(width * input_.item_size, 4096));
+            kernels.prefetch_bytes(stored(row),
+                                   std::min<Index>(width * value_bytes(input_.matrix), 4096));
+    }
+
+    // Writes the nonzeros of a row of the CSR matrix, with `step` places between columns.
+    void scatter(Index row, double* target, Index step) const {
+        const auto* values = reinterpret_cast<const double*>(input_.matrix.data);
+        for (auto at = input_.starts[row]; at < input_.starts[row + 1]; ++at)
+            target[input_.columns[at] * step] = values[at];
     }
 
     const double* read_stored(Index row, double* space) const {
+        const auto own = Index(input_.rows[row]);
         if (input_.starts) {
-            const auto* values = reinterpret_cast<const double*>(input_.values);
-            const std::int64_t* start = input_.starts + input_.rows[row];
             std::fill_n(space, width, 0.0);
-            for (auto at = start[0]; at < start[1]; ++at) space[input_.columns[at]] = values[at];
-        } else if (input_.item_size == 4) {
-            kernels.widen_floats(reinterpret_cast<const float*>(stored(row)), width, space);
-        } else if (input_.item_size == 1) {
-            kernels.widen_bytes(reinterpret_cast<const std::uint8_t*>(stored(row)), width, space);
-        } else {
+            scatter(own, space, 1);
+        } else if (input_.matrix.kind == ValueKind::float64) {
             return reinterpret_cast<const double*>(stored(row));
+        } else {
+            kernels.widen_values(&input_.matrix, own * width, (own + 1) * width, space);
         }
         return space;
     }

@@ -1,4 +1,4 @@
-# Arithmetic on single rows.
+# Arithmetic on single rows and values.
 # Uses: simd/kernels
 
 
@@ -8,7 +8,8 @@ cdef bint normalise(const double* row, double* unit, Index width) noexcept nogil
     cdef double total = 0
     cdef int exponent
     cdef Index column
-    kernels.survey_doubles(row, width, &extent)
+    cdef Rows rows = rows_over(row, 1, width)
+    kernels.survey_values(&rows, 0, width, &extent)
     if extent.largest == 0:
         return False
     frexp(extent.largest, &exponent)
@@ -22,3 +23,11 @@ cdef bint normalise(const double* row, double* unit, Index width) noexcept nogil
     for column in range(width):
         unit[column] /= total
     return True
+
+
+cdef inline double add_exactly(double* total, double term) noexcept nogil:
+    """Add, and return what the rounding lost (Knuth's two-sum)."""
+    cdef double before = total[0]
+    total[0] = before + term
+    cdef double taken = total[0] - before
+    return (before - (total[0] - taken)) + (term - taken)

@@ -80,7 +80,7 @@ cdef class PairLengths(Job):
         while row < stop:
             used = min(<Index>tile_points, stop - row)
             fill_tile(tile, &self.points, row)
-            kernels.tile_distances(tile, partners, count, width, lengths)
+            kernels.tile_distances(tile, partners, NULL, count, width, lengths)
             kernels.take_roots(lengths, count * tile_points)
             self.add(lengths, row, used, 1, other, count, tile_points)
             if other != start:
@@ -156,7 +156,7 @@ cdef class ProbeLengths(Job):
             while row < self.stop:
                 count = min(self.band, self.stop - row)
                 partners = read_rows(&self.points, row, count, <double*>(scratch + self.partners))
-                kernels.tile_distances(tile, partners, count, width, squares)
+                kernels.tile_distances(tile, partners, NULL, count, width, squares)
                 kernels.add_roots(
                     squares, self.labels + row, count, self.powers + offset, self.sums + 2 * offset
                 )

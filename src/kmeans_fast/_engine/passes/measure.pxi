@@ -64,7 +64,7 @@ cdef class AllDistances(Job):
             used = min(<Index>tile_points, self.points.count - row)
             fill_tile(tile, &self.points, row)
             kernels.tile_distances(
-                tile, <const double*>self.centroids.data, count, width, distances
+                tile, <const double*>self.centroids.data, NULL, count, width, distances
             )
             for lane in range(used):
                 for centroid in range(count):

@@ -2,20 +2,13 @@
 # Uses: simd/kernels, base/rows, base/team
 
 
-cdef void survey_values(const Rows* rows, Index first, Index stop, Extent* extent) noexcept nogil:
-    if rows.item_size == 8:
-        kernels.survey_doubles(<const double*>rows.data + first, stop - first, extent)
-    else:
-        kernels.survey_floats(<const float*>rows.data + first, stop - first, extent)
-
-
 @cython.final
 cdef class Survey(Job):
     cdef Rows rows
     cdef Extent* extents
 
     cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
-        survey_values(&self.rows, first, stop, self.extents + worker)
+        kernels.survey_values(&self.rows, first, stop, self.extents + worker)
 
 
 def survey(matrix, Team team):
@@ -24,8 +17,6 @@ def survey(matrix, Team team):
         return matrix.survey(team)
     cdef Survey job = Survey.__new__(Survey)
     job.rows = rows_of(matrix)
-    if job.rows.item_size == 1:
-        return float(matrix.max(initial=0)), 1.0
     cdef Index count = job.rows.count * job.rows.width
     cdef int worker, workers = team.workers_for(count)
     cdef Buffer extents = Buffer(workers * sizeof(Extent))

@@ -1,6 +1,6 @@
 # The exact sum of a vector, for inertia and total weight. Each double is a 53-bit integer times a
 # power of two, so the terms are added as integers, in one pair of bins for each power.
-# Uses: base/buffers, base/rows, base/bits
+# Uses: simd/kernels, base/buffers
 
 cdef enum:
     POWERS = 4096 + 64  # of a product of two doubles, and of its upper parts

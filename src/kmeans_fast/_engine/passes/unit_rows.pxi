@@ -1,5 +1,5 @@
 # Normalising rows for the cosine metric, as reference.normalise does.
-# Uses: base/buffers, base/rows, base/vectors, base/team
+# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/team
 
 
 @cython.final

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "simd/digits.h"
+#include "simd/rows.h"
 #include "simd/search_kernels.h"
 #include "simd/ranking_kernels.h"
 #include "simd/sparse_kernels.h"
@@ -78,10 +80,10 @@ struct SlackBlock {
     ptrdiff_t width;
 };
 
-// A matrix of float64, float32 or uint8, and the gauge to pack its rows in.
+// Rows, and the gauge to pack them in.
 struct Placing {
-    const char* data;
-    ptrdiff_t width, stride, item_size;  // Only the first `width` values of a row are placed.
+    Rows rows;
+    ptrdiff_t width;  // Only the first `width` values of a row are placed.
     const double* centre;
     const float* float_centre;  // The same values, or null if float32 will not do.
     double scale;
@@ -167,8 +169,7 @@ struct Ledger {
 };
 
 struct Moves {
-    const char* points;  // float64, float32 or uint8
-    ptrdiff_t item_size;
+    Rows points;
     const double* weights;  // or null
     const int32_t* labels;  // before the move: -1 for none, or null
     ptrdiff_t first;        // the row that the changes count from
@@ -183,8 +184,8 @@ struct Kernels {
     int centroid_offset;  // Centroids that were packed with another must be packed again.
     RankingKernels ranking;
 
-    void (*survey_doubles)(const double* values, ptrdiff_t count, Extent* extent);
-    void (*survey_floats)(const float* values, ptrdiff_t count, Extent* extent);
+    void (*survey_values)(const Rows* rows, ptrdiff_t first, ptrdiff_t stop, Extent* extent);
+    void (*widen_values)(const Rows* rows, ptrdiff_t first, ptrdiff_t stop, double* doubles);
 
     double (*rough_distance)(const double* first, const double* second, ptrdiff_t width);
     float (*float_distance)(const float* first, const float* second, ptrdiff_t width);
@@ -196,12 +197,11 @@ struct Kernels {
     void (*float_table)(const float* points, const int32_t* rows, ptrdiff_t row_count,
                         const float* centroids, ptrdiff_t count, ptrdiff_t width, ptrdiff_t stride,
                         double* squares);
-    void (*gather_tile)(const char* points, ptrdiff_t item_size, ptrdiff_t width,
-                        const Change* rows, ptrdiff_t count, double* tile);
+    void (*gather_tile)(const Rows* rows, const ptrdiff_t* listed, ptrdiff_t count, double* tile);
     void (*tile_nearest)(const double* tile, ptrdiff_t lanes, const double* centroids,
                          ptrdiff_t count, ptrdiff_t width, Nearest* nearest);
-    void (*tile_distances)(const double* tile, const double* centroids, ptrdiff_t count,
-                           ptrdiff_t width, double* distances);
+    void (*tile_distances)(const double* tile, const double* centroids, const int32_t* list,
+                           ptrdiff_t count, ptrdiff_t width, double* distances);
 
     void (*price_tile)(double* table, ptrdiff_t count, const double* prices, const Doubt* doubts,
                        const double* roundings, const double* lengths, Nearest* nearest);
@@ -244,8 +244,6 @@ struct Kernels {
     void (*add_roots)(const double* squares, const int32_t* labels, ptrdiff_t count,
                       const double* powers, uint64_t* sums);
 
-    void (*widen_floats)(const float* values, ptrdiff_t count, double* doubles);
-    void (*widen_bytes)(const uint8_t* values, ptrdiff_t count, double* doubles);
     void (*prefetch_bytes)(const char* first, ptrdiff_t count);
 
     SparseKernels sparse;

@@ -1,5 +1,28 @@
 # The instruction sets' routines, and which table of them is in use.
 
+cdef extern from "<simd/rows.h>" namespace "kmeans_fast" nogil:
+    enum class ValueKind(int):
+        float64, float32, uint8
+
+    struct Rows:
+        const char* data
+        ptrdiff_t count, width
+        ValueKind kind
+
+    ptrdiff_t value_bytes(const Rows& rows)
+    const char* row_address(const Rows& rows, ptrdiff_t row)
+    Rows rows_over(const double* values, ptrdiff_t count, ptrdiff_t width)
+
+cdef extern from "<simd/digits.h>" namespace "kmeans_fast" nogil:
+    struct Weight:
+        int lowest, count
+        int64_t factors[8]
+
+    uint64_t bits_of(double value)
+    uint64_t split_double(double value, int* power)
+    int64_t take_digit(double& rest, double rounder)
+    Weight split_weight(double value, int bits, int exponent, int digits)
+
 cdef extern from "<simd/ranking_kernels.h>" namespace "kmeans_fast" nogil:
     enum:
         panel_centroids, band_rows, row_steps
@@ -57,8 +80,8 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         ptrdiff_t width
 
     struct Placing:
-        const char* data
-        ptrdiff_t width, stride, item_size
+        Rows rows
+        ptrdiff_t width
         const double* centre
         const float* float_centre
         double scale
@@ -127,8 +150,7 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         double* rests
 
     struct Moves:
-        const char* points
-        ptrdiff_t item_size
+        Rows points
         const double* weights
         const int32_t* labels
         ptrdiff_t first
@@ -147,8 +169,8 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         const char* name
         int byte_products, centroid_offset
         RankingKernels ranking
-        void survey_doubles(const double*, ptrdiff_t, Extent*) const
-        void survey_floats(const float*, ptrdiff_t, Extent*) const
+        void survey_values(const Rows*, ptrdiff_t, ptrdiff_t, Extent*) const
+        void widen_values(const Rows*, ptrdiff_t, ptrdiff_t, double*) const
         double rough_distance(const double*, const double*, ptrdiff_t) const
         float float_distance(const float*, const float*, ptrdiff_t) const
         void follow_rows(const double*, ptrdiff_t, ptrdiff_t, double*, double*) const
@@ -160,11 +182,13 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
             const float*, const int32_t*, ptrdiff_t, const float*, ptrdiff_t, ptrdiff_t,
             ptrdiff_t, double*,
         ) const
-        void gather_tile(const char*, ptrdiff_t, ptrdiff_t, const Change*, ptrdiff_t, double*) const
+        void gather_tile(const Rows*, const ptrdiff_t*, ptrdiff_t, double*) const
         void tile_nearest(
             const double*, ptrdiff_t, const double*, ptrdiff_t, ptrdiff_t, Nearest*
         ) const
-        void tile_distances(const double*, const double*, ptrdiff_t, ptrdiff_t, double*) const
+        void tile_distances(
+            const double*, const double*, const int32_t*, ptrdiff_t, ptrdiff_t, double*
+        ) const
         void pack_values(const double*, const double*, double, ptrdiff_t, int16_t*) const
         unsigned keep_centroids(const int16_t*, ptrdiff_t, ptrdiff_t, int16_t*, int32_t*) const
         ptrdiff_t wear_slack(const SlackBlock*, ptrdiff_t, const float*, ptrdiff_t, int32_t*) const
@@ -193,8 +217,6 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         ptrdiff_t place_means(const Ledger*, ptrdiff_t, ptrdiff_t, const double*, double*) const
         void take_roots(double*, ptrdiff_t) const
         void add_roots(const double*, const int32_t*, ptrdiff_t, const double*, uint64_t*) const
-        void widen_floats(const float*, ptrdiff_t, double*) const
-        void widen_bytes(const uint8_t*, ptrdiff_t, double*) const
         void prefetch_bytes(const char*, ptrdiff_t) const
 
     const Kernels* const* usable_kernels()

@@ -60,8 +60,6 @@ struct SearchKernels {
                        float* next);
 
     // Tables of squared distances, as [mean][lane]. Lists are padded to a multiple of 8.
-    void (*tile_squares)(const double* tile, const double* means, ptrdiff_t width,
-                         const int32_t* list, ptrdiff_t count, double* squares);
     void (*byte_squares)(const ByteRows* points, const int32_t* rows, const ByteRows* means,
                          const int32_t* list, ptrdiff_t count, int32_t* words, double* squares);
     void (*judge_tile)(const double* squares, const int32_t* list, ptrdiff_t count,

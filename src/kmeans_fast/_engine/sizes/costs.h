@@ -105,7 +105,7 @@ class Costs {
         if (in_bytes)
             estimate(tile, rows, list_.data(), clusters, roundings, lengths);
         else
-            measure_exactly(tile);
+            measure_exactly(tile, rows);
         double* own_entries = tile.table + own * tile_points;
         for (int lane = 0; lane < tile.count; ++lane)
             tile.own[lane] = in_bytes ? square(tile.points[lane], own) : own_entries[lane];
@@ -221,7 +221,7 @@ class Costs {
                                            tile.table);
     }
 
-    void measure_exactly(Tile& tile) const {
+    void measure_exactly(Tile& tile, const std::int32_t* rows) const {
         const Index width = points.width;
         if (tile.count < least_tiled_rows && width > tile_points) {
             for (Index cluster = 0; cluster < clusters; ++cluster)
@@ -230,11 +230,8 @@ class Costs {
             return;
         }
         double* columns = tile.columns.at_least(width * tile_points);
-        for (int lane = 0; lane < tile_points; ++lane) {
-            const double* point = tile.points[std::min(lane, tile.count - 1)];
-            for (Index at = 0; at < width; ++at) columns[at * tile_points + lane] = point[at];
-        }
-        points.kernels.tile_distances(columns, centroids_, clusters, width, tile.table);
+        points.gather(rows, tile.count, columns);
+        points.kernels.tile_distances(columns, centroids_, nullptr, clusters, width, tile.table);
     }
 
     const double* centroids_ = nullptr;

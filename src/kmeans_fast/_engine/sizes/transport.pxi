@@ -1,5 +1,5 @@
 # The bridge to the best assignment under limits on sizes, which runs in C++ without the GIL.
-# Uses: base/buffers, base/rows, base/team, base/crew
+# Uses: simd/kernels, base/buffers, base/rows, base/team, base/crew
 
 cdef extern from "sizes/transport.h" namespace "kmeans_fast::sizes" nogil:
     cppclass Transport:
@@ -26,8 +26,7 @@ cdef class Balancer:
         if not (0 <= fewest * clusters <= count <= most * clusters and most <= count):
             raise ValueError("the limits cannot be met")
         cdef Input input = Input(
-            matrix.data, matrix.width, matrix.item_size, NULL, NULL, False,
-            <const int64_t*>address_of(rows), NULL, count, False, 0,
+            matrix, NULL, NULL, False, <const int64_t*>address_of(rows), NULL, count, False, 0,
         )
         self.kept, self.clusters, self.width = (points, rows, team), clusters, matrix.width
         self.labels = np.zeros(matrix.count, np.int32)

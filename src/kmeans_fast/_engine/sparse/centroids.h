@@ -51,7 +51,7 @@ class Centroids {
     }
 
     // Takes sparse rows for centroids. They have no dense form.
-    void read(const Rows& rows) {
+    void read(const CsrRows& rows) {
         width = rows.width;
         for (Index row = 0; row < rows.count; ++row) {
             lines.push_back(rows.line(row));

@@ -7,8 +7,9 @@
 namespace kmeans_fast::sparse {
 
 // The contract's. `labels` and `results` have `count` for each row.
-inline void measure_lines(const Rows& rows, const Centroids& centroids, const std::int32_t* labels,
-                          Index count, double* results, const Caller& caller) {
+inline void measure_lines(const CsrRows& rows, const Centroids& centroids,
+                          const std::int32_t* labels, Index count, double* results,
+                          const Caller& caller) {
     Crew crew(caller);
     const double steps = double(centroids.entries) / double(centroids.count());
     each_row(crew, rows, 3 * steps * double(count), 20 * double(count), [&](Index row, int) {
@@ -68,7 +69,7 @@ class Distances {
         : centroids_(centroids), exact_squares_(centroids.count()) {}
 
     // As measure_lines. The centroids have a dense form.
-    void to_own(const Rows& rows, const std::int32_t* labels, Index count, double* results,
+    void to_own(const CsrRows& rows, const std::int32_t* labels, Index count, double* results,
                 const Caller& caller) const {
         Crew crew(caller);
         each_row(crew, rows, 30 * double(count), 8 * double(count), [&](Index row, int) {
@@ -83,7 +84,7 @@ class Distances {
         });
     }
 
-    void to_all(const Rows& rows, double* results, const Caller& caller) {
+    void to_all(const CsrRows& rows, double* results, const Caller& caller) {
         Crew crew(caller);
         const Index count = centroids_.count();
         if (!has_columns_)

@@ -6,8 +6,9 @@
 namespace kmeans_fast::sparse {
 
 struct Foreign {
-    const char *indices, *values;
-    Index index_size, value_size;  // 4 or 8
+    const char* indices;
+    Index index_size;  // 4 or 8
+    Rows values;       // as one column
 };
 
 // What a copy found. Its rows are of no use after a stray index or a repeated column.
@@ -21,8 +22,8 @@ class alignas(128) RowCopier {
     int copy(const Stored* indices, const Value* from, Index count, Index width,
              const Kernels& kernels, std::int32_t* columns, double* values) {
         std::int32_t* own = own_.at_least(count + 16);
-        if (count >= Rows::least_fetched) {  // They arrive while the columns are sorted.
-            const Index fetched = std::min(count, Rows::far_lead);
+        if (count >= CsrRows::least_fetched) {  // They arrive while the columns are sorted.
+            const Index fetched = std::min(count, CsrRows::far_lead);
             kernels.prefetch_bytes(reinterpret_cast<const char*>(from), fetched * sizeof(Value));
             kernels.prefetch_bytes(reinterpret_cast<const char*>(values), fetched * 8);
             kernels.prefetch_bytes(reinterpret_cast<const char*>(columns), fetched * 4);
@@ -82,31 +83,31 @@ class alignas(128) RowCopier {
 };
 
 template <class Stored, class Value>
-int take_typed_rows(const Foreign& from, const Rows& rows, std::int32_t* columns, double* values,
-                    const Caller& caller) {
+int take_typed_rows(const Stored* indices, const Value* from, const CsrRows& rows,
+                    std::int32_t* columns, double* values, const Caller& caller) {
     Crew crew(caller);
     std::vector<RowCopier> copiers(crew.size());
     std::atomic<int> flaws{0};
     each_row(crew, rows, 50, 15, [&](Index row, int worker) {
         const Index first = Index(rows.starts[row]);
-        const int found = copiers[worker].copy(
-            reinterpret_cast<const Stored*>(from.indices) + first,
-            reinterpret_cast<const Value*>(from.values) + first, rows.line(row).count, rows.width,
-            *caller.kernels, columns + first, values + first);
+        const int found =
+            copiers[worker].copy(indices + first, from + first, rows.line(row).count, rows.width,
+                                 *caller.kernels, columns + first, values + first);
         if (found & ~flaws.load(std::memory_order_relaxed)) flaws |= found;
     });
     return flaws;
 }
 
 // `rows` has its starts, and the addresses of `columns` and `values`. Returns the flaws.
-inline int take_rows(const Foreign& from, const Rows& rows, std::int32_t* columns, double* values,
-                     const Caller& caller) {
-    const bool is_single = from.value_size == 4;
-    const auto take = from.index_size == 4 ? (is_single ? take_typed_rows<std::int32_t, float>
-                                                        : take_typed_rows<std::int32_t, double>)
-                                           : (is_single ? take_typed_rows<std::int64_t, float>
-                                                        : take_typed_rows<std::int64_t, double>);
-    return take(from, rows, columns, values, caller);
+inline int take_rows(const Foreign& from, const CsrRows& rows, std::int32_t* columns,
+                     double* values, const Caller& caller) {
+    return visit_values(from.values, [&](auto* stored) {
+        const auto take = [&](auto* indices) {
+            return take_typed_rows(indices, stored, rows, columns, values, caller);
+        };
+        return from.index_size == 4 ? take(reinterpret_cast<const std::int32_t*>(from.indices))
+                                    : take(reinterpret_cast<const std::int64_t*>(from.indices));
+    });
 }
 
 }  // namespace kmeans_fast::sparse

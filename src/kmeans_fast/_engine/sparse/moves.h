@@ -17,22 +17,22 @@ class Moves {
 
     // Takes rows from `next` on, until it has `enough` nonzeros, and returns where it stopped. The
     // number of a row that leaves is inverted. Its values are negated.
-    const Index* take(const Rows& rows, const double* weights, const Index* next, const Index* end,
-                      Index enough, const Kernels& kernels) {
+    const Index* take(const CsrRows& rows, const double* weights, const Index* next,
+                      const Index* end, Index enough, const Kernels& kernels) {
         runs.clear();
         count = 0;
         Index ahead = 0;  // nonzeros that were asked for
         for (const Index* fetched = next; next < end && count < enough; ++next) {
-            for (; fetched < end && ahead < Rows::far_lead; ++fetched) {
+            for (; fetched < end && ahead < CsrRows::far_lead; ++fetched) {
                 const Line line = rows.line(row_of(*fetched));
                 kernels.sparse.prefetch_line(line.columns, line.values,
-                                             std::min(line.count, Rows::far_lead));
-                ahead += line.count + Rows::least_fetched;
+                                             std::min(line.count, CsrRows::far_lead));
+                ahead += line.count + CsrRows::least_fetched;
             }
             const Line line = rows.line(row_of(*next));
             const double weight = weights ? weights[row_of(*next)] : 1;
             const int sign = *next < 0 ? -1 : 1;
-            ahead -= line.count + Rows::least_fetched;
+            ahead -= line.count + CsrRows::least_fetched;
             append(line, sign);
             if (runs.empty() || runs.back().weight != weight) runs.push_back({0, 0, weight});
             runs.back().stop = count;
@@ -51,7 +51,7 @@ class Moves {
   private:
     // Whole blocks are copied, where the rows go on beyond the line.
     static constexpr Index block = 16;
-    static_assert(block <= Rows::lead);
+    static_assert(block <= CsrRows::lead);
 
     void append(const Line line, double sign) {
         if (const Index room = count + line.count + block; room > Index(columns.size())) {

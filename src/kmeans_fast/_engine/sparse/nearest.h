@@ -53,7 +53,7 @@ class Nearest {
 
     // Calls visit(first, stop, desk) for runs of rows that fit in a batch, which is then empty.
     template <class Visit>
-    void each_run(const Rows& rows, const Caller& caller, Visit visit) const {
+    void each_run(const CsrRows& rows, const Caller& caller, Visit visit) const {
         Crew crew(caller);
         std::vector<Desk> desks(crew.size());
         // Any row may be tied, and Ctrl-C waits for a task.
@@ -75,7 +75,7 @@ class Nearest {
     }
 
     // Adds a row to the batch. `rounded` must last as long as that.
-    void enter(const Rows& rows, Index row, const std::int16_t* rounded, Length length,
+    void enter(const CsrRows& rows, Index row, const std::int16_t* rounded, Length length,
                Desk& desk) const {
         const Index at = desk.count++;
         desk.rows[at] = row;
@@ -85,7 +85,7 @@ class Nearest {
 
     // Calls tell(row, verdict) for each row of the batch.
     template <class Tell>
-    void judge(const Rows& rows, Desk& desk, Tell tell) {
+    void judge(const CsrRows& rows, Desk& desk, Tell tell) {
         TwoLeast leaders[batch_rows];
         screen_.score(desk.entries, desk.count, desk.space, leaders);
         const Index last = centroids_.count() - 1;
@@ -106,7 +106,7 @@ class Nearest {
     }
 
     // For each row of the batch, writes the labels of the `count` nearest, in order.
-    void rank(const Rows& rows, Index count, std::int32_t* labels, Desk& desk) {
+    void rank(const CsrRows& rows, Index count, std::int32_t* labels, Desk& desk) {
         for (Index at = 0; at < desk.count; ++at) {
             settle(rows, at, count, desk);
             for (Index place = 0; place < count; ++place)
@@ -121,7 +121,7 @@ class Nearest {
     static constexpr double lookup_cost = 8, merge_cost = 6;
 
     // Leaves the `count` nearest first among the desk's candidates, in order.
-    void settle(const Rows& rows, Index member, Index count, Desk& desk) {
+    void settle(const CsrRows& rows, Index member, Index count, Desk& desk) {
         const Line row = rows.line(desk.rows[member]);
         const RoundedLine& entry = desk.entries[member];
         const Length length = desk.lengths[member];

@@ -1,6 +1,6 @@
 # Assign and update for sparse rows.
-# Uses: base/buffers, base/rows, base/vectors, base/team, base/crew, update/digits, update/sums,
-#   update/means, sparse/rows
+# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/team, base/crew, update/digits,
+#   update/sums, update/means, sparse/rows
 
 cdef extern from "<sparse/sums.h>" namespace "kmeans_fast::sparse" nogil:
     struct Digits:
@@ -20,7 +20,7 @@ cdef extern from "<sparse/sums.h>" namespace "kmeans_fast::sparse" nogil:
     cppclass LineSums "kmeans_fast::sparse::Sums":
         LineSums(const Digits&, ptrdiff_t, ptrdiff_t) except +
         void record(
-            const Lines&, const double*, const int32_t*, const int32_t*, const Caller&
+            const CsrRows&, const double*, const int32_t*, const int32_t*, const Caller&
         ) except +
         bint update(
             double*,
@@ -35,7 +35,7 @@ cdef extern from "<sparse/sums.h>" namespace "kmeans_fast::sparse" nogil:
 
 cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
     cppclass LineShard "kmeans_fast::sparse::Shard":
-        LineShard(const Lines&) except +
+        LineShard(const CsrRows&) except +
         void assign(const double*, ptrdiff_t, const LineSums*, int32_t*, const Caller&) except +
 
 

@@ -15,7 +15,7 @@ constexpr double least_square = 1e-300;
 inline double rounding_share(Index terms) { return double(terms + 8) * 0x1p-50; }
 
 // In CSR form, with rising columns. The starts need not begin at 0.
-struct Rows {
+struct CsrRows {
     const std::int64_t* starts;
     const std::int32_t* columns;
     const double* values;
@@ -43,7 +43,7 @@ struct Rows {
 
 // Calls visit(row, worker). `row_cost` and `value_cost` are the cycles for a row and for a nonzero.
 template <class Visit>
-void each_row(Crew& crew, const Rows& rows, double row_cost, double value_cost, Visit visit) {
+void each_row(Crew& crew, const CsrRows& rows, double row_cost, double value_cost, Visit visit) {
     const double cost = row_cost * double(rows.count) + value_cost * double(rows.nonzeros());
     crew.each(rows.count, cost, visit);
 }
@@ -108,7 +108,7 @@ inline double distance(const Line& one, const Line& other) {
 }
 
 // As hash_rows gives them for the dense form.
-inline void hash_lines(const Rows& rows, std::uint64_t key, std::uint64_t* hashes,
+inline void hash_lines(const CsrRows& rows, std::uint64_t key, std::uint64_t* hashes,
                        const Caller& caller) {
     const auto key_of = [key](Index column) {
         return scramble(key + std::uint64_t(column + 1) * 0x9E3779B97F4A7C15ULL);

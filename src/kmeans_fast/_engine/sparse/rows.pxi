@@ -1,8 +1,8 @@
 # Sparse rows and their centroids. The passes that take a matrix hand such rows their own job.
-# Uses: base/buffers, base/rows, base/team, base/crew
+# Uses: simd/kernels, base/buffers, base/rows, base/team, base/crew
 
 cdef extern from "<sparse/intake.h>" namespace "kmeans_fast::sparse" nogil:
-    struct Lines "kmeans_fast::sparse::Rows":
+    struct CsrRows:
         const int64_t* starts
         const int32_t* columns
         const double* values
@@ -10,27 +10,27 @@ cdef extern from "<sparse/intake.h>" namespace "kmeans_fast::sparse" nogil:
 
     struct Foreign:
         const char* indices
-        const char* values
-        ptrdiff_t index_size, value_size
+        ptrdiff_t index_size
+        Rows values
 
     enum:
         stray_index, repeated_column, stored_zero
 
-    int take_rows(const Foreign&, const Lines&, int32_t*, double*, const Caller&) except +
-    void hash_lines(const Lines&, uint64_t, uint64_t*, const Caller&) except +
+    int take_rows(const Foreign&, const CsrRows&, int32_t*, double*, const Caller&) except +
+    void hash_lines(const CsrRows&, uint64_t, uint64_t*, const Caller&) except +
 
 cdef extern from "<sparse/distances.h>" namespace "kmeans_fast::sparse" nogil:
     cppclass CentroidLines "kmeans_fast::sparse::Centroids":
         void read(const double*, ptrdiff_t, ptrdiff_t, ptrdiff_t, const Caller&) except +
-        void read(const Lines&) except +
+        void read(const CsrRows&) except +
 
     cppclass LineDistances "kmeans_fast::sparse::Distances":
         LineDistances(const CentroidLines&) except +
-        void to_own(const Lines&, const int32_t*, ptrdiff_t, double*, const Caller&) except +
-        void to_all(const Lines&, double*, const Caller&) except +
+        void to_own(const CsrRows&, const int32_t*, ptrdiff_t, double*, const Caller&) except +
+        void to_all(const CsrRows&, double*, const Caller&) except +
 
     void measure_lines(
-        const Lines&, const CentroidLines&, const int32_t*, ptrdiff_t, double*, const Caller&
+        const CsrRows&, const CentroidLines&, const int32_t*, ptrdiff_t, double*, const Caller&
     ) except +
 
 cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
@@ -38,7 +38,7 @@ cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
         LineNearest(const CentroidLines&) except +
         void prepare(const Caller&) except +
 
-    void rank_lines(const Lines&, LineNearest&, ptrdiff_t, int32_t*, const Caller&) except +
+    void rank_lines(const CsrRows&, LineNearest&, ptrdiff_t, int32_t*, const Caller&) except +
 
 
 @cython.final
@@ -63,12 +63,12 @@ cdef class SparseRows:
     """
     cdef readonly object starts, columns, values
     cdef public bint is_thin
-    cdef Lines lines
+    cdef CsrRows lines
 
     def __cinit__(self, starts, columns, values, Index width, bint is_thin=False):
         self.is_thin = is_thin
         self.starts, self.columns, self.values = starts, columns, values
-        self.lines = Lines(
+        self.lines = CsrRows(
             <const int64_t*>address_of(starts),
             <const int32_t*>address_of(columns),
             <const double*>address_of(values),
@@ -82,7 +82,7 @@ cdef class SparseRows:
         Return whether an index is out of range, a column is repeated, and a value is zero.
         """
         cdef Foreign source = Foreign(
-            address_of(indices), address_of(values), indices.itemsize, values.itemsize
+            address_of(indices), indices.itemsize, rows_of(values.reshape(-1, 1))
         )
         cdef Caller caller = caller_of(team)
         cdef int flaws
@@ -124,7 +124,7 @@ cdef class SparseRows:
             starts, new_array(total, np.int32), new_array(total), self.lines.width, self.is_thin
         )
         cdef const int64_t* sources = <const int64_t*>address_of(firsts)
-        cdef const Lines* own = &picked.lines
+        cdef const CsrRows* own = &picked.lines
         for row in range(own.count):
             count = own.starts[row + 1] - own.starts[row]
             start = own.starts[row]

@@ -8,7 +8,7 @@ namespace kmeans_fast::sparse {
 
 class Shard {
   public:
-    explicit Shard(const Rows& rows) : rows_(rows), nearest_(centroids_), states_(rows.count) {
+    explicit Shard(const CsrRows& rows) : rows_(rows), nearest_(centroids_), states_(rows.count) {
         rounded_.at_least(rows.nonzeros() + 1);
     }
 
@@ -83,7 +83,7 @@ class Shard {
         return count;
     }
 
-    const Rows rows_;
+    const CsrRows rows_;
     Centroids centroids_;
     Drift drift_;
     Nearest nearest_;
@@ -93,7 +93,7 @@ class Shard {
 };
 
 // Writes `count` labels for each row, the nearest first. `nearest` has been prepared.
-inline void rank_lines(const Rows& rows, Nearest& nearest, Index count, std::int32_t* labels,
+inline void rank_lines(const CsrRows& rows, Nearest& nearest, Index count, std::int32_t* labels,
                        const Caller& caller) {
     nearest.each_run(rows, caller, [&](Index first, Index stop, Desk& desk) {
         std::int16_t* rounded =

@@ -45,7 +45,7 @@ class Sums {
     }
 
     // Moves each row from its `earlier` cluster, if those are given, to its label's. -1 is none.
-    void record(const Rows& rows, const double* weights, const std::int32_t* labels,
+    void record(const CsrRows& rows, const double* weights, const std::int32_t* labels,
                 const std::int32_t* earlier, const Caller& caller) {
         for (Cluster& cluster : clusters) cluster.has_news = false;
         std::vector<std::vector<Index>> moves(clusters.size());  // A row that leaves is inverted.
@@ -161,8 +161,6 @@ class Sums {
     bool is_trial = false;  // Centroids are only compared with the means, and stay as they are.
 
   private:
-    // The most digits that the 53 bits of a weight can reach into.
-    static constexpr int most_factors = 8;
     // A cluster keeps its columns of zeros until they are one in so many.
     static constexpr Index idle_share = 6;
 
@@ -185,12 +183,6 @@ class Sums {
         return within_memory(
             caller, room,
             (20 + 8 * sum_digits_) * double(std::min(width_, nonzeros_)) + 2 * double(width_));
-    }
-
-    static std::uint64_t bits_of(double value) {
-        std::uint64_t bits;
-        std::memcpy(&bits, &value, 8);
-        return bits;
     }
 
     // Returns whether any value was not zero. Pages that were never written stay so.
@@ -273,24 +265,11 @@ class Sums {
     // The long multiplication of the weight's digits by each value's. A negated value has the
     // negated digits, as ties round to even.
     void add(Cluster& cluster, const Moves& moves, Index first, const Moves::Run& run) const {
-        double weight = run.weight;
-        std::int64_t factors[most_factors] = {};
-        int lowest = 0, count = 1;
-        if (grid_.weight_digits == 1 && grid_.weight_exponent == 0) {
-            factors[0] = std::int64_t(weight);
-        } else {
-            int top;
-            std::frexp(weight, &top);
-            lowest = std::max(top - 53 - grid_.weight_exponent, 0) / grid_.bits;
-            count = (top - 1 - grid_.weight_exponent) / grid_.bits + 1 - lowest;
-            weight = std::ldexp(weight, -grid_.weight_exponent - lowest * grid_.bits);
-            for (int at = count - 1; at >= 0; --at) {
-                const double digit = std::floor(std::ldexp(weight, -at * grid_.bits));
-                weight -= std::ldexp(digit, at * grid_.bits);
-                factors[at] = std::int64_t(digit);
-            }
-        }
-        for (int at = 0; at < count; ++at) cluster.row[lowest + at] += run.balance * factors[at];
+        const Weight weight =
+            split_weight(run.weight, grid_.bits, grid_.weight_exponent, grid_.weight_digits);
+        const int lowest = weight.lowest, count = weight.count;
+        for (int at = 0; at < count; ++at)
+            cluster.row[lowest + at] += run.balance * weight.factors[at];
         const auto stride = Index(cluster.columns.size());
         std::int64_t* sums = cluster.row.data() + grid_.weight_digits + lowest * stride;
         const double *rounders = rounders_.data(), *values = moves.values.data();
@@ -301,11 +280,9 @@ class Sums {
                 std::int64_t* sum = sums + ranks[at];
                 double rest = values[at];
                 for (int digit = digit_count - 1; digit >= 0; --digit) {
-                    const double rounder = rounders[digit], lifted = rest + rounder;
-                    const auto piece = std::int64_t(bits_of(lifted) - bits_of(rounder));
-                    rest -= lifted - rounder;
+                    const std::int64_t piece = take_digit(rest, rounders[digit]);
                     for (int factor = 0; factor < factor_count; ++factor)
-                        sum[(digit + factor) * stride] += piece * factors[factor];
+                        sum[(digit + factor) * stride] += piece * weight.factors[factor];
                 }
             }
         };

@@ -2,7 +2,7 @@
 #
 # Differences of prefix sums would cancel. Here every term is positive, so a run's figures keep
 # their relative precision whatever lies outside the run, and for any range of weights.
-# Uses: base/buffers, base/bits, base/team
+# Uses: base/buffers, base/team
 
 cdef enum:
     # Values to a section, as bits. Runs inside a section are added up on demand; with longer

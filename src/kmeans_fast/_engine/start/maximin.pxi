@@ -1,5 +1,5 @@
 # Farthest-first traversal: each point's distance to its nearest centre, as centres are added.
-# Uses: base/buffers, base/rows, base/distances, base/scratch, base/team, start/moves
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team, start/moves
 
 cdef enum:
     # Rows under one leader. Fewer make a leader quicker to replace; more, the leaders to compare.

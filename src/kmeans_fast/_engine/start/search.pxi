@@ -1,6 +1,6 @@
 # The bridge to the search, which runs in C++ from start to end without the GIL: its steps are too
 # many and too short to come back to Python in between.
-# Uses: base/buffers, base/rows, base/vectors, base/team, base/crew, passes/survey
+# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/team, base/crew, passes/survey
 
 cdef extern from "<start/search/search.h>" namespace "kmeans_fast::search" nogil:
     enum Effort:
@@ -38,15 +38,16 @@ cdef class Searcher:
     def __cinit__(self, points, rows, weights, bint spherical, uint64_t seed, Team team):
         cdef Rows matrix = rows_of(points.values.reshape(-1, 1) if is_sparse(points) else points)
         cdef Input input = Input(
-            matrix.data, matrix.width, matrix.item_size, NULL, NULL, False,
+            matrix, NULL, NULL, False,
             <const int64_t*>address_of(rows), <const double*>address_of(weights), len(rows),
             spherical, seed,
         )
         if is_sparse(points):
-            input.width, input.is_thin = points.shape[1], points.is_thin
+            input.matrix.count, input.matrix.width = points.shape
+            input.is_thin = points.is_thin
             input.starts = <const int64_t*>address_of(points.starts)
             input.columns = <const int32_t*>address_of(points.columns)
-        self.kept, self.width = (points, rows, weights), input.width
+        self.kept, self.width = (points, rows, weights), input.matrix.width
         self.spherical, self.team = spherical, team
         cdef Caller caller = caller_of(team)
         caller.report, caller.listener = tell, <void*>self

@@ -1,6 +1,6 @@
 # Exact sums of each cluster's points, digit by digit. They do not depend on order, and a point that
 # leaves a cluster can be taken out again.
-# Uses: simd/kernels, base/buffers, base/rows, base/bits, base/scratch, update/digits
+# Uses: simd/kernels, base/buffers, base/rows, base/scratch, update/digits
 
 cdef extern from "<thread>" nogil:
     void yield_thread "std::this_thread::yield"()
@@ -110,9 +110,7 @@ cdef class Sums:
 
         Unless `lead` is 0, the rows that far ahead are wanted next.
         """
-        cdef Moves moves = Moves(
-            points.data, points.item_size, weights, labels, first, changes, count, lead
-        )
+        cdef Moves moves = Moves(points[0], weights, labels, first, changes, count, lead)
         if self.locks is None:
             self.add_moves(worker, points, &moves, self.row(worker, self.count), scratch)
             self.touched(worker)[self.count] = 1
@@ -176,12 +174,14 @@ cdef class Sums:
             if old >= 0:
                 out_of = self.row(worker, old)
                 ledger.touched[old] = 1
-            split_weight(self.grid, weights[row], &weight)
+            weight = split_weight(
+                weights[row], self.grid.bits, self.grid.weight_exponent, self.grid.weight_digits
+            )
             for factor in range(weight.count):
-                moved[weight.places[factor]] += weight.factors[factor]
-                into[weight.places[factor]] += weight.factors[factor]
+                moved[weight.lowest + factor] += weight.factors[factor]
+                into[weight.lowest + factor] += weight.factors[factor]
                 if old >= 0:
-                    out_of[weight.places[factor]] -= weight.factors[factor]
+                    out_of[weight.lowest + factor] -= weight.factors[factor]
             point = read_rows(points, row, 1, <double*>(scratch + self.point))
             self.move_long(point, &weight, into, out_of, scratch)
 
@@ -199,21 +199,21 @@ cdef class Sums:
         cdef Index column, at, width = self.width
         cdef int digit, index
         cdef int64_t factor
-        cdef double lifted, rounder
+        cdef double rest, rounder
         cdef uint64_t any_piece, any_rest
         memcpy(rests, point, 8 * width)
         for digit in range(self.grid.digits - 1, -1, -1):
             rounder = (<const double*>self.rounders.data)[digit]
             any_piece = any_rest = 0
             for column in range(width):
-                lifted = rests[column] + rounder
-                rests[column] -= lifted - rounder
-                pieces[column] = <int64_t>(bits_of(lifted) - bits_of(rounder))
+                rest = rests[column]
+                pieces[column] = take_digit(rest, rounder)
+                rests[column] = rest
                 any_piece |= pieces[column]
-                any_rest |= bits_of(rests[column])
+                any_rest |= bits_of(rest)
             for index in range(weight.count if any_piece else 0):
                 factor = weight.factors[index]
-                at = self.grid.weight_digits + (digit + weight.places[index]) * width
+                at = self.grid.weight_digits + (digit + weight.lowest + index) * width
                 for column in range(width):
                     into[at + column] += pieces[column] * factor
                 if out_of != NULL:

@@ -28,8 +28,8 @@ constexpr Kernels kernels_named(const char* name) {
     table.byte_products = 2 * vector_bytes;
     table.centroid_offset = centroid_offset;
     table.ranking = ranking::kernels;
-    table.survey_doubles = survey_doubles;
-    table.survey_floats = survey_floats;
+    table.survey_values = survey_values;
+    table.widen_values = widen_values;
     table.rough_distance = rough_distance<double>;
     table.float_distance = rough_distance<float>;
     table.follow_rows = follow_rows;
@@ -58,14 +58,12 @@ constexpr Kernels kernels_named(const char* name) {
     table.place_means = place_means;
     table.take_roots = take_roots;
     table.add_roots = add_roots;
-    table.widen_floats = widen<float>;
-    table.widen_bytes = widen<uint8_t>;
     table.prefetch_bytes = prefetch_bytes;
     table.sparse = {list_nonzeros,   rank_columns,  20 * lanes,   rough_square, round_values,
                     add_up_wear,     prefetch_line, count_before, list_added,   rank_in_set,
                     sparse_products, sparse_screen, cheapest_join};
-    table.search = {square_between, project,     add_gap,       pull,       pack_bytes,
-                    unpack_bytes,   hash_values, narrow_gap,    power_step, tile_squares,
-                    byte_squares,   judge_tile,  bucket_minima, list_within};
+    table.search = {square_between, project,       add_gap,    pull,       pack_bytes,
+                    unpack_bytes,   hash_values,   narrow_gap, power_step, byte_squares,
+                    judge_tile,     bucket_minima, list_within};
     return table;
 }

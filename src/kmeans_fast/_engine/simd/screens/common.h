@@ -37,12 +37,6 @@ inline ptrdiff_t round_up(ptrdiff_t value, ptrdiff_t unit) {
     return (value + unit - 1) / unit * unit;
 }
 
-ALWAYS_INLINE uint64_t bits_of(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, 8);
-    return bits;
-}
-
 // Calls work(first, count) for a row's whole vectors, then for a half, a quarter and so on. Given
 // one loop, compilers finish a narrow row a column at a time.
 template <int span = double_lanes, class Work>
@@ -97,6 +91,11 @@ ALWAYS_INLINE int32_t* append_lanes(int32_t* list, unsigned bits, int32_t base) 
 template <class Value>
 void widen(const Value* __restrict values, ptrdiff_t count, double* __restrict doubles) {
     for (ptrdiff_t at = 0; at < count; ++at) doubles[at] = values[at];
+}
+
+// `first` and `stop` count values, not rows.
+void widen_values(const Rows* rows, ptrdiff_t first, ptrdiff_t stop, double* doubles) {
+    visit_values(*rows, [&](auto* values) { widen(values + first, stop - first, doubles); });
 }
 
 void prefetch_bytes(const char* first, ptrdiff_t count) {

@@ -111,14 +111,13 @@ void rough_table(const Value* points, const int32_t* rows, ptrdiff_t row_count,
 
 // Transposes the listed rows into a tile. Spare lanes repeat the last.
 template <class Value>
-void gather_values(const char* points, ptrdiff_t width, const Change* rows, ptrdiff_t count,
+void gather_values(const Value* values, ptrdiff_t width, const ptrdiff_t* listed, ptrdiff_t count,
                    double* __restrict tile) {
     constexpr int span = 4;
     for (ptrdiff_t first = 0; first < round_up(count, double_lanes); first += span) {
         const Value* starts[span];
         for (int lane = 0; lane < span; ++lane)
-            starts[lane] = reinterpret_cast<const Value*>(points) +
-                           rows[least(first + lane, count - 1)].row * width;
+            starts[lane] = values + listed[least(first + lane, count - 1)] * width;
         ROLLED
         for (ptrdiff_t column = 0; column < width; ++column)
             for (int lane = 0; lane < span; ++lane)
@@ -126,50 +125,46 @@ void gather_values(const char* points, ptrdiff_t width, const Change* rows, ptrd
     }
 }
 
-void gather_tile(const char* points, ptrdiff_t item_size, ptrdiff_t width, const Change* rows,
-                 ptrdiff_t count, double* tile) {
-    const auto gather = item_size == 8   ? gather_values<double>
-                        : item_size == 4 ? gather_values<float>
-                                         : gather_values<uint8_t>;
-    gather(points, width, rows, count, tile);
+void gather_tile(const Rows* rows, const ptrdiff_t* listed, ptrdiff_t count, double* tile) {
+    visit_values(*rows,
+                 [&](auto* values) { gather_values(values, rows->width, listed, count, tile); });
 }
 
 // Vectors of points against some centroids: enough separate sums to hide an addition's latency.
-template <int count, int parts>
-ALWAYS_INLINE void block_distances(const double* tile, const double* centroids, ptrdiff_t width,
-                                   Doubles (&totals)[count][parts]) {
-    for (int index = 0; index < count; ++index)
+template <int count, int parts, class Visit>
+ALWAYS_INLINE void block_distances(const double* tile, const double* centroids, const int32_t* list,
+                                   ptrdiff_t first, ptrdiff_t width, Visit visit) {
+    const double* rows[count];
+    Doubles totals[count][parts];
+    for (int index = 0; index < count; ++index) {
+        rows[index] = centroids + (list != nullptr ? list[first + index] : first + index) * width;
         for (int part = 0; part < parts; ++part) totals[index][part] = splat(0.0);
+    }
     for (ptrdiff_t column = 0; column < width; ++column, tile += tile_points) {
         Doubles points[parts];
         for (int part = 0; part < parts; ++part) points[part] = load(tile + part * double_lanes);
         for (int index = 0; index < count; ++index) {
-            const Doubles centroid = splat(centroids[index * width + column]);
+            const Doubles centroid = splat(rows[index][column]);
             for (int part = 0; part < parts; ++part) {
                 const Doubles gap = subtract(points[part], centroid);
                 totals[index][part] = add(totals[index][part], multiply(gap, gap));
             }
         }
     }
+    for (int index = 0; index < count; ++index)
+        for (int part = 0; part < parts; ++part) visit(first + index, part, totals[index][part]);
 }
 
-// Calls visit(centroid, part, distances) for the centroids in order.
+// Calls visit(place, part, distances) for the listed centroids in order, or for all if `list` is
+// null.
 template <int parts = 2, class Visit>
-ALWAYS_INLINE void visit_distances(const double* tile, const double* centroids, ptrdiff_t count,
-                                   ptrdiff_t width, Visit visit) {
+ALWAYS_INLINE void visit_distances(const double* tile, const double* centroids, const int32_t* list,
+                                   ptrdiff_t count, ptrdiff_t width, Visit visit) {
     ptrdiff_t first = 0;
-    for (; first + 4 <= count; first += 4) {
-        Doubles totals[4][parts];
-        block_distances(tile, centroids + first * width, width, totals);
-        for (int index = 0; index < 4; ++index)
-            for (int part = 0; part < parts; ++part)
-                visit(first + index, part, totals[index][part]);
-    }
-    for (; first < count; ++first) {
-        Doubles totals[1][parts];
-        block_distances(tile, centroids + first * width, width, totals);
-        for (int part = 0; part < parts; ++part) visit(first, part, totals[0][part]);
-    }
+    for (; first + 4 <= count; first += 4)
+        block_distances<4, parts>(tile, centroids, list, first, width, visit);
+    for (; first < count; ++first)
+        block_distances<1, parts>(tile, centroids, list, first, width, visit);
 }
 
 template <int parts>
@@ -180,12 +175,13 @@ void lanes_nearest(const double* tile, ptrdiff_t lane, const double* centroids, 
         best[part] = second[part] = splat(infinity);
         index[part] = splat(0.0);
     }
-    visit_distances<parts>(
-        tile + lane, centroids, count, width, [&](ptrdiff_t centroid, int part, Doubles distance) {
-            index[part] = pick_less(distance, best[part], splat(double(centroid)), index[part]);
-            second[part] = minimum(second[part], maximum(best[part], distance));
-            best[part] = minimum(best[part], distance);
-        });
+    visit_distances<parts>(tile + lane, centroids, nullptr, count, width,
+                           [&](ptrdiff_t centroid, int part, Doubles distance) {
+                               index[part] = pick_less(distance, best[part],
+                                                       splat(double(centroid)), index[part]);
+                               second[part] = minimum(second[part], maximum(best[part], distance));
+                               best[part] = minimum(best[part], distance);
+                           });
     for (int part = 0; part < parts; ++part) {
         store(nearest->best + lane + part * double_lanes, best[part]);
         store(nearest->second + lane + part * double_lanes, second[part]);
@@ -201,11 +197,11 @@ void tile_nearest(const double* tile, ptrdiff_t used, const double* centroids, p
     }
 }
 
-// Fills distances[centroid][lane].
-void tile_distances(const double* tile, const double* centroids, ptrdiff_t count, ptrdiff_t width,
-                    double* distances) {
+// Fills distances[place][lane] for the listed centroids, or for all if `list` is null.
+void tile_distances(const double* tile, const double* centroids, const int32_t* list,
+                    ptrdiff_t count, ptrdiff_t width, double* distances) {
     for (ptrdiff_t lane = 0; lane < tile_points; lane += 2 * double_lanes)
-        visit_distances(tile + lane, centroids, count, width,
+        visit_distances(tile + lane, centroids, list, count, width,
                         [&](ptrdiff_t centroid, int part, Doubles distance) {
                             store(distances + centroid * tile_points + lane + part * double_lanes,
                                   distance);

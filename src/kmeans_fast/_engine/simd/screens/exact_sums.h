@@ -4,13 +4,6 @@
 
 #include "common.h"
 
-// Adding 1.5 × 2^52 units rounds a value to whole units, whose count is then in its low bits.
-ALWAYS_INLINE int64_t take_digit(double& rest, double rounder) {
-    const double lifted = rest + rounder;
-    rest -= lifted - rounder;
-    return int64_t(bits_of(lifted) - bits_of(rounder));
-}
-
 // Wraps around, should the caller have changed a value since it was checked.
 ALWAYS_INLINE void add_to(int64_t& sum, uint64_t piece) { sum = int64_t(uint64_t(sum) + piece); }
 
@@ -88,8 +81,7 @@ ALWAYS_INLINE void move_row(const Ledger& ledger, const Value* point, double hig
 }
 
 template <int leading, bool has_rests, bool is_weighted, class Value>
-int64_t move_rows(const Ledger ledger, const Moves moves) {
-    const Value* const values = reinterpret_cast<const Value*>(moves.points);
+int64_t move_rows(const Value* values, const Ledger ledger, const Moves moves) {
     const ptrdiff_t width = ledger.width, row_bytes = width * ptrdiff_t(sizeof(Value));
     const ptrdiff_t ahead = 2 + 2048 / (row_bytes + 64);
     const ptrdiff_t lead = row_bytes >= 64 ? moves.lead : 0;  // A CPU keeps up with shorter rows.
@@ -105,35 +97,32 @@ int64_t move_rows(const Ledger ledger, const Moves moves) {
         const Value* const point = values + row * width;
         add_to(moved, copies);
         if (old < 0) {
-            if (lead > 0) prefetch_bytes(moves.points + (row + lead) * row_bytes, row_bytes);
+            if (lead > 0) prefetch_bytes(moves.points.data + (row + lead) * row_bytes, row_bytes);
             move_row<leading, has_rests, false>(ledger, point, high, low, copies, label, old);
             continue;
         }
         for (; fetched < least(at + ahead, moves.count); ++fetched)
-            prefetch_bytes(moves.points + (moves.first + moves.changes[fetched].row) * row_bytes,
-                           least<ptrdiff_t>(row_bytes, 4096));
+            prefetch_bytes(
+                moves.points.data + (moves.first + moves.changes[fetched].row) * row_bytes,
+                least<ptrdiff_t>(row_bytes, 4096));
         move_row<leading, has_rests, true>(ledger, point, high, low, copies, label, old);
     }
     return moved;
 }
 
 template <int leading, class Value>
-int64_t move_digits(const Ledger& ledger, const Moves& moves) {
-    if (moves.weights != nullptr) return move_rows<leading, true, true, Value>(ledger, moves);
-    return ledger.digits > leading ? move_rows<leading, true, false, Value>(ledger, moves)
-                                   : move_rows<leading, false, false, Value>(ledger, moves);
-}
-
-template <class Value>
-int64_t move_values(const Ledger& ledger, const Moves& moves) {
-    return (ledger.leading == 1 ? move_digits<1, Value> : move_digits<2, Value>)(ledger, moves);
+int64_t move_digits(const Value* values, const Ledger& ledger, const Moves& moves) {
+    if (moves.weights != nullptr) return move_rows<leading, true, true>(values, ledger, moves);
+    return ledger.digits > leading ? move_rows<leading, true, false>(values, ledger, moves)
+                                   : move_rows<leading, false, false>(values, ledger, moves);
 }
 
 // Moves rows of whole weights, or of none, between clusters. Returns their total weight.
 int64_t move_points(const Ledger* ledger, const Moves* moves) {
-    if (moves->item_size == 8) return move_values<double>(*ledger, *moves);
-    return moves->item_size == 4 ? move_values<float>(*ledger, *moves)
-                                 : move_values<uint8_t>(*ledger, *moves);
+    return visit_values(moves->points, [&](auto* values) {
+        return ledger->leading == 1 ? move_digits<1>(values, *ledger, *moves)
+                                    : move_digits<2>(values, *ledger, *moves);
+    });
 }
 
 // Adds the part to the total, and clears it. Low digits are mostly zero, and are then only read.

@@ -26,19 +26,19 @@ ALWAYS_INLINE void place_narrow(const Value* __restrict values, ptrdiff_t width,
 // Writes columns[column][lane] in the gauge's units, padded with zeros to a multiple of 4 columns.
 // In float32 throughout, that takes three roundings; the centre must be exact.
 template <class Value, class Number>
-void place_rows(const Placing& from, const ptrdiff_t* rows, const Number* centre, float* columns) {
+void place_rows(const Value* values, const Placing& from, const ptrdiff_t* rows,
+                const Number* centre, float* columns) {
     constexpr ptrdiff_t span = 128;  // columns at a time
     constexpr int32_t order[tile_points] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const Value* const values = reinterpret_cast<const Value*>(from.data);
     const Number scale = Number(from.scale);
     if (from.width < tile_points)
-        return place_narrow(values, from.width, from.stride, rows, centre, scale, columns);
+        return place_narrow(values, from.width, from.rows.width, rows, centre, scale, columns);
     alignas(64) float placed[tile_points][span];
     for (ptrdiff_t first = 0; first < from.width; first += span) {
         const ptrdiff_t count = least(span, from.width - first);
         const ptrdiff_t next_stop = least(2 * span, from.width - first);
         for (int lane = 0; lane < tile_points; ++lane) {
-            const Value* row = values + rows[lane] * from.stride + first;
+            const Value* row = values + rows[lane] * from.rows.width + first;
             // A CPU does not follow so many rows by itself.
             for (ptrdiff_t at = span; at < next_stop; at += 64 / sizeof(Value)) prefetch(row + at);
             if (count == span) {
@@ -61,16 +61,12 @@ void place_rows(const Placing& from, const ptrdiff_t* rows, const Number* centre
 }
 
 inline void place_tile(const Placing& from, const ptrdiff_t* rows, float* columns) {
-    if (from.item_size == 8)
-        place_rows<double>(from, rows, from.centre, columns);
-    else if (from.float_centre == nullptr && from.item_size == 4)
-        place_rows<float>(from, rows, from.centre, columns);
-    else if (from.float_centre == nullptr)
-        place_rows<uint8_t>(from, rows, from.centre, columns);
-    else if (from.item_size == 4)
-        place_rows<float>(from, rows, from.float_centre, columns);
-    else
-        place_rows<uint8_t>(from, rows, from.float_centre, columns);
+    visit_values(from.rows, [&](auto* values) {
+        if constexpr (sizeof *values <= sizeof(float))
+            if (from.float_centre != nullptr)
+                return place_rows(values, from, rows, from.float_centre, columns);
+        place_rows(values, from, rows, from.centre, columns);
+    });
 }
 
 // Notes which of the anchors, placed alike and padded to 4 columns, is about the nearest to each

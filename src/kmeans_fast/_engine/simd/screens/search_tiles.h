@@ -6,36 +6,6 @@
 
 constexpr int double_vectors = tile_points / double_lanes;
 
-// The tile is [column][lane].
-void tile_squares(const double* tile, const double* means, ptrdiff_t width, const int32_t* list,
-                  ptrdiff_t count, double* squares) {
-    for (ptrdiff_t lane = 0; lane < tile_points; lane += 2 * double_lanes) {
-        for (ptrdiff_t first = 0; first < count; first += 4) {
-            const double* rows[4];
-            Doubles totals[4][2];
-            for (int i = 0; i < 4; ++i) {
-                rows[i] = means + list[first + i] * width;
-                totals[i][0] = totals[i][1] = splat(0.0);
-            }
-            for (ptrdiff_t column = 0; column < width; ++column) {
-                const double* values = tile + column * tile_points + lane;
-                const Doubles points[2] = {load(values), load(values + double_lanes)};
-                for (int i = 0; i < 4; ++i) {
-                    const Doubles mean = splat(rows[i][column]);
-                    for (int part = 0; part < 2; ++part) {
-                        const Doubles gap = subtract(points[part], mean);
-                        totals[i][part] = add(totals[i][part], multiply(gap, gap));
-                    }
-                }
-            }
-            for (int i = 0; i < 4; ++i)
-                for (int part = 0; part < 2; ++part)
-                    store(squares + (first + i) * tile_points + lane + part * double_lanes,
-                          totals[i][part]);
-        }
-    }
-}
-
 NEVER_INLINE void byte_dots(const int32_t* words, ptrdiff_t word_count, const ByteRows& means,
                             const int32_t* list, const int32_t* next, int32_t* dots) {
     const char* rows[screen_centroids];

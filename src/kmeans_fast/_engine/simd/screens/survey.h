@@ -1,4 +1,4 @@
-// The range of magnitudes in a run of values. Both routines widen the extent that they are given.
+// The range of magnitudes in a run of values. The routines widen the extent that they are given.
 #pragma once
 
 #include "common.h"
@@ -9,7 +9,7 @@ inline void extend(Extent* extent, double magnitude) {
     if (magnitude > 0) extent->smallest = least(extent->smallest, magnitude);
 }
 
-void survey_doubles(const double* values, ptrdiff_t count, Extent* extent) {
+void survey(const double* values, ptrdiff_t count, Extent* extent) {
     const Doubles zero = splat(0.0), none = splat(infinity);
     Doubles largest[2] = {zero, zero}, smallest[2] = {none, none}, total[2] = {zero, zero};
     ptrdiff_t at = 0;
@@ -35,7 +35,7 @@ void survey_doubles(const double* values, ptrdiff_t count, Extent* extent) {
 }
 
 // Without its sign, a float orders like its bits, with NaN on top. Less one, zero is on top too.
-void survey_floats(const float* values, ptrdiff_t count, Extent* extent) {
+void survey(const float* values, ptrdiff_t count, Extent* extent) {
     uint32_t largest = 0, smallest = UINT32_MAX;
     for (ptrdiff_t at = 0; at < count; ++at) {
         uint32_t bits;
@@ -49,4 +49,17 @@ void survey_floats(const float* values, ptrdiff_t count, Extent* extent) {
     memcpy(magnitudes, ends, sizeof ends);
     extend(extent, magnitudes[0]);
     extend(extent, magnitudes[1]);
+}
+
+// The sums need no more of whole numbers than that none lies between 0 and 1.
+void survey(const uint8_t* values, ptrdiff_t count, Extent* extent) {
+    uint8_t largest = 0;
+    for (ptrdiff_t at = 0; at < count; ++at) largest = greatest(largest, values[at]);
+    extend(extent, largest);
+    extent->smallest = least(extent->smallest, 1.0);
+}
+
+// `first` and `stop` count values, not rows.
+void survey_values(const Rows* rows, ptrdiff_t first, ptrdiff_t stop, Extent* extent) {
+    visit_values(*rows, [&](auto* values) { survey(values + first, stop - first, extent); });
 }

@@ -34,22 +34,12 @@ inline double* table_space(Desk& desk, const MeanList& list) {
     return desk.squares.at_least(round_up(list.size(), 8) * tile_points);
 }
 
-// `rows` number those of a float64 matrix. Without one, they are points that have to be read.
-inline const double* double_table(Partition& partition, Desk& desk, const MeanList& list,
-                                  const double* matrix, const std::int32_t* rows) {
-    const Index width = partition.points.width;
-    double* const tile = desk.tile.at_least(width * tile_points);
-    for (Index column = 0; matrix && column < width; ++column)
-        for (int lane = 0; lane < tile_points; ++lane)
-            tile[column * tile_points + lane] = matrix[rows[lane] * width + column];
-    for (int lane = 0; !matrix && lane < tile_points; ++lane) {
-        const double* row = partition.points.read(rows[lane], desk.row.at_least(width));
-        for (Index column = 0; column < width; ++column)
-            tile[column * tile_points + lane] = row[column];
-    }
+// From the rows that have been gathered in the desk's tile.
+inline const double* double_table(Partition& partition, Desk& desk, const MeanList& list) {
     double* squares = table_space(desk, list);
-    partition.points.kernels.search.tile_squares(tile, partition.mean(0), width, list.data(),
-                                                 list.size(), squares);
+    partition.points.kernels.tile_distances(desk.tile.data(), partition.mean(0), list.data(),
+                                            round_up(list.size(), 4), partition.points.width,
+                                            squares);
     return squares;
 }
 
@@ -66,13 +56,22 @@ inline const double* point_table(Partition& partition, Desk& desk, const MeanLis
                                  bool in_bytes, const std::int32_t* rows) {
     const Points& points = partition.points;
     if (in_bytes) return byte_table(partition, desk, list, points.bytes, rows);
-    return double_table(partition, desk, list, points.copied(), rows);
+    points.gather(rows, tile_points, desk.tile.at_least(points.width * tile_points));
+    return double_table(partition, desk, list);
 }
 
 inline const double* mean_table(Partition& partition, Desk& desk, const MeanList& list,
                                 bool in_bytes, const std::int32_t* clusters) {
-    if (!in_bytes) return double_table(partition, desk, list, partition.mean(0), clusters);
     const Points& points = partition.points;
+    if (!in_bytes) {
+        const Rows means =
+            rows_over(partition.mean(0), Index(partition.clusters.size()), points.width);
+        Index listed[tile_points];
+        std::copy_n(clusters, tile_points, listed);
+        points.kernels.gather_tile(&means, listed, tile_points,
+                                   desk.tile.at_least(points.width * tile_points));
+        return double_table(partition, desk, list);
+    }
     std::int32_t rows[tile_points];
     desk.bytes.allocate(tile_points, points.width);
     for (int lane = 0; lane < tile_points; ++lane) {

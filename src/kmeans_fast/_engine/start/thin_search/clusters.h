@@ -16,7 +16,7 @@ class Clusters {
 
     // Makes room for so many clusters, and adds up the rows afresh. A slot without rows is free.
     void rebuild(Index slots) {
-        const Rows& rows = sample.rows;
+        const CsrRows& rows = sample.rows;
         if (sums_.begin(slots, rows.width)) {
             std::fill_n(sums_.places(), rows.width, Place{0, 0});
             for (Index at = 0; at < rows.nonzeros(); ++at) ++sums_.places()[rows.columns[at]].count;

@@ -41,12 +41,12 @@ class Work final : public search::Search {
     Work(const Input& input, const Caller& caller)
         : sample_(input),
           crew_(caller),
-          cutting_(
-              within_memory(caller, 8 * double(sample_.rows.nonzeros()), 16 * double(input.width))),
+          cutting_(within_memory(caller, 8 * double(sample_.rows.nonzeros()),
+                                 16 * double(input.matrix.width))),
           clusters_(sample_, *caller.kernels),
           sweeps_(clusters_, crew_),
           swaps_(clusters_, crew_, cutting_, input.seed) {
-        std::vector<double> sum(input.width);
+        std::vector<double> sum(input.matrix.width);
         Tally whole;
         for (Index row = 0; row < input.count; ++row) {
             const Line line = sample_.rows.line(row);

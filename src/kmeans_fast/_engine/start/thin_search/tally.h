@@ -56,15 +56,16 @@ struct Metric {
 class Sample {
   public:
     explicit Sample(const Input& input) : metric{input.spherical} {
-        const Rows all{input.starts, input.columns, reinterpret_cast<const double*>(input.values),
-                       0, input.width};
+        const CsrRows all{input.starts, input.columns,
+                          reinterpret_cast<const double*>(input.matrix.data), 0,
+                          input.matrix.width};
         starts_.reserve(input.count + 1);
         starts_.push_back(0);
         for (Index row = 0; row < input.count; ++row)
             starts_.push_back(starts_.back() + all.line(input.rows[row]).count);
         std::int32_t* columns = columns_.at_least(starts_.back() + 1);
         double *values = values_.at_least(starts_.back() + 1), largest = 1e-150;
-        rows = {starts_.data(), columns, values, input.count, input.width};
+        rows = {starts_.data(), columns, values, input.count, input.matrix.width};
         for (Index row = 0; row < input.count; ++row) {
             const Line line = all.line(input.rows[row]);
             for (Index at = 0; at < line.count; ++at) {
@@ -89,7 +90,7 @@ class Sample {
     }
 
     const Metric metric;
-    Rows rows;
+    CsrRows rows;
     double scale;
     std::vector<double> weights, squares;
 
