@@ -162,7 +162,7 @@ class BuildEngine(build_ext):
 
 SOURCES = [
     "_kmeans_fast_kernel.pyx",
-    "base/team.cpp",
+    "base/thread_pool.cpp",
     "simd/dispatch.cpp",
     "simd/isa/portable.cpp",
     "sizes/transport.cpp",

@@ -32,20 +32,21 @@ class Profile(NamedTuple):
 
 def profile_once(points: np.ndarray, start: np.ndarray, iterations: int, threads: int) -> Profile:
     """The steps of k_means, with a clock between them."""
-    from kmeans_fast._engine import Shard, Sums, Team
+    from kmeans_fast._engine import Shard, Sums, ThreadPool, lloyd
+    from kmeans_fast._rows import DenseRows
     from kmeans_fast._sources import Block, MemorySource
     from kmeans_fast._start import Given
 
     marks = [(time.perf_counter(), 0.0)]
-    with Team(threads) as team:
-        source = MemorySource(Block(points, None, 0), False, team)
+    with ThreadPool(threads) as pool:
+        source = MemorySource(Block(DenseRows(points), None, 0), False, pool)
         centroids = Given(start, "centroids").checked(source)
         shard, sums = Shard(True), Sums(source.summary.grid(), *centroids.shape)
         shard.most_rounds = iterations
-        marks.append((time.perf_counter(), team.shared_seconds))
+        marks.append((time.perf_counter(), pool.shared_seconds))
         for rounds in (1, iterations - 1):
-            shard.run_rounds(points, None, centroids, sums, False, team, rounds)
-            marks.append((time.perf_counter(), team.shared_seconds))
+            lloyd(shard, points, None, centroids, sums, False, pool, rounds)
+            marks.append((time.perf_counter(), pool.shared_seconds))
     steps, shared = np.diff(marks, axis=0).T
     serial = steps - shared
     return Profile(steps.sum(), *steps, serial.sum(), serial[-1], shard.strategy_in_use)

@@ -22,7 +22,8 @@ pytestmark = pytest.mark.skipif(not (ROOT / "src").exists(), reason="needs the s
         ("_sources/dask/held.py", "import kmeans_fast._start", "imports _start"),
         ("_engine/base/space.h", '#include "../sizes/costs.h"', "includes from sizes"),
         ("_engine/base/space.h", "#include <sizes/costs.h>", "includes from sizes"),
-        ("_engine/base/bits.pxi", 'cdef extern from "<sparse/rows.h>":', "includes from sparse"),
+        ("_engine/base/rows.pxi", 'cdef extern from "<sparse/rows.h>":', "includes from sparse"),
+        ("_engine/base/rows.pxi", "cdef Update job", "of the kernel, which lies above"),
     ],
 )
 def test_an_upward_dependency_is_found(file, line, complaint, tmp_path):

@@ -16,9 +16,10 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[1] / "src/kmeans_fast"
 ENGINE = PACKAGE / "_engine"
 # From the bottom up. A layer may import those before it.
-LAYERS = ["reference", "_types", "_engine", "_runtime", "_input", "_sources", "_refine", "_start"]
-LAYERS += ["_api", "plot", "sklearn", "__init__"]
+LAYERS = ["reference", "_types", "_engine", "_rows", "_runtime", "_input", "_sources", "_refine"]
+LAYERS += ["_start", "_api", "plot", "sklearn", "__init__"]
 
+KERNEL = "the kernel"
 INCLUDE = re.compile(r'(?:#\s*include|extern from)\s*["<]+(.+?)[">]')
 USES = re.compile(r"^# Uses: .*\n(#   .*\n)*", re.MULTILINE)
 NOT_CODE = re.compile(r'(?s)""".*?"""|"[^"\n]*"|#[^\n]*')
@@ -64,8 +65,12 @@ def defined_in(code: str) -> set[str]:
     return {name for name in names if not name.isdigit()} - {"enum", "from"}
 
 
+def included_by(name: str) -> list[str]:
+    return re.findall(r'include "(.*)\.pxi"', (ENGINE / name).read_text("utf-8"))
+
+
 def engine_faults(fix: bool) -> Iterator[str]:
-    order = re.findall(r'include "(.*)\.pxi"', (ENGINE / "_kmeans_fast_kernel.pyx").read_text())
+    order = [*included_by("foundations.pxi"), KERNEL, *included_by("features.pxi")]
     folders = list(dict.fromkeys(name.partition("/")[0] for name in order))
     if order != sorted(order, key=lambda name: folders.index(name.partition("/")[0])):
         yield "the engine's includes go back to an earlier folder"
@@ -74,7 +79,9 @@ def engine_faults(fix: bool) -> Iterator[str]:
         for folder in included_folders(path):
             if folder in folders[own + 1 :]:
                 yield f"{path} includes from {folder}, which lies above it"
-    texts = {name: (ENGINE / f"{name}.pxi").read_text("utf-8") for name in order}
+    paths = {name: ENGINE / f"{name}.pxi" for name in order}
+    paths[KERNEL] = ENGINE / "_kmeans_fast_kernel.pyx"
+    texts = {name: path.read_text("utf-8") for name, path in paths.items()}
     codes = {name: NOT_CODE.sub("", text) for name, text in texts.items()}
     definitions = {name: defined_in(code) for name, code in codes.items()}
     for place, name in enumerate(order):
@@ -84,13 +91,15 @@ def engine_faults(fix: bool) -> Iterator[str]:
         used = [other for other in order if other != name and definitions[other] & words]
         for other in set(used) & set(order[place:]):
             yield f"{name} uses {definitions[other] & words} of {other}, which lies above it"
+        if name == KERNEL:  # Its readers need no list.
+            continue
         lines = textwrap.wrap(
             ", ".join(used), 100, initial_indent="# Uses: ", subsequent_indent="#   "
         )
         head, rest = USES.sub("", texts[name]).split("\n\n", 1)
         right = "\n".join([head, *lines, "", rest])
         if fix:
-            (ENGINE / f"{name}.pxi").write_text(right, "utf-8")
+            paths[name].write_text(right, "utf-8")
         elif texts[name] != right:
             yield f"{name} must say that it uses: {', '.join(used)}"
 

@@ -4,7 +4,7 @@ cd "$(dirname "$0")/.." || exit
 status=0
 ruff check . || status=1
 ruff format --check . || status=1
-cython-lint src/kmeans_fast/_engine/{*.pyx,*/*.pxi} || status=1
+cython-lint src/kmeans_fast/_engine/{*.pyx,*.pxi,*/*.pxi} || status=1
 python tools/check_layers.py || status=1
 mypy || status=1
 python -m mypy.stubtest --concise --ignore-missing-stub kmeans_fast._engine._kmeans_fast_kernel || status=1

@@ -150,11 +150,11 @@ def test_a_clustering_shows_its_smallest_and_largest_size():
 
 
 def test_a_model_reads_its_centroids_once_for_all_sparse_rows(monkeypatch):
-    from kmeans_fast._sources import nearest
+    from kmeans_fast import _rows
 
     rows = importorskip("scipy.sparse").eye(4, 5000, format="csr")
-    model, kind, reads = Model(rows.toarray()), nearest.SparseCentroids, []
-    monkeypatch.setattr(nearest, "SparseCentroids", lambda *given: reads.append(1) or kind(*given))
+    model, kind, reads = Model(rows.toarray()), _rows.SparseCentroids, []
+    monkeypatch.setattr(_rows, "SparseCentroids", lambda *given: reads.append(1) or kind(*given))
     assert [model.predict(rows[at : at + 1])[0] for at in range(4)] == [0, 1, 2, 3]
     assert model.nearest(rows, 2)[0][:, 0].tolist() == [0, 1, 2, 3]
     assert len(reads) == 1

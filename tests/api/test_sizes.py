@@ -222,9 +222,9 @@ def test_points_that_change_cause_no_crash_or_hang():
                 for clusters in [3, 40]:
                     points = np.random.default_rng(0).random((6000, 100))
                     centroids, size = points[:2 * clusters].copy(), 6000 // clusters
-                    with _engine.Team(2) as team:
+                    with _engine.ThreadPool(2) as pool:
                         rows = np.arange(6000, dtype=np.int64)
-                        balancer = _engine.Balancer(points, rows, clusters, size, size, team)
+                        balancer = _engine.Balancer(points, rows, clusters, size, size, pool)
                         balancer.assign(centroids[:clusters])
                         points[::step] = value
                         try:

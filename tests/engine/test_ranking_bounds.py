@@ -5,20 +5,20 @@ import pytest
 from checks import on_every_instruction_set
 from hard_data import worst_rounded
 
-from kmeans_fast._engine import PackedCentroids, Team, all_distances, rank_centroids
+from kmeans_fast._engine import PackedCentroids, ThreadPool, all_distances, rank_centroids
 
 WIDTH = 4096
 UP, DOWN = worst_rounded(WIDTH, 0.51), worst_rounded(WIDTH, 0.49)
 
 
 def ranked(points, centroids, count):
-    with Team(1) as team:
-        return rank_centroids(points, PackedCentroids(centroids, team), count, team)[0]
+    with ThreadPool(1) as pool:
+        return rank_centroids(points, PackedCentroids(centroids, pool), count, pool)[0]
 
 
 def assert_ranked(points, centroids):
-    with Team(1) as team:
-        expected = np.argsort(all_distances(points, centroids, team), axis=1, kind="stable")
+    with ThreadPool(1) as pool:
+        expected = np.argsort(all_distances(points, centroids, pool), axis=1, kind="stable")
     for count in (1, 2):
         for name, found in on_every_instruction_set(ranked, points, centroids, count):
             assert (found == expected[:, :count]).all(), name

@@ -79,9 +79,9 @@ def test_a_shard_that_was_meant_for_one_round_with_heads_can_take_more(kind):
     points, start = case(kind, (101, 40, 37))
     shard = _engine.Shard(False, strategy="heads")
     shard.suggest(oracle.assign(points, start)[0].astype(np.int32))
-    with _engine.Team(1) as team:
+    with _engine.ThreadPool(1) as pool:
         for centroids in wander(points, start, 0):
-            shard.assign(points, None, centroids, None, team)
+            _engine.assign(shard, points, None, centroids, None, pool)
             assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
     assert shard.head_width > 0
 
@@ -90,8 +90,8 @@ def test_a_shard_that_was_meant_for_one_round_with_heads_can_take_more(kind):
 def test_guesses_that_are_no_labels_are_refused(guesses):
     shard = _engine.Shard(True)
     shard.suggest(np.array(guesses, np.int32))
-    with _engine.Team(1) as team, pytest.raises(ValueError, match="guess"):
-        shard.assign(np.eye(2), None, np.eye(2), None, team)
+    with _engine.ThreadPool(1) as pool, pytest.raises(ValueError, match="guess"):
+        _engine.assign(shard, np.eye(2), None, np.eye(2), None, pool)
 
 
 @pytest.mark.parametrize("count", [7, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129])
@@ -117,15 +117,17 @@ def test_a_copied_shard_that_sees_only_its_open_rows_keeps_exact_means(arguments
     points, start = case(*arguments)
     expected = oracle.fit(points, start, max_iterations=4).centroids
     for name in INSTRUCTION_SETS:
-        with instruction_set(name), _engine.Team(1) as team:
+        with instruction_set(name), _engine.ThreadPool(1) as pool:
             shard = _engine.Shard(True, budgets_for(points)[budget], strategy=strategy)
-            centroids, sums, seen = start.copy(), new_sums(points, None, len(start), team), points
+            centroids, sums, seen = start.copy(), new_sums(points, None, len(start), pool), points
             for duplicate in 2 * [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))]:
-                shard.assign(seen, None, centroids, sums, team)
-                _engine.update(sums, centroids, False, team)
+                _engine.assign(shard, seen, None, centroids, sums, pool)
+                _engine.update(sums, centroids, False, pool)
                 original, shard = shard, duplicate(shard)
-                original.assign(points, None, start, None, team)  # This must not reach the copy.
-                seen = points * shard.open_rows(centroids, team)[:, None]
+                _engine.assign(
+                    original, points, None, start, None, pool
+                )  # This must not reach the copy.
+                seen = points * shard.open_rows(centroids, pool)[:, None]
         assert_same_bits(centroids, expected, name)
 
 
@@ -133,9 +135,9 @@ def test_a_copied_shard_that_sees_only_its_open_rows_keeps_exact_means(arguments
 def test_the_slack_closes_most_rows_when_the_centroids_barely_move(budget):
     points, start = case("blobs", (300, 8, 20))
     shard = _engine.Shard(True, budgets_for(points)[budget], strategy="slack")
-    with _engine.Team(1) as team:
-        shard.assign(points, None, start, None, team)
-        assert shard.open_rows(start + 1e-6, team).mean() < 0.2
+    with _engine.ThreadPool(1) as pool:
+        _engine.assign(shard, points, None, start, None, pool)
+        assert shard.open_rows(start + 1e-6, pool).mean() < 0.2
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES[2:])
@@ -144,8 +146,8 @@ def test_a_shard_may_move_to_another_instruction_set_between_rounds(strategy):
     shard = _engine.Shard(True, strategy=strategy)
     for number, name in enumerate(3 * list(INSTRUCTION_SETS)):
         start[number % 3] = points[number]  # The others stay packed as they were.
-        with instruction_set(name), _engine.Team(1) as team:
-            shard.assign(points, None, start, None, team)
+        with instruction_set(name), _engine.ThreadPool(1) as pool:
+            _engine.assign(shard, points, None, start, None, pool)
         assert np.array_equal(shard.labels, oracle.assign(points, start)[0]), name
 
 
@@ -155,13 +157,13 @@ def test_remote_groups_get_an_origin_each_and_exact_labels(dtype, row_bytes):
     points = remote(np.random.default_rng(0), 7001, 40).astype(dtype)
     start = points[:75].astype(np.float64)
     shard = _engine.Shard(True, row_bytes and row_bytes * len(points))
-    with _engine.Team(3) as team:
+    with _engine.ThreadPool(3) as pool:
         for centroids in wander(points, start, 0):
-            shard.assign(points, None, centroids, None, team)
+            _engine.assign(shard, points, None, centroids, None, pool)
             assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
-        assert np.array_equal(_engine.label_unchecked(points, centroids, 1e9, team), shard.labels)
+        assert np.array_equal(_engine.label_unchecked(points, centroids, 1e9, pool), shard.labels)
         points[-1, -1] = np.nan
-        assert _engine.label_unchecked(points, centroids, 1e9, team) is None
+        assert _engine.label_unchecked(points, centroids, 1e9, pool) is None
     assert shard.origin_count == 3
 
 
@@ -174,9 +176,9 @@ def test_groups_are_exact_in_whichever_columns_they_part_and_with_strays_between
     points[::501, :32] = points[1::501, :32]  # Their first columns are the other group's.
     points = points.astype(dtype)
     shard = _engine.Shard(True)
-    with _engine.Team(2) as team:
+    with _engine.ThreadPool(2) as pool:
         for centroids in wander(points, points[2:77].astype(np.float64), 0):
-            shard.assign(points, None, centroids, None, team)
+            _engine.assign(shard, points, None, centroids, None, pool)
             assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
     assert shard.origin_count == 2
 
@@ -225,12 +227,12 @@ def test_ordinary_data_reaches_each_strategy_and_is_exact_on_any_threads(strateg
     expected = oracle.k_means(points, start, 3)
     for name in INSTRUCTION_SETS:
         for threads in (1, 2, 5):
-            with instruction_set(name), _engine.Team(threads) as team:
+            with instruction_set(name), _engine.ThreadPool(threads) as pool:
                 shard, centroids = _engine.Shard(True), start.copy()
-                sums = new_sums(points, None, count, team)
+                sums = new_sums(points, None, count, pool)
                 for _ in range(3):
-                    shard.assign(points, None, centroids, sums, team)
-                    _engine.update(sums, centroids, False, team)
+                    _engine.assign(shard, points, None, centroids, sums, pool)
+                    _engine.update(sums, centroids, False, pool)
             assert shard.strategy_in_use.startswith(strategy)
             assert_same_bits(centroids, expected, f"{name}, {threads} threads")
 
@@ -248,10 +250,10 @@ def test_direct_yields_to_a_packed_copy_if_its_rows_stay_open(step, options, las
     rng = np.random.default_rng(0)
     points = rng.normal(size=(3001, 200))
     shard, used = _engine.Shard(True, **options), []
-    with _engine.Team(2) as team:
+    with _engine.ThreadPool(2) as pool:
         for _ in range(8):
             centroids = points[:3] + step * rng.normal(size=(3, 200))
-            shard.assign(points, None, centroids, None, team)
+            _engine.assign(shard, points, None, centroids, None, pool)
             assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
             used.append(shard.strategy_in_use)
     assert used[1] == "direct"
@@ -274,8 +276,8 @@ def test_remote_groups_with_a_few_centroids_get_origins_only_where_a_screen_need
     points[::2] += distance
     shard = _engine.Shard(True)
     shard.most_rounds = 10
-    with _engine.Team(2) as team:
-        shard.assign(points, None, points[:count], None, team)
+    with _engine.ThreadPool(2) as pool:
+        _engine.assign(shard, points, None, points[:count], None, pool)
     assert shard.strategy_in_use.startswith(chosen)
     assert shard.origin_count == origins
     assert np.array_equal(shard.labels[::25], oracle.assign(points[::25], points[:count])[0])
@@ -284,12 +286,12 @@ def test_remote_groups_with_a_few_centroids_get_origins_only_where_a_screen_need
 def assert_rounds_are_exact(shard, points, count, rounds, step):
     """From the first `count` rows. The oracle checks one row in every `step`."""
     centroids = points[:count].astype(np.float64)
-    with _engine.Team(2) as team:
-        sums = new_sums(points, None, count, team)
+    with _engine.ThreadPool(2) as pool:
+        sums = new_sums(points, None, count, pool)
         for _ in range(rounds):
-            shard.assign(points, None, centroids, sums, team)
+            _engine.assign(shard, points, None, centroids, sums, pool)
             assert np.array_equal(shard.labels[::step], oracle.assign(points[::step], centroids)[0])
-            _engine.update(sums, centroids, False, team)
+            _engine.update(sums, centroids, False, pool)
 
 
 @pytest.mark.parametrize(("rounds", "sorts"), [(2, False), (100, True)])
@@ -320,15 +322,15 @@ def test_heads_are_chosen_where_a_few_axes_tell_the_centroids_apart(spectrum, re
     points = rng.normal(size=(40_000, 256)).astype(np.float32)
     points *= np.arange(1, 257, dtype=np.float32) ** (-0.9 if spectrum == "falling" else 0)
     start = points[:500].astype(np.float64)
-    with _engine.Team(3) as team:
+    with _engine.ThreadPool(3) as pool:
         plain, shard = _engine.Shard(False, strategy="plain"), _engine.Shard(reused)
-        expected, sums = (new_sums(points, None, len(start), team) for _ in range(2))
-        plain.assign(points, None, start, expected, team)
+        expected, sums = (new_sums(points, None, len(start), pool) for _ in range(2))
+        _engine.assign(plain, points, None, start, expected, pool)
         shard.suggest(plain.labels)
-        shard.assign(points, None, start, sums, team)
+        _engine.assign(shard, points, None, start, sums, pool)
         means = [start.copy(), start.copy()]
         for table, each in zip(means, (expected, sums), strict=True):
-            _engine.update(each, table, False, team)
+            _engine.update(each, table, False, pool)
     assert (shard.head_width > 0) == (spectrum == "falling")
     assert np.array_equal(shard.labels, plain.labels)
     assert_same_bits(*means)
@@ -342,9 +344,9 @@ def test_a_shard_keeps_no_more_than_it_says(strategy, width, count, row_bytes, d
     width = max(width, HEAD_COLUMNS) if strategy == "direct" else width
     points = np.random.default_rng(0).normal(size=(640, width)).astype(dtype)
     shard = _engine.Shard(True, row_bytes * len(points), strategy=strategy)
-    with _engine.Team(1) as team:
+    with _engine.ThreadPool(1) as pool:
         for _ in range(2):
-            shard.assign(points, None, points[:count].astype(np.float64), None, team)
+            _engine.assign(shard, points, None, points[:count].astype(np.float64), None, pool)
             size = len(pickle.dumps(shard))
             assert size <= row_bytes * len(points) + shard.fixed_bytes(count, width)
 
@@ -355,10 +357,10 @@ def test_a_shard_tells_whether_any_round_had_a_tie(strategy, rows):
     rng = np.random.default_rng(0)
     points, centroids = rng.normal(size=(rows, 19)), rng.normal(size=(5, 19))
     shard, told = _engine.Shard(True, strategy=strategy), []
-    with _engine.Team(1) as team:
+    with _engine.ThreadPool(1) as pool:
         for number in range(4):
             if number == 2:
                 centroids[1] = centroids[3] = points[0] + 0.01
-            shard.assign(points, None, centroids, None, team)
+            _engine.assign(shard, points, None, centroids, None, pool)
             told.append(shard.has_tied)
     assert told == [False, False, True, True]

@@ -12,10 +12,10 @@ from kmeans_fast import _engine
 
 def mean_of(points, weights):
     mean = np.zeros((1, points.shape[1]))
-    with _engine.Team(1) as team:
-        sums = new_sums(points, weights, 1, team)
-        _engine.tally(sums, points, weights, np.zeros(len(points), np.int32), team)
-        _engine.update(sums, mean, False, team)
+    with _engine.ThreadPool(1) as pool:
+        sums = new_sums(points, weights, 1, pool)
+        _engine.tally(sums, points, weights, np.zeros(len(points), np.int32), pool)
+        _engine.update(sums, mean, False, pool)
     return mean[0]
 
 
@@ -47,11 +47,11 @@ def test_a_speck_decides_a_mean_at_a_midpoint(scale):
 
 def means_after_moving(points, earlier, labels, weights=None):
     means = np.zeros((labels.max() + 1, points.shape[1]))
-    with _engine.Team(2) as team:
-        sums = new_sums(points, weights, len(means), team)
-        _engine.tally(sums, points, weights, earlier, team)
-        _engine.tally(sums, points, weights, labels, team, earlier)
-        _engine.update(sums, means, False, team)
+    with _engine.ThreadPool(2) as pool:
+        sums = new_sums(points, weights, len(means), pool)
+        _engine.tally(sums, points, weights, earlier, pool)
+        _engine.tally(sums, points, weights, labels, pool, earlier)
+        _engine.update(sums, means, False, pool)
     return means
 
 
@@ -125,10 +125,10 @@ def test_threads_that_share_a_large_table_lose_no_move(is_weighted):
     found = []
     for threads in (1, 4):
         means = np.zeros((2048, 256))
-        with _engine.Team(threads) as team:
-            sums = new_sums(points, weights, len(means), team)
-            _engine.tally(sums, points, weights, before, team)
-            _engine.tally(sums, points, weights, after, team, before)
-            _engine.update(sums, means, False, team)
+        with _engine.ThreadPool(threads) as pool:
+            sums = new_sums(points, weights, len(means), pool)
+            _engine.tally(sums, points, weights, before, pool)
+            _engine.tally(sums, points, weights, after, pool, before)
+            _engine.update(sums, means, False, pool)
         found.append([*means[:3].ravel(), *sums.sizes(), sums.take_moved()])
     assert_same_bits(found[1], found[0])

@@ -41,9 +41,9 @@ def test_weights_and_points_of_any_value_index_no_memory():
             for strategy in ["plain", "slack", "pairs8", "pairs16", "heads"]:
                 points = rng.random((400, 70))
                 shard = _engine.Shard(True, strategy=strategy)
-                with _engine.Team(1) as team:
+                with _engine.ThreadPool(1) as pool:
                     for _ in range(3):
-                        shard.assign(points, None, points[:41].copy(), None, team)
+                        _engine.assign(shard, points, None, points[:41].copy(), None, pool)
                         points[::2] = value
                 assert 0 <= shard.labels.min() <= shard.labels.max() < 41
         print(calls)

@@ -119,7 +119,7 @@ def test_a_task_that_runs_twice_changes_nothing(width, clusters, monkeypatch):
 
         return run
 
-    for name in ("load", "visit", "visit_labelled", "assign", "merge", "label"):
+    for name in ("load", "visit", "visit_labelled", "assign_partition", "merge", "label"):
         monkeypatch.setattr(tasks, name, twice(getattr(tasks, name)))
     points = np.random.default_rng(2).normal(size=(600, width))
     found = fit(da.from_array(points, (200, -1)), points[:clusters], max_iterations=5)
@@ -137,7 +137,7 @@ def test_a_partition_may_come_back_in_another_order(monkeypatch):
 
         return run
 
-    for name in ("assign", "visit_labelled"):
+    for name in ("assign_partition", "visit_labelled"):
         monkeypatch.setattr(tasks, name, after_a_loss(getattr(tasks, name)))
     assert_same_fit(fit(da.from_array(POINTS, 300), START), fit(POINTS, START))
 

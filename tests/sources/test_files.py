@@ -105,7 +105,7 @@ def test_rows_that_are_not_open_have_no_effect(width, clusters, megabytes, monke
 
     def poisoned(self, rows, is_open):
         block = read_open(self, rows, is_open)
-        block.points[~is_open] = 1e6
+        block.points.dense()[~is_open] = 1e6
         closed.append(np.count_nonzero(~is_open))
         return block
 

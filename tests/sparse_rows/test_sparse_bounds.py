@@ -5,7 +5,7 @@ import pytest
 from checks import on_every_instruction_set
 from hard_data import worst_rounded
 
-from kmeans_fast._engine import Team, all_distances
+from kmeans_fast._engine import ThreadPool, all_distances
 from kmeans_fast._sources import Opened
 
 sparse = pytest.importorskip("scipy.sparse")
@@ -24,8 +24,8 @@ def assert_follows(points, *path, padding=4):
         np.pad(np.array(rows, np.float64), ((0, 0), (0, padding * len(points[0]))))
         for rows in (points, *path)
     )
-    with Team(1) as team:
-        expected = [all_distances(points, centroids, team).argmin(axis=1) for centroids in path]
+    with ThreadPool(1) as pool:
+        expected = [all_distances(points, centroids, pool).argmin(axis=1) for centroids in path]
     for name, found in on_every_instruction_set(labels_along, points, path):
         assert np.array_equal(found, expected), name
     return [labels[0] for labels in expected]

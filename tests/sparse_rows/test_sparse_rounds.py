@@ -9,7 +9,7 @@ from hard_data import KINDS, STARTS, start_from
 from sparse_data import thinned, topics, unit_words
 
 from kmeans_fast import Model, fit, k_means, reference
-from kmeans_fast._engine import all_distances, hash_rows, measure
+from kmeans_fast._engine import all_distances, hash_rows
 from kmeans_fast._refine import Lloyd
 from kmeans_fast._sources import Opened
 
@@ -94,14 +94,12 @@ def test_thin_distances_have_the_bits_of_the_reference(kind, all_thin):
     )
     labels = np.arange(len(dense), dtype=np.int32) % len(centroids)
     with Opened(sparse.csr_array(dense), None, False, 2) as source:
-        rows, team = source.in_memory(), source.team
-        assert_same_bits(all_distances(rows, centroids, team), expected)
-        assert_same_bits(
-            all_distances(rows, np.tile(centroids, (7, 1)), team), np.tile(expected, 7)
-        )
-        assert_same_bits(measure(rows, labels, centroids, team), expected[np.arange(25), labels])
-        np.testing.assert_allclose(expected, all_distances(dense, centroids, team), rtol=1e-13)
-        assert (hash_rows(rows, 5, team) == hash_rows(dense, 5, team)).all()
+        rows, pool = source.in_memory(), source.pool
+        assert_same_bits(rows.all_distances(centroids, pool), expected)
+        assert_same_bits(rows.all_distances(np.tile(centroids, (7, 1)), pool), np.tile(expected, 7))
+        assert_same_bits(rows.measure(labels, centroids, pool), expected[np.arange(25), labels])
+        np.testing.assert_allclose(expected, all_distances(dense, centroids, pool), rtol=1e-13)
+        assert (rows.hashes(5, pool) == hash_rows(dense, 5, pool)).all()
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])

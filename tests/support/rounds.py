@@ -8,6 +8,7 @@ import oracle
 from checks import INSTRUCTION_SETS, instruction_set
 
 from kmeans_fast import _engine
+from kmeans_fast._rows import DenseRows
 from kmeans_fast._sources import Block, MemorySource
 
 STRATEGIES = ["plain", "slack", "direct", "pairs8", "pairs16", "heads"]
@@ -15,17 +16,17 @@ STRATEGIES = ["plain", "slack", "direct", "pairs8", "pairs16", "heads"]
 HEAD_COLUMNS = 16
 
 
-def new_sums(points, weights, count, team):
-    grid = MemorySource(Block(points, weights, 0), False, team).summary.grid()
+def new_sums(points, weights, count, pool):
+    grid = MemorySource(Block(DenseRows(points), weights, 0), False, pool).summary.grid()
     return _engine.Sums(grid, count, points.shape[1])
 
 
 def chosen_for(points, start):
     """The strategy that the engine chooses by itself."""
     shard = _engine.Shard(True)
-    with _engine.Team(1) as team:
+    with _engine.ThreadPool(1) as pool:
         for _ in range(2):  # The first round may have one of its own.
-            shard.assign(np.asarray(points), None, np.asarray(start), None, team)
+            _engine.assign(shard, np.asarray(points), None, np.asarray(start), None, pool)
     return shard.strategy_in_use
 
 
@@ -39,7 +40,7 @@ def assert_labels_follow(points, path, strategies, budgets=(None,), guesses=None
     path = [np.ascontiguousarray(centroids, np.float64) for centroids in path]
     expected = [oracle.assign(points, centroids)[0].astype(np.int32) for centroids in path]
     for name in INSTRUCTION_SETS:
-        with instruction_set(name), _engine.Team(1) as team:
+        with instruction_set(name), _engine.ThreadPool(1) as pool:
             for strategy in strategies:
                 if strategy == "direct" and points.itemsize == 1:
                     continue
@@ -51,7 +52,7 @@ def assert_labels_follow(points, path, strategies, budgets=(None,), guesses=None
                     shard.most_rounds = hint
                     shard.suggest(guesses)
                     for number, centroids in enumerate(path):
-                        shard.assign(shaped(points), None, shaped(centroids), None, team)
+                        _engine.assign(shard, shaped(points), None, shaped(centroids), None, pool)
                         assert np.array_equal(shard.labels, expected[number]), (
                             f"{name}, {strategy}, budget {budget}, {hint} rounds, round {number}"
                         )

@@ -14,10 +14,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._engine import Team, all_distances, exact_total
+from .._engine import ThreadPool, all_distances, exact_total
 from .._input.arrays import row_pieces
 from .._refine import Lloyd
-from .._sources import Block, prepared, row_size
+from .._sources import Block
 from .._sources.summary import exact_fraction
 from .._types import Doubles, Labels
 from .logarithm import logarithm
@@ -125,7 +125,7 @@ def lie_apart(lloyd: Lloyd, unequal: int | None) -> bool:
     # Without one row and its copies, a mean moves away from that row by this factor.
     stretches = 1 + 1 / np.maximum(sizes_within(unequal) - 1, 1)
     # A lone row has no spread to judge by.
-    pairs = [pair for pair in _neighbours(means, lloyd.source.team) if sizes[list(pair)].min() > 1]
+    pairs = [pair for pair in _neighbours(means, lloyd.source.pool) if sizes[list(pair)].min() > 1]
     if not pairs:
         return False
     sides = np.array([side for pair in pairs for side in (pair, pair[::-1])])
@@ -140,11 +140,11 @@ def lie_apart(lloyd: Lloyd, unequal: int | None) -> bool:
     return mean > max(_LEAST_LOG_RATIO, _STANDARD_ERRORS * sqrt(_LOG_RATIO_VARIANCE / fsum(rows)))
 
 
-def _neighbours(means: Doubles, team: Team) -> list[tuple[int, int]]:
+def _neighbours(means: Doubles, pool: ThreadPool) -> list[tuple[int, int]]:
     """Each mean with the nearest that differs from it; a pair comes once."""
     pairs = set()
     for piece in row_pieces((len(means), len(means))):
-        distances = all_distances(means[piece], means, team)
+        distances = all_distances(means[piece], means, pool)
         distances[distances == 0] = np.inf
         for one, row in enumerate(distances, piece.start):
             if row[other := int(row.argmin())] < np.inf:
@@ -157,7 +157,7 @@ def _rows_by_cluster(labels: Labels, count: int) -> list[NDArray[np.intp]]:
     return np.split(np.argsort(labels, kind="stable"), ends[:-1])
 
 
-def _count_rows(count: int, block: Block, labels: Labels, team: Team) -> _Totals:
+def _count_rows(count: int, block: Block, labels: Labels, pool: ThreadPool) -> _Totals:
     """A weight counts as so many rows, but as one at least: shares of 1 are no sample size."""
     weights = np.ones(len(labels)) if block.weights is None else block.weights
     counted = np.maximum(weights, weights > 0)
@@ -172,7 +172,7 @@ def _margin_totals(
     sides: NDArray[Any],
     block: Block,
     labels: Labels,
-    team: Team,
+    pool: ThreadPool,
 ) -> _Totals:
     """For each (cluster, neighbour), the sums of the powers 0, 1 and 2 of the cluster's margins.
 
@@ -185,13 +185,13 @@ def _margin_totals(
         if not len(places := np.flatnonzero(sides[:, 0] == cluster)):
             continue
         centres = means[[cluster, *sides[places, 1]]]
-        gaps = all_distances(centres[1:], centres[:1], team)
+        gaps = all_distances(centres[1:], centres[:1], pool)
         stretch = stretches[cluster]
-        ready = prepared(block.points, centres, team)
-        for piece in row_pieces((len(members), max(len(centres), row_size(block.points)))):
+        ready = block.points.prepared(centres, pool)
+        for piece in row_pieces((len(members), max(len(centres), block.points.values_per_row))):
             rows = members[piece]
             weights = np.ones(len(rows)) if block.weights is None else block.weights[rows]
-            distances = np.ascontiguousarray(all_distances(block.points[rows], ready, team).T)
+            distances = np.ascontiguousarray(block.points[rows].all_distances(ready, pool).T)
             with np.errstate(over="ignore", under="ignore"):
                 margins = (distances[1:] - stretch * stretch * distances[0]) / gaps
             totals[places, 0] += exact_total(weights)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import Team, exact_total
+from .._engine import ThreadPool, exact_total
 from .._input import EUCLIDEAN, column_names
 from .._input.arrays import row_pieces
 from .._input.values import is_sequence
@@ -98,14 +98,14 @@ def _checked_names(columns: Any, points: Any, width: int) -> tuple[Any, ...]:
     return tuple(name.item() if isinstance(name, np.generic) else name for name in columns)
 
 
-def _column_squares(means: Doubles, block: Block, groups: Labels, team: Team) -> list[int]:
+def _column_squares(means: Doubles, block: Block, groups: Labels, pool: ThreadPool) -> list[int]:
     """Each column's exact sum of weight × squared gap to the cluster's mean."""
     totals = []
     step = max(1, _PIECE_VALUES // len(groups))
     for start in range(0, means.shape[1], step):
         here = slice(start, start + step)
         gaps = np.take(means.T[here], groups, axis=1)  # A row of no cluster has no weight.
-        gaps -= block.points[:, here].T
+        gaps -= block.points.dense()[:, here].T
         gaps *= gaps
         totals += [exact_total(column, block.weights) for column in gaps]
     return totals

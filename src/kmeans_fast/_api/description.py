@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._engine import Team
+from .._engine import ThreadPool
 from .._types import Doubles, Integers
 from .result import Result
 from .tables import Table, figure, least_gap, shown
@@ -71,7 +71,7 @@ class Description(Result):
 
     def _contrasts_of(self, at: int) -> Doubles:
         largest, others = self._others
-        with Team(1), np.errstate(under="ignore"):
+        with ThreadPool(1), np.errstate(under="ignore"):
             gaps = self.means[at] - self.means[largest] - self._shift
             return ratio(gaps, others[at] * self._deviations)
 
@@ -79,7 +79,7 @@ class Description(Result):
     def _others(self) -> tuple[int, Doubles]:
         """The largest cluster, and for each the share of all others, or 0 if it is empty."""
         largest = int(self.sizes.argmax())
-        with Team(1):
+        with ThreadPool(1):
             others = np.where(self.sizes > 0, 1 - self.shares, 0)
             others[largest] = fsum(np.delete(self.shares, largest))
         return largest, others

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import Team
+from .._engine import ThreadPool
 from .._input import as_count, as_matrix
 from .._input.limits import non_finite
 from .._input.values import is_sequence
@@ -36,7 +36,7 @@ def gaussian_classes(
         The points, class after class, as a float64 array, and each one's class as int32.
     """
     seed = as_count(seed, "seed", 0)
-    with Team(1):  # for its floating-point mode
+    with ThreadPool(1):  # for its floating-point mode
         return _draw_classes(means, covariances, size, seed)
 
 

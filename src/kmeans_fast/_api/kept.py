@@ -13,7 +13,7 @@ from .._runtime.progress import Progress
 from .._sources import Source
 from .._types import Doubles
 
-# Centroids as they are or, for sparse rows, their nonzeros and a bit for each value, set for those.
+# Centroids as they are or, if most are zero, their nonzeros and a mask of those in bits.
 Compact = tuple[Doubles, NDArray[np.uint8] | None]
 
 
@@ -38,8 +38,7 @@ class Fit(NamedTuple):
     @staticmethod
     def of(lloyd: Lloyd, inertia: Fraction) -> "Fit":
         values, marks = lloyd.centroids, None
-        if lloyd.source.is_sparse:
-            is_kept = values.view(np.int64) != 0
+        if 2 * np.count_nonzero(is_kept := values.view(np.int64) != 0) < values.size:
             values, marks = values[is_kept], np.packbits(is_kept, axis=1)
         sizes = np.array(lloyd.sums.sizes(), np.float64)
         return Fit((values, marks), inertia, lloyd.converged, lloyd.moved, sizes)
@@ -51,7 +50,7 @@ class Fit(NamedTuple):
         with np.errstate(under="ignore"):
             for rows in row_pieces((len(shares), len(shares))):
                 own = shares[rows, None]
-                merges = all_distances(centroids[rows], centroids, source.team)
+                merges = all_distances(centroids[rows], centroids, source.pool)
                 merges *= own * shares / np.maximum(own + shares, 1e-300)
                 merges[own > shares] = np.inf
                 np.fill_diagonal(merges[:, rows], np.inf)

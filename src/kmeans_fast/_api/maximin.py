@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import Team, Traversal, replay_moves
+from .._engine import ThreadPool, Traversal, replay_moves
 from .._input import as_count, as_matrix, check_not_vanishing
 from .._input.values import as_numbers, is_sequence
 from .._refine import one_cluster
+from .._rows import DenseRows
 from .._runtime.progress import Callback, Progress
 from .._runtime.threads import usable_threads
 from .._sources import Block, MemorySource
@@ -83,12 +84,12 @@ def maximin(
     ratio = _checked_ratio(ratio)
     if max_clusters is not None:
         max_clusters = as_count(max_clusters, "max_clusters", 1)
-    team = Team(usable_threads if threads is None else as_count(threads, "threads", 1))
+    pool = ThreadPool(usable_threads if threads is None else as_count(threads, "threads", 1))
     indices: list[int] = []
     moves, farthest, thresholds = [], [], []
-    with Progress(progress) as reporter, team:
+    with Progress(progress) as reporter, pool:
         matrix = as_matrix(points, "points")
-        traversal = Traversal(matrix, _checked_mean(matrix, team), team)
+        traversal = Traversal(matrix, _checked_mean(matrix, pool), pool)
         candidate, _ = traversal.farthest()
         while True:
             indices.append(candidate)
@@ -126,8 +127,8 @@ def _checked_ratio(ratio: Any) -> float:
     return number
 
 
-def _checked_mean(matrix: Matrix, team: Team) -> Doubles:
+def _checked_mean(matrix: Matrix, pool: ThreadPool) -> Doubles:
     """Check the values, and return their exact mean as a matrix of one row."""
-    source = MemorySource(Block(matrix, None, 0), False, team)
+    source = MemorySource(Block(DenseRows(matrix), None, 0), False, pool)
     check_not_vanishing(source.summary.largest)
     return one_cluster(source).centroids

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._engine import Team
+from .._engine import ThreadPool
 from .._input import (
     FlatRowsError,
     NoRowsError,
@@ -46,11 +46,11 @@ class Model(Result):
     def __init__(self, centroids: Any, *, metric: str = "euclidean", columns: Any = None) -> None:
         """Copy the centroids. A table of them brings its own column names."""
         check_metric(metric)
-        with Team(1) as team:
+        with ThreadPool(1) as pool:
             table = as_matrix(centroids, "centroids").astype(np.float64)
-            checked_extent(table, "centroids", 0, team)
+            checked_extent(table, "centroids", 0, pool)
             if metric == "cosine":
-                table = unit_centroids(table, "centroids", team)
+                table = unit_centroids(table, "centroids", pool)
         names = centroid_columns(columns, centroids, table.shape[1])
         vars(self).update(centroids=table, metric=str(metric), columns=names)
         self.__post_init__()

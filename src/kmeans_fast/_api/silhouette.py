@@ -10,18 +10,14 @@ from numpy.typing import NDArray
 
 from .._engine import (
     PairLengths,
-    SparseRows,
-    Team,
-    all_distances,
-    hash_rows,
-    probe_lengths,
-    sparse_lengths,
+    ThreadPool,
 )
 from .._input import EUCLIDEAN, as_count
+from .._rows import Rows
 from .._runtime.progress import Callback, Progress
-from .._sources import Block, prepared, row_size
+from .._sources import Block
 from .._sources.members import Members
-from .._types import Doubles, Hashes, Integers, Labels, Matrix
+from .._types import Doubles, Hashes, Integers, Labels
 from .labelled import Labelled
 from .result import Result
 from .strata import allotted, drawn_ranks, estimate, mean_of
@@ -160,12 +156,12 @@ def _fixed_order(members: Members) -> tuple[Integers, Integers]:
 
 
 def _sorted_runs(
-    cluster_count: int, block: Block, groups: Labels, team: Team
+    cluster_count: int, block: Block, groups: Labels, pool: ThreadPool
 ) -> tuple[list[tuple[Integers, Hashes]], Integers]:
     """The block's rows that count, in runs that are sorted by their keys, and its cluster sizes."""
     rows, bits = np.flatnonzero(groups >= 0), np.uint64(cluster_count.bit_length())
     keys = groups[rows].astype(np.uint64) << (np.uint64(64) - bits)
-    keys |= hash_rows(block.points, 0, team)[rows] >> bits
+    keys |= block.points.hashes(0, pool)[rows] >> bits
     runs = []
     for start in range(0, max(len(rows), 1), _SORTED_KEYS):
         order = start + np.argsort(keys[start : start + _SORTED_KEYS], kind="stable")
@@ -198,24 +194,22 @@ def _only(members: Members, rows: Integers) -> tuple[Members, Integers]:
     return members._replace(groups=groups), places
 
 
-def _fetched(members: Members, rows: Integers) -> Matrix:
+def _fetched(members: Members, rows: Integers) -> Rows:
     wanted, places = _only(members, rows)
-    pieces = wanted.in_row_order(_rows_of)
-    matrix: Matrix = (pieces[0] if len(pieces) == 1 else np.concatenate(pieces))[places]
-    return matrix
+    first, *others = wanted.in_row_order(_rows_of)
+    return first.followed_by(others)[places]
 
 
-def _rows_of(block: Block, groups: Labels, team: Team) -> Matrix:
-    rows: Matrix = block.points if groups.min() >= 0 else block.points[groups >= 0]
-    return rows
+def _rows_of(block: Block, groups: Labels, pool: ThreadPool) -> Rows:
+    return block.points if groups.min() >= 0 else block.points[groups >= 0]
 
 
 def _by_pairs(members: Members, rows: Integers, sizes: Integers, reporter: Progress) -> Doubles:
     """All rows at once, so that each pair is measured only once."""
-    lengths = PairLengths(_fetched(members, rows), np.cumsum(sizes).tolist())
+    lengths = PairLengths(_fetched(members, rows).dense(), np.cumsum(sizes).tolist())
     share = 0.0
     for step in range(lengths.steps):
-        share += lengths.run(step, members.source.team)
+        share += lengths.run(step, members.source.pool)
         reporter.step(_PHASE, round(share * len(rows)), len(rows))
     return _ratios(lengths.own, sizes.take(members.groups[rows]), lengths.nearest)
 
@@ -226,15 +220,15 @@ def _by_probes(members: Members, rows: Integers, reporter: Progress) -> Doubles:
     sizes, means = members.sizes_and_means()
     reaches = np.sqrt([spread.distances.max(initial=0) for spread in members.spreads(means)])
     probes, values = _fetched(members, rows), np.empty(len(rows))
-    batch = max(_LEAST_BATCH, _BATCH_COST // (len(members.groups) * (row_size(probes) + 16)))
+    batch = max(_LEAST_BATCH, _BATCH_COST // (len(members.groups) * (probes.values_per_row + 16)))
     batch = min(batch, max(1, _TABLE_VALUES // len(means)))
-    ready = prepared(probes, means, source.team)
+    ready = probes.prepared(means, source.pool)
     for start in range(0, len(rows), batch):
         reporter.step(_PHASE, start, len(rows))
         here = slice(start, start + batch)
         # No distance to a cluster exceeds that to its mean plus its reach, and their sum is at
         # least half as large. The margin covers rounding, and the floor squares that underflow.
-        bounds = 1.01 * (np.sqrt(all_distances(probes[here], ready, source.team)) + reaches)
+        bounds = 1.01 * (np.sqrt(probes[here].all_distances(ready, source.pool)) + reaches)
         powers = np.ldexp(1.0, np.frexp(bounds + 1e-158)[1])
         low, high = members.fold(partial(_probe, probes[here], powers), add)
         sums = (low * 2.0**-52 + high * 2.0**-26) * powers
@@ -244,10 +238,9 @@ def _by_probes(members: Members, rows: Integers, reporter: Progress) -> Doubles:
 
 
 def _probe(
-    probes: Any, powers: Doubles, block: Block, groups: Labels, team: Team
+    probes: Rows, powers: Doubles, block: Block, groups: Labels, pool: ThreadPool
 ) -> NDArray[np.uint64]:
-    measure = sparse_lengths if isinstance(probes, SparseRows) else probe_lengths
-    return measure(probes, powers, block.points, groups, team)
+    return block.points.summed_lengths(probes, powers, groups, pool)
 
 
 def _by_means(members: Members, rows: Integers, reporter: Progress) -> Doubles:
@@ -266,13 +259,18 @@ def _by_means(members: Members, rows: Integers, reporter: Progress) -> Doubles:
 
 
 def _cosine_values(
-    sizes: Doubles, means: Doubles, scatters: Doubles, block: Block, groups: Labels, team: Team
+    sizes: Doubles,
+    means: Doubles,
+    scatters: Doubles,
+    block: Block,
+    groups: Labels,
+    pool: ThreadPool,
 ) -> Doubles:
     rows = np.flatnonzero(groups >= 0)
-    values, ready = np.empty(len(rows)), prepared(block.points, means, team)
-    step = max(1, _TABLE_VALUES // max(len(means), row_size(block.points)))
+    values, ready = np.empty(len(rows)), block.points.prepared(means, pool)
+    step = max(1, _TABLE_VALUES // max(len(means), block.points.values_per_row))
     for start in range(0, len(rows), step):
         here = rows[start : start + step]
-        sums = all_distances(block.points[here], ready, team) * sizes + scatters
+        sums = block.points[here].all_distances(ready, pool) * sizes + scatters
         values[start : start + step] = _from_table(sums, groups[here], sizes)
     return values

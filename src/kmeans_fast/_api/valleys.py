@@ -7,12 +7,13 @@ and the other half is counted, since k-means puts its borders wherever chance ha
 
 from collections.abc import Iterator
 from math import fsum, sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._engine import Team, all_distances
-from .._sources import Source, column_of
+from .._engine import ThreadPool
+from .._rows import Rows
+from .._sources import Source
 from .._start.sample import draw_sample
 from .._types import Doubles, Integers
 
@@ -60,7 +61,7 @@ def has_valleys(source: Source, seed: int) -> bool:
         windows: list[tuple[_Count, _Count]] = []
         for searcher, (points, weights) in zip(searchers, held_out, strict=True):
             centroids = searcher.find(count, 0, lambda *_: None)
-            windows += _windows(points, weights, centroids, source.team)
+            windows += _windows(points, weights, centroids, source.pool)
         if _is_thinner(windows):
             return True
     return False
@@ -73,10 +74,10 @@ def _is_thinner(windows: list[tuple[_Count, _Count]]) -> bool:
 
 
 def _windows(
-    points: Any, weights: Doubles, centroids: Doubles, team: Team
+    points: Rows, weights: Doubles, centroids: Doubles, pool: ThreadPool
 ) -> Iterator[tuple[_Count, _Count]]:
     """For each pair of neighbours, the count at their border, and the least for a single peak."""
-    distances = all_distances(points, centroids, team)
+    distances = points.all_distances(centroids, pool)
     labels = distances.argmin(axis=1)
     # numpy promises the same numbers in every version only of a generator's raw integers.
     jitter = (np.random.PCG64(0).random_raw(len(labels)) >> np.uint64(11)) / 2.0**53 - 0.5
@@ -113,14 +114,14 @@ def _neighbours(distances: Doubles, labels: Integers) -> list[tuple[int, ...]]:
     return sorted({tuple(sorted(pair)) for pair in found if pair[0] != pair[1]})
 
 
-def _rounding_step(points: Any, pair: Doubles) -> float:
+def _rounding_step(points: Rows, pair: Doubles) -> float:
     """The widest gap of the column in which two centroids differ most, as a step along their line.
 
     Counts, ratings and flags have such gaps without any groups, so the rows are spread over it.
     """
     column = int(np.abs(pair[0] - pair[1]).argmax())
     low, high = sorted(pair[:, column].tolist())
-    values = np.unique(column_of(points, column))
+    values = np.unique(points.column(column))
     if len(values) > _CONTINUOUS_SHARE * len(points):
         return 0.0
     gaps = np.diff(values)[(values[1:] > low) & (values[:-1] < high)]

@@ -67,7 +67,7 @@ def _converted(
 
     # The engine's own pass would find the same value, but knows no names.
     labels = column_names(data)
-    if labels and _engine.survey(matrix, _engine.Team(1))[0] > LARGEST:
+    if labels and _engine.survey(matrix, _engine.ThreadPool(1))[0] > LARGEST:
         each = labels * matrix.shape[1] if len(labels) == 1 else labels
         check_values(matrix, lambda row, at: f"{place(row, at)} (column {each[at]!r})", leeway)
     return matrix

@@ -14,10 +14,10 @@ from .leeway import ANYTHING, GAPS, NOTHING, Leeway, gap_advice
 from .limits import TOO_LARGE
 from .values import Place, as_numbers, is_gap, is_sequence
 
-Rows = Sequence[Any] | NDArray[Any]
+RowSequence = Sequence[Any] | NDArray[Any]
 
 
-def first_row_in(values: Rows) -> int | None:
+def first_row_in(values: RowSequence) -> int | None:
     """The index of the first row, unless a number comes before it. Gaps are passed over."""
     for index, value in enumerate(values):
         if is_sequence(value):
@@ -31,12 +31,12 @@ def _is_number(value: Any) -> bool:
     return hasattr(value, "__float__") and not isinstance(value, str | bytes)
 
 
-def is_flat(values: Rows) -> bool:
+def is_flat(values: RowSequence) -> bool:
     """Whether `values` is meant as numbers rather than as rows."""
     return first_row_in(values) is None and any(map(_is_number, values))
 
 
-def stack_rows(rows: Rows, place: Place, leeway: Leeway) -> NDArray[Any]:
+def stack_rows(rows: RowSequence, place: Place, leeway: Leeway) -> NDArray[Any]:
     if _are_alike(rows):
         shape, dtype = (len(rows), len(rows[0])), narrowest_exact(rows[0].dtype)
         return gathered(shape, dtype, lambda piece: list(rows[piece]))
@@ -69,7 +69,7 @@ def _is_nested(row: Any) -> bool:
     return bool(np.ndim(row) > 1) if hasattr(row, "__array__") else is_sequence(row[0])
 
 
-def _are_alike(rows: Rows) -> bool:
+def _are_alike(rows: RowSequence) -> bool:
     """Whether all are vectors of one length and plain type, which numpy can stack unchecked."""
     first = rows[0]
     if type(first) is not np.ndarray or first.ndim != 1 or not is_plain(first.dtype):

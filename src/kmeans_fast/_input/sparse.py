@@ -5,7 +5,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from .._engine import SparseRows, Team
+from .._engine import ThreadPool
+from .._rows import SparseRows
 from .._types import Doubles, Integers, Mask
 from .arguments import NoRowsError
 from .arrays import contiguous, is_from, is_plain, narrowest_exact
@@ -25,20 +26,20 @@ def is_sparse(data: object) -> bool:
     return is_from("scipy.sparse", "sparray", data) or is_from("scipy.sparse", "spmatrix", data)
 
 
-def as_sparse_rows(matrix: Any, name: str, team: Team) -> SparseRows:
+def as_sparse_rows(matrix: Any, name: str, pool: ThreadPool) -> SparseRows:
     """A copy with the values of `matrix.toarray()`: sorted, each column once, and no zeros.
 
     The values are not checked for NaN or range.
     """
     starts, indices, values = _compressed(matrix, name)
     width = matrix.shape[1]
-    rows, (is_stray, has_repeats, has_zeros) = _taken(starts, indices, values, width, name, team)
+    rows, (is_stray, has_repeats, has_zeros) = _taken(starts, indices, values, width, name, pool)
     if is_stray:
         _check_indices(indices, width, name, "indices")
         raise ValueError(f"{name} changed while it was being read")
     if has_repeats:
         starts, indices, values = _summed(starts, indices, values, width)
-        rows, (_, _, has_zeros) = _taken(starts, indices, values, width, name, team)
+        rows, (_, _, has_zeros) = _taken(starts, indices, values, width, name, pool)
     return only_entries(rows, rows.values != 0) if has_zeros else rows
 
 
@@ -115,7 +116,12 @@ def _compressed(matrix: Any, name: str) -> tuple[Integers, NDArray[Any], NDArray
 
 
 def _taken(
-    starts: Integers, indices: NDArray[Any], values: NDArray[Any], width: int, name: str, team: Team
+    starts: Integers,
+    indices: NDArray[Any],
+    values: NDArray[Any],
+    width: int,
+    name: str,
+    pool: ThreadPool,
 ) -> tuple[SparseRows, tuple[bool, bool, bool]]:
     numbers = as_numbers(values, lambda at: _place(name, starts, indices, at), TOO_LARGE)
     is_single = narrowest_exact(numbers.dtype) is not np.float64
@@ -123,7 +129,7 @@ def _taken(
     return rows, rows.take(
         contiguous(indices, np.int32 if indices.dtype == np.int32 else np.int64),
         contiguous(numbers, np.float32 if is_single else np.float64),
-        team,
+        pool,
     )
 
 

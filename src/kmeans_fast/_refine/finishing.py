@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine import SparseRows, Team, hash_rows, measure
+from .._engine import ThreadPool
 from .._input import refuse_too_few
+from .._rows import Rows
 from .._runtime.progress import Progress
-from .._sources import Block, Source, checked_extent, dense_form
+from .._sources import Block, Source
 from .._types import Doubles, Hashes, Integers, Labels
 from .beginning import Beginning
 from .converge import Converge
@@ -84,7 +85,7 @@ class _Farthest(NamedTuple):
     labels: Labels
     distances: Doubles
     hashes: Hashes  # They break ties, whatever the order of the rows.
-    points: Doubles
+    points: Rows
 
     def leaders(self) -> "_Farthest":
         order = np.lexsort((self.hashes, -self.distances))
@@ -94,28 +95,25 @@ class _Farthest(NamedTuple):
         )
 
 
-def _farthest(centroids: Doubles, block: Block, labels: Labels, team: Team) -> _Farthest:
-    checked_extent(block.points, "points", block.first_row, team)  # They may have changed.
-    distances = measure(block.points, labels, centroids, team)
+def _farthest(centroids: Doubles, block: Block, labels: Labels, pool: ThreadPool) -> _Farthest:
+    block.checked_extent(pool)  # They may have changed.
+    distances = block.points.measure(labels, centroids, pool)
     if block.weights is not None:
         distances[block.weights == 0] = 0
     reach = np.zeros(len(centroids))
     np.maximum.at(reach, labels, distances)
     rows = np.flatnonzero((distances == reach[labels]) & (distances > 0))
     points = block.points[rows]  # Copies of a row all tie, so this may be the whole block.
-    found = _Farthest(labels[rows], distances[rows], hash_rows(points, 0, team), points).leaders()
-    if isinstance(found.points, SparseRows):  # They are all in one block, so none is merged.
-        return found
-    return found._replace(points=found.points.astype(np.float64) + 0.0)
+    return _Farthest(labels[rows], distances[rows], points.hashes(0, pool), points).leaders()
 
 
 def _merge(one: _Farthest, other: _Farthest) -> _Farthest:
-    fields = (np.concatenate([one[at], other[at]]) for at in range(len(one)))
-    return _Farthest._make(fields).leaders()
+    labels, distances, hashes = (np.concatenate([one[at], other[at]]) for at in range(3))
+    return _Farthest(labels, distances, hashes, one.points.followed_by([other.points])).leaders()
 
 
 def _refill(lloyd: Lloyd, empty: Integers) -> bool:
     """Move empty clusters to the rows farthest from their centroids, if any row is off its own."""
     points = lloyd.run.fold(partial(_farthest, lloyd.snapshot()), _merge).points[: len(empty)]
-    lloyd.centroids[empty[: len(points)]] = dense_form(points) + 0.0
+    lloyd.centroids[empty[: len(points)]] = points.dense() + 0.0
     return len(points) > 0

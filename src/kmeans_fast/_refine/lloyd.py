@@ -8,7 +8,7 @@ from operator import add
 
 import numpy as np
 
-from .._engine import Team, exact_total, measure, update
+from .._engine import ThreadPool, exact_total, update
 from .._sources import Block, Source
 from .._sources.summary import exact_fraction
 from .._types import Doubles, Integers, Labels
@@ -35,11 +35,11 @@ class Lloyd:
         The caller does not move the centroids until it is done with them all.
         """
         run, sums, centroids = self.run, self.sums, self.centroids
-        spherical, team = self.source.spherical, self.source.team
+        spherical, pool = self.source.spherical, self.source.pool
         self.converged = False
         for number in range(1, limit + 1):
             (run.assign if number == 1 else run.assign_updated)(centroids, sums)
-            self.converged = not update(sums, centroids, spherical, team, number == 1)
+            self.converged = not update(sums, centroids, spherical, pool, number == 1)
             yield number
             if self.converged:
                 return
@@ -68,17 +68,16 @@ class Lloyd:
     def is_fixed(self, is_trial: bool = False) -> bool:
         """Whether the current labels leave the centroids where they are. A trial moves none."""
         source = self.source
-        return not update(self.sums, self.centroids, source.spherical, source.team, True, is_trial)
+        return not update(self.sums, self.centroids, source.spherical, source.pool, True, is_trial)
 
     def means(self) -> Doubles:
         """The plain means of the current labels' clusters."""
         means = self.centroids.copy()
-        update(self.sums, means, False, self.source.team, True)
+        update(self.sums, means, False, self.source.pool, True)
         return means
 
     def snapshot(self) -> Doubles:
-        """The centroids for a pass. A graph may outlive it; sparse rows have none, and no room."""
-        return self.centroids if self.source.is_sparse else self.centroids.copy()
+        return self.source.snapshot(self.centroids)
 
     def inertia(self, centres: Doubles | None = None) -> Fraction:
         """The exact inertia of the current labels, about the centroids or other centres."""
@@ -99,14 +98,14 @@ def one_cluster(source: Source) -> Lloyd:
     return whole
 
 
-def block_inertia(centroids: Doubles, block: Block, labels: Labels, team: Team) -> int:
-    return exact_total(measure(block.points, labels, centroids, team), block.weights)
+def block_inertia(centroids: Doubles, block: Block, labels: Labels, pool: ThreadPool) -> int:
+    return exact_total(block.points.measure(labels, centroids, pool), block.weights)
 
 
 def _inertia_and_reach(
-    centroids: Doubles, block: Block, labels: Labels, team: Team
+    centroids: Doubles, block: Block, labels: Labels, pool: ThreadPool
 ) -> tuple[int, float]:
-    distances = measure(block.points, labels, centroids, team)
+    distances = block.points.measure(labels, centroids, pool)
     present = distances if block.weights is None else distances[block.weights > 0]
     return exact_total(distances, block.weights), float(present.max(initial=0))
 

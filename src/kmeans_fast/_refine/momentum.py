@@ -17,9 +17,9 @@ def hasten(lloyd: Lloyd, limit: int, plain: int, progress: Progress) -> None:
     """Up to `limit` rounds with Nesterov's momentum, which starts anew when a round turns back
     (O'Donoghue and Candès 2015). The first `plain` have none. Ends at the means of the last labels.
     """
-    centroids, team, streak = lloyd.centroids, lloyd.source.team, 0
+    centroids, pool, streak = lloyd.centroids, lloyd.source.pool, 0
     # Hashes tell which means have moved, so that a run that ends soon makes no copy of them.
-    marks = hash_rows(centroids, 0, team)
+    marks = hash_rows(centroids, 0, pool)
     aimed = previous = centroids
     for number in range(1, limit + 1):
         if number == plain + 1:
@@ -27,7 +27,7 @@ def hasten(lloyd: Lloyd, limit: int, plain: int, progress: Progress) -> None:
         next(lloyd.rounds(1))
         lloyd.sums.take_moved()
         progress.step("refining", number, None)
-        before, marks = marks, hash_rows(centroids, 0, team)
+        before, marks = marks, hash_rows(centroids, 0, pool)
         if number == limit or np.count_nonzero(marks != before) <= _CREEPING_SHARE * len(marks):
             return
         if number <= plain:
@@ -40,4 +40,4 @@ def hasten(lloyd: Lloyd, limit: int, plain: int, progress: Progress) -> None:
             aimed = previous = centroids.copy()
             if is_onward:
                 aimed = previous + min((streak + 2) / (streak + 5), _MOST_MOMENTUM) * step
-                centroids[:] = unit_rows(aimed, team)[0] if lloyd.source.spherical else aimed
+                centroids[:] = unit_rows(aimed, pool)[0] if lloyd.source.spherical else aimed

@@ -11,9 +11,10 @@ import numpy as np
 
 from .._engine import hash_rows
 from .._input import Limits
+from .._rows import Rows
 from .._runtime.progress import Progress
-from .._sources import Block, LimitedSource, MemorySource, nearest_centroids
-from .._types import Doubles, Matrix
+from .._sources import Block, LimitedSource, MemorySource
+from .._types import Doubles
 from .lloyd import Lloyd
 
 
@@ -53,12 +54,12 @@ def relocated(
     if trials == 0:
         return centroids
     sample = _sample(source, wanted, clusters)
-    points, lloyd = sample.block.points, Lloyd(sample, centroids.copy())
+    points, lloyd = sample.block.points.dense(), Lloyd(sample, centroids.copy())
     least, best = _after(lloyd, _WINNER_ROUNDS), lloyd.centroids.copy()
-    free = Lloyd(MemorySource(sample.block, source.spherical, source.team), centroids.copy())
+    free = Lloyd(MemorySource(sample.block, source.spherical, source.pool), centroids.copy())
     if least < (1 + plan.least_cost) * _after(free, _WINNER_ROUNDS):
         return centroids  # They know all the points, and not just the sample.
-    draws = hash_rows(np.arange(2.0 * trials).reshape(-1, 1), seed % 2**64, source.team).tolist()
+    draws = hash_rows(np.arange(2.0 * trials).reshape(-1, 1), seed % 2**64, source.pool).tolist()
     for trial in range(trials):
         lloyd.centroids[:] = best
         lloyd.centroids[draws.pop() % clusters] = points[draws.pop() % len(points)] + 0.0
@@ -81,15 +82,15 @@ def _sample(source: LimitedSource, wanted: int, clusters: int) -> LimitedSource:
     if count == wanted:
         return _limited(source, points[rows], source.limits)
     regions = min(max(_REGIONS_PER_CLUSTER * clusters, _LEAST_REGIONS), _MOST_REGIONS)
-    centres = points[rows[:: max(count // regions, 1)]].astype(np.float64)
-    labels = nearest_centroids(points, centres, source.team).astype(np.int16)
+    centres = points[rows[:: max(count // regions, 1)]].dense().astype(np.float64)
+    labels = points.labels(centres, source.pool).astype(np.int16)
     rows = rows[np.argsort(labels[rows], kind="stable")]
     fewest, most = source.limits
     limits = Limits(fewest * wanted // count, -(-most * wanted // count))
     return _limited(source, points[rows[np.arange(wanted) * count // wanted]], limits)
 
 
-def _limited(source: LimitedSource, points: Matrix, limits: Limits) -> LimitedSource:
+def _limited(source: LimitedSource, points: Rows, limits: Limits) -> LimitedSource:
     return LimitedSource(
-        MemorySource(Block(points, None, 0), source.spherical, source.team), limits
+        MemorySource(Block(points, None, 0), source.spherical, source.pool), limits
     )

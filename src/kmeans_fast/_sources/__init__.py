@@ -4,25 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import Team
+from .._engine import ThreadPool
 from .._input import as_count, check_same_order
 from .._input.sparse import is_sparse
 from .._runtime.threads import usable_threads
 from .base import Run, Source
-from .block import (
-    NO_CLUSTER,
-    Block,
-    checked_extent,
-    checked_labels,
-    checked_unit_rows,
-    column_of,
-    dense_form,
-    label_block,
-    load_block,
-    nearest_centroids,
-    prepared,
-    row_size,
-)
+from .block import NO_CLUSTER, Block, checked_extent, checked_unit_rows, label_block, load_block
 from .files import FileSource
 from .kinds import check_fixed_order, is_dask, is_stored
 from .limited import LimitedSource
@@ -38,7 +25,7 @@ class Opened:
     A class, since contextlib's decorator would add a tenth to the shortest calls.
     """
 
-    __slots__ = ("flat", "points", "skips_missing", "source", "spherical", "team", "weights")
+    __slots__ = ("flat", "points", "pool", "skips_missing", "source", "spherical", "weights")
 
     def __init__(
         self,
@@ -55,36 +42,38 @@ class Opened:
         if weights is not None:
             check_same_order(weights, "weights", points)
             check_fixed_order(points=points, weights=weights)
-        self.team = Team(usable_threads if threads is None else as_count(threads, "threads", 1))
+        self.pool = ThreadPool(
+            usable_threads if threads is None else as_count(threads, "threads", 1)
+        )
 
     def __enter__(self) -> Source:
-        self.team.__enter__()
+        self.pool.__enter__()
         try:
             self.source = _open(
-                self.points, self.weights, self.spherical, self.team, self.flat, self.skips_missing
+                self.points, self.weights, self.spherical, self.pool, self.flat, self.skips_missing
             )
         except BaseException:
-            self.team.__exit__(None, None, None)
+            self.pool.__exit__(None, None, None)
             raise
         return self.source
 
     def __exit__(self, *_: object) -> None:
-        self.team.__exit__(None, None, None)
+        self.pool.__exit__(None, None, None)
         self.source.close()
 
 
 def _open(
-    points: Any, weights: Any, spherical: bool, team: Team, flat: bool, skips: bool
+    points: Any, weights: Any, spherical: bool, pool: ThreadPool, flat: bool, skips: bool
 ) -> Source:
     # The commonest types are spared the other tests, which the shortest calls would feel.
     if type(points) is not np.ndarray and type(points) is not list:
         if is_sparse(points):
-            return open_sparse(points, weights, spherical, team, skips)
+            return open_sparse(points, weights, spherical, pool, skips)
         if is_stored(points):
-            return FileSource(Storage(points, weights, spherical, team, flat, skips))
+            return FileSource(Storage(points, weights, spherical, pool, flat, skips))
         if is_dask(points):
             from .dask import DaskSource
 
-            return DaskSource(points, weights, spherical, team, flat, skips)
-    block = load_block(points, weights, 0, spherical, team, flat, None, skips)
-    return MemorySource(block, spherical, team)
+            return DaskSource(points, weights, spherical, pool, flat, skips)
+    block = load_block(points, weights, 0, spherical, pool, flat, None, skips)
+    return MemorySource(block, spherical, pool)

@@ -4,15 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .._engine import Sums, Team
+from .._engine import Sums, ThreadPool
+from .._rows import Rows
 from .._types import Doubles, Integers, Labels
 from .block import Block
 from .nearest import Finder
 from .summary import Summary, merge_summaries, summarise_block
 
 Result = TypeVar("Result")
-Visit = Callable[[Block, Team], Result]
-LabelledVisit = Callable[[Block, Labels, Team], Result]
+Visit = Callable[[Block, ThreadPool], Result]
+LabelledVisit = Callable[[Block, Labels, ThreadPool], Result]
 Combine = Callable[[Result, Result], Result]
 
 
@@ -57,9 +58,9 @@ class Source(ABC):
 
     width: int
     spherical: bool
-    team: Team
+    pool: ThreadPool
     _summary: Summary | None = None
-    is_sparse = False  # whether its blocks hold SparseRows
+    is_sparse = False  # whether its rows are stored as nonzeros
     is_thin = False  # whether work on their dense form would be out of all proportion
 
     def check_room(self, clusters: int) -> None:  # noqa: B027 (dense centroids are as small as rows)
@@ -67,6 +68,10 @@ class Source(ABC):
 
     def assume_width(self, width: int) -> None:  # noqa: B027 (most rows have a width of their own)
         """Take this one if every row is a missing vector."""
+
+    def snapshot(self, centroids: Doubles) -> Doubles:
+        """For a pass: a copy if something could read it after the centroids have moved on."""
+        return centroids
 
     def new_sums(self, clusters: int) -> Sums:
         return Sums(self.summary.grid(), clusters, self.width)
@@ -93,8 +98,8 @@ class Source(ABC):
     def predict(self, centroids: Doubles) -> Any:
         """Check the values, and return each row's label as users get them."""
 
-    def in_memory(self) -> Any:
-        """All rows as one matrix, dense or sparse, if any can be read at no cost. Else None."""
+    def in_memory(self) -> Rows | None:
+        """All rows, if any can be read at no cost. Else None."""
         return None
 
     def label(self, finder: Finder) -> Any:

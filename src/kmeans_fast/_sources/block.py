@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._engine import Shard, SparseRows, Team, label_unchecked, survey, unit_rows
+from .._engine import ThreadPool, survey, unit_rows
 from .._input import (
     LARGEST,
     as_matrix,
@@ -17,6 +17,7 @@ from .._input.arrays import copied, row_pieces
 from .._input.leeway import leeway_of
 from .._input.limits import excused_rows, is_allowed
 from .._input.rows import refuse_ragged
+from .._rows import DenseRows, Rows
 from .._types import Doubles, Labels, Mask, Matrix
 
 NO_CLUSTER = np.int32(-1)
@@ -29,7 +30,7 @@ class Block(NamedTuple):
     hands labels to users needs to know of it.
     """
 
-    points: Any  # a Matrix or SparseRows
+    points: Rows
     weights: Doubles | None
     first_row: int
     absent: Mask | None = None  # the rows of no cluster, if there are any
@@ -50,19 +51,35 @@ class Block(NamedTuple):
         """The engine's labels of these rows, with NO_CLUSTER for the absent ones."""
         return labels if self.absent is None else np.where(self.absent, NO_CLUSTER, labels)
 
+    def checked_extent(self, pool: ThreadPool) -> tuple[float, float]:
+        """The largest magnitude and the smallest nonzero one. Refuses values out of range."""
+        extent = self.points.survey(pool)
+        if extent[0] > LARGEST:
+            refuse_values(self.points.dense(), "points", self.first_row)
+        return extent
 
-def checked_extent(matrix: Matrix, name: str, first_row: int, team: Team) -> tuple[float, float]:
-    """The largest magnitude and the smallest nonzero one. Refuses values out of range."""
-    extent = survey(matrix, team)
+    def checked_labels(self, centroids: Doubles, pool: ThreadPool) -> Labels:
+        """Each row's nearest centroid. Refuses values out of range, in the same pass."""
+        labels = self.points.labels_within(LARGEST, centroids, pool)
+        if labels is None:
+            refuse_values(self.points.dense(), "points", self.first_row)
+        return labels
+
+
+def checked_extent(
+    matrix: Matrix, name: str, first_row: int, pool: ThreadPool
+) -> tuple[float, float]:
+    """As Block.checked_extent, for any argument."""
+    extent = survey(matrix, pool)
     if extent[0] > LARGEST:
         refuse_values(matrix, name, first_row)
     return extent
 
 
-def checked_unit_rows(matrix: Matrix, name: str, first_row: int, team: Team) -> Doubles:
+def checked_unit_rows(matrix: Matrix, name: str, first_row: int, pool: ThreadPool) -> Doubles:
     """For centroids, of which none may be zero."""
-    checked_extent(matrix, name, first_row, team)
-    units, zero_row = unit_rows(matrix, team)
+    checked_extent(matrix, name, first_row, pool)
+    units, zero_row = unit_rows(matrix, pool)
     if zero_row is not None:
         refuse_zero_row(name, first_row + zero_row)
     return units
@@ -87,7 +104,7 @@ def load_block(
     weights: Any,
     first_row: int,
     spherical: bool,
-    team: Team,
+    pool: ThreadPool,
     flat: bool = False,
     width: int | None = None,
     skips_missing: bool = False,
@@ -104,30 +121,33 @@ def load_block(
     if weights is not None:
         check_weight_count(len(weights), len(matrix))
     leeway = leeway_of(weightless, skips_missing, len(matrix))
-    if leeway is not None and survey(matrix, team)[0] > LARGEST:
+    if leeway is not None and survey(matrix, pool)[0] > LARGEST:
         absent = found if (found := excused_rows(matrix, leeway)).any() else None
 
     if width is not None and width != matrix.shape[1]:
         if absent is None or not absent.all():  # Missing vectors have no width of their own.
             refuse_ragged(f"points[{first_row}]", matrix.shape[1], "points[0]", width)
         matrix = np.zeros((len(matrix), width), matrix.dtype)
-    block = Block(matrix, weights, first_row)
-    if absent is not None:
-        block = block._replace(points=copied(matrix, matrix.dtype)).without(absent)
-        _stand_in(block.points, absent)
-    return _on_sphere(block, team) if spherical else block
+    if absent is None:
+        block = Block(DenseRows(matrix), weights, first_row)
+    else:
+        matrix = copied(matrix, matrix.dtype)
+        _stand_in(matrix, absent)
+        block = Block(DenseRows(matrix), weights, first_row).without(absent)
+    return _on_sphere(block, pool) if spherical else block
 
 
-def _on_sphere(block: Block, team: Team) -> Block:
-    checked_extent(block.points, "points", block.first_row, team)
-    units, zero_row = unit_rows(block.points, team)
+def _on_sphere(block: Block, pool: ThreadPool) -> Block:
+    block.checked_extent(pool)
+    matrix = block.points.dense()
+    units, zero_row = unit_rows(matrix, pool)
     if zero_row is None:
-        return block._replace(points=units)
+        return block._replace(points=DenseRows(units))
     absent = np.zeros(len(units), bool) if block.absent is None else block.absent.copy()
     for rows in row_pieces(units.shape):
-        absent[rows] |= ~block.points[rows].any(axis=1)
+        absent[rows] |= ~matrix[rows].any(axis=1)
     _stand_in(units, absent)
-    return block._replace(points=units).without(absent)
+    return block._replace(points=DenseRows(units)).without(absent)
 
 
 def _stand_in(matrix: Matrix, absent: Mask) -> None:
@@ -143,47 +163,6 @@ def _stand_in(matrix: Matrix, absent: Mask) -> None:
         matrix[rows][absent[rows]] = values
 
 
-def dense_form(points: Any) -> Matrix:
-    return points.dense() if isinstance(points, SparseRows) else points
-
-
-def column_of(points: Any, column: int) -> Doubles:
-    if not isinstance(points, SparseRows):
-        return np.asarray(points[:, column], np.float64)
-    entries, values = np.flatnonzero(points.columns == column), np.zeros(len(points))
-    values[points.starts.searchsorted(entries, "right") - 1] = points.values[entries]
-    return values
-
-
-def row_size(points: Any) -> int:
-    """The values that a row holds, on average."""
-    is_sparse = isinstance(points, SparseRows)
-    return int(len(points.values) // len(points) + 1 if is_sparse else points.shape[1])
-
-
-def prepared(points: Any, centroids: Any, team: Team) -> Any:
-    """The centroids for many calls on pieces of these points. Sparse ones would read them anew."""
-    return points.prepared(centroids, team) if isinstance(points, SparseRows) else centroids
-
-
-def nearest_centroids(points: Any, centroids: Doubles, team: Team) -> Labels:
-    if isinstance(points, SparseRows):
-        return points.nearest(centroids, 1, team).ravel()
-    shard = Shard(False)
-    shard.assign(points, None, centroids, None, team)
-    return shard.labels
-
-
-def checked_labels(points: Any, centroids: Doubles, first_row: int, team: Team) -> Labels:
-    """nearest_centroids, for points whose values are still to be checked."""
-    if isinstance(points, SparseRows):  # They were checked when they were copied.
-        return nearest_centroids(points, centroids, team)
-    labels = label_unchecked(points, centroids, LARGEST, team)
-    if labels is None:
-        refuse_values(points, "points", first_row)
-    return labels
-
-
-def label_block(block: Block, centroids: Doubles, team: Team) -> Labels:
+def label_block(block: Block, centroids: Doubles, pool: ThreadPool) -> Labels:
     """The labels as users get them, for a block whose values are still to be checked."""
-    return block.for_users(checked_labels(block.points, centroids, block.first_row, team))
+    return block.for_users(block.checked_labels(centroids, pool))

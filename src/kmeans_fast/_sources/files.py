@@ -5,10 +5,10 @@ from functools import reduce
 
 import numpy as np
 
-from .._engine import Shard, Sums
+from .._engine import Shard, Sums, assign
 from .._types import Doubles, Labels
 from .base import Combine, LabelledVisit, Result, Run, Source, Visit
-from .block import Block, label_block, nearest_centroids
+from .block import Block, label_block
 from .budget import PASSING_ROW_STATE, Budget
 from .nearest import Finder
 from .stored import Storage, cut
@@ -17,7 +17,7 @@ from .stored import Storage, cut
 class FileSource(Source):
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
-        self.width, self.spherical, self.team = storage.width, storage.spherical, storage.team
+        self.width, self.spherical, self.pool = storage.width, storage.spherical, storage.pool
         self.rows = range(storage.count)
         self.budget = Budget(storage)
         self.kept: dict[range, Block] = {}
@@ -31,7 +31,7 @@ class FileSource(Source):
 
     def fold(self, visit: Visit[Result], combine: Combine[Result]) -> Result:
         blocks = cut(self.rows, self.budget.block_rows)
-        return reduce(combine, (visit(self.block(rows), self.team) for rows in blocks))
+        return reduce(combine, (visit(self.block(rows), self.pool) for rows in blocks))
 
     def start(self, reused: bool) -> Run:
         if self.storage.is_mapped:
@@ -44,7 +44,7 @@ class FileSource(Source):
         labels = np.empty(len(self.rows), np.int32)
         for rows in cut(self.rows, self.budget.block_rows):
             block = self.storage.read(rows)
-            labels[rows.start : rows.stop] = label_block(block, centroids, self.team)
+            labels[rows.start : rows.stop] = label_block(block, centroids, self.pool)
             del block  # It would lie beside the next block.
         return labels
 
@@ -54,7 +54,7 @@ class FileSource(Source):
         for rows in cut(self.rows, self.budget.block_rows):
             here = slice(rows.start, rows.stop)
             labels[here], distances[here] = finder.nearest(
-                self.storage.read(rows), count, self.team
+                self.storage.read(rows), count, self.pool
             )
         return labels, distances
 
@@ -63,7 +63,7 @@ class FileRun(Run):
     """Rows whose shard is not kept get their labels back from the latest centroids."""
 
     def __init__(self, source: FileSource, reused: bool) -> None:
-        self.source, self.reused, self.team = source, reused, source.team
+        self.source, self.reused, self.pool = source, reused, source.pool
         self.spans = list(cut(source.rows, source.budget.shard_rows))
         self.shards: dict[range, Shard] = {}
         self.latest: Doubles | None = None
@@ -85,18 +85,19 @@ class FileRun(Run):
         source, shard = self.source, self.shards[rows]
         if self.latest is None or source.storage.is_mapped or source.budget.keeps_rows:
             block = source.block(rows)
-        elif (is_open := shard.open_rows(centroids, self.team)).any():
+        elif (is_open := shard.open_rows(centroids, self.pool)).any():
             block = source.storage.read_open(rows, is_open)
         else:
             return
-        shard.assign(block.points, block.weights, centroids, sums, self.team)
+        assign(shard, block.points.dense(), block.weights, centroids, sums, self.pool)
 
     def _redo(self, rows: range, centroids: Doubles, sums: Sums) -> None:
-        points, weights = self.source.block(rows)[:2]
+        block = self.source.block(rows)
+        points, weights = block.points.dense(), block.weights
         shard = Shard(self.latest is not None, PASSING_ROW_STATE * len(rows))
         if self.latest is not None:
-            shard.assign(points, weights, self.latest, None, self.team)
-        shard.assign(points, weights, centroids, sums, self.team)
+            assign(shard, points, weights, self.latest, None, self.pool)
+        assign(shard, points, weights, centroids, sums, self.pool)
 
     def _blocks(self) -> Iterator[tuple[range, Labels | None]]:
         """The rows of each block, with their labels if those are kept."""
@@ -108,12 +109,12 @@ class FileRun(Run):
 
     def _recalled(self, block: Block) -> Labels:
         assert self.latest is not None
-        return nearest_centroids(block.points, self.latest, self.team)
+        return block.points.labels(self.latest, self.pool)
 
     def fold(self, visit: LabelledVisit[Result], combine: Combine[Result]) -> Result:
         def visit_rows(rows: range, labels: Labels | None) -> Result:
             block = self.source.block(rows)
-            return visit(block, self._recalled(block) if labels is None else labels, self.team)
+            return visit(block, self._recalled(block) if labels is None else labels, self.pool)
 
         return reduce(combine, (visit_rows(rows, labels) for rows, labels in self._blocks()))
 

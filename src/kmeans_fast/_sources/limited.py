@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._engine import Balancer, Sums, hash_rows, tally
+from .._engine import Balancer, Sums, tally
 from .._input import Limits
 from .._types import Doubles, Hashes, Integers, Labels
 from .base import Combine, LabelledVisit, Result, Run
@@ -13,13 +13,13 @@ from .memory import MemorySource, fold_labelled
 
 class LimitedSource(MemorySource):
     def __init__(self, source: MemorySource, limits: Limits) -> None:
-        super().__init__(source.block, source.spherical, source.team)
+        super().__init__(source.block, source.spherical, source.pool)
         self._summary, self.limits = source.summary, limits
 
     @cached_property
     def ranking(self) -> tuple[Integers, Hashes]:
         """The rows that are present, with their hashes. The order of these settles all ties."""
-        hashes, absent = hash_rows(self.block.points, 0, self.team), self.block.absent
+        hashes, absent = self.block.points.hashes(0, self.pool), self.block.absent
         rows = np.argsort(hashes).astype(np.int64, copy=False)
         if absent is not None:
             rows = rows[~absent[rows]]
@@ -33,22 +33,22 @@ class LimitedRun(Run):
     """Its labels are an optimal assignment within the limits, and so not always the nearest."""
 
     def __init__(self, source: LimitedSource) -> None:
-        self.source, self.block, self.team = source, source.block, source.team
+        self.source, self.block, self.pool = source, source.block, source.pool
         self.balancer: Balancer | None = None
         self.latest: Labels
         self.numbers: Labels | None = None  # of the balancer's clusters, once they are reordered
 
     def assign(self, centroids: Doubles, sums: Sums) -> None:
-        points, earlier = self.block.points, None
+        points, earlier = self.block.points.dense(), None
         if self.balancer is None:
             rows, limits = self.source.ranking[0], self.source.limits
-            self.balancer = Balancer(points, rows, len(centroids), *limits, self.team)
+            self.balancer = Balancer(points, rows, len(centroids), *limits, self.pool)
         else:
             earlier = self.latest
         numbers, labels = self.numbers, self.balancer.labels
         self.balancer.assign(centroids if numbers is None else centroids[numbers])
         self.latest = labels.copy() if numbers is None else numbers.take(labels)
-        tally(sums, points, self.block.weights, self.latest, self.team, earlier)
+        tally(sums, points, self.block.weights, self.latest, self.pool, earlier)
 
     def renumber(self, order: Integers) -> bool:
         numbers = np.argsort(order).astype(np.int32)
@@ -57,7 +57,7 @@ class LimitedRun(Run):
         return True
 
     def fold(self, visit: LabelledVisit[Result], combine: Combine[Result]) -> Result:
-        return fold_labelled(self.block, self.latest, self.team, visit, combine)
+        return fold_labelled(self.block, self.latest, self.pool, visit, combine)
 
     def labels(self) -> Labels:
         """Of equal rows that are split between clusters, the earlier get the lower labels."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._engine import Grid, Sums, Team, exact_total, measure, tally, update
+from .._engine import Grid, ThreadPool, exact_total, update
 from .._types import Doubles, Integers, Labels
 from .base import Combine, LabelledVisit, Result, Source
 from .block import NO_CLUSTER, Block
@@ -41,14 +41,9 @@ class Members(NamedTuple):
     def sizes_and_means(self) -> tuple[Doubles, Doubles]:
         """The mean of an empty cluster is zero."""
         source = self.source
-        shape = (source.summary.grid(), self.cluster_count, source.width)
-        if source.is_sparse:  # It has one block.
-            sums: Any = source.new_sums(self.cluster_count)
-            self.fold(lambda block, *rest: sums.tally(block.points, block.weights, *rest), add)
-        else:
-            sums = self.fold(partial(_sums, shape), add)
-        means = np.zeros(shape[1:])
-        update(sums, means, False, source.team, True)
+        sums = self.fold(partial(_sums, source.summary.grid(), self.cluster_count), add)
+        means = np.zeros((self.cluster_count, source.width))
+        update(sums, means, False, source.pool, True)
         return np.array(sums.sizes()), means
 
     def spreads(self, means: Doubles) -> list[Spread]:
@@ -61,27 +56,28 @@ class Members(NamedTuple):
         return [result for _, result in sorted(found, key=lambda pair: pair[0])]
 
 
-def _with_groups(visit: LabelledVisit[Result], groups: Labels, block: Block, team: Team) -> Result:
+def _with_groups(
+    visit: LabelledVisit[Result], groups: Labels, block: Block, pool: ThreadPool
+) -> Result:
     own = np.require(groups[block.first_row :][: len(block.points)], requirements="A")
     if block.weights is not None:
         own = np.where(block.weights > 0, own, NO_CLUSTER)
-    return visit(block, own, team)
+    return visit(block, own, pool)
 
 
 def _placed(
-    visit: LabelledVisit[Result], block: Block, groups: Labels, team: Team
+    visit: LabelledVisit[Result], block: Block, groups: Labels, pool: ThreadPool
 ) -> list[tuple[int, Result]]:
-    return [(block.first_row, visit(block, groups, team))]
+    return [(block.first_row, visit(block, groups, pool))]
 
 
-def _sums(shape: tuple[Grid, int, int], block: Block, groups: Labels, team: Team) -> Sums:
-    sums = Sums(*shape)
-    tally(sums, block.points, block.weights, groups, team)
-    return sums
+def _sums(grid: Grid, clusters: int, block: Block, groups: Labels, pool: ThreadPool) -> Any:
+    """Dense sums add up. Sparse ones need not, as their rows are all in one block."""
+    return block.points.sums(grid, clusters, block.weights, groups, pool)
 
 
-def _spreads(means: Doubles, block: Block, groups: Labels, team: Team) -> dict[int, Spread]:
-    distances = measure(block.points, np.maximum(groups, 0), means, team)
+def _spreads(means: Doubles, block: Block, groups: Labels, pool: ThreadPool) -> dict[int, Spread]:
+    distances = block.points.measure(np.maximum(groups, 0), means, pool)
     order = np.argsort(groups, kind="stable").astype(np.int64, copy=False)
     found = {}
     for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):

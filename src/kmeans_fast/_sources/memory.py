@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Iterator
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
-from .._engine import Shard, Sums, Team, tally
+from .._engine import Shard, Sums, ThreadPool, assign, lloyd, tally
+from .._rows import DenseRows, Rows
 from .._types import Doubles, Integers, Labels
 from .base import Combine, LabelledVisit, Result, Run, Source, Visit
 from .block import Block, label_block
@@ -24,65 +24,71 @@ def _pieces(block: Block) -> Iterator[tuple[Block, slice]]:
 
 
 def fold_labelled(
-    block: Block, labels: Labels, team: Team, visit: LabelledVisit[Result], combine: Combine[Result]
+    block: Block,
+    labels: Labels,
+    pool: ThreadPool,
+    visit: LabelledVisit[Result],
+    combine: Combine[Result],
 ) -> Result:
-    return reduce(combine, (visit(piece, labels[rows], team) for piece, rows in _pieces(block)))
+    return reduce(combine, (visit(piece, labels[rows], pool) for piece, rows in _pieces(block)))
 
 
 class MemorySource(Source):
-    def __init__(self, block: Block, spherical: bool, team: Team) -> None:
+    def __init__(self, block: Block, spherical: bool, pool: ThreadPool) -> None:
         self.block = block
         self.width = block.points.shape[1]
         self.spherical = spherical
-        self.team = team
+        self.pool = pool
 
     def fold(self, visit: Visit[Result], combine: Combine[Result]) -> Result:
         if len(self.block.points) <= _PIECE_ROWS:
-            return visit(self.block, self.team)
-        return reduce(combine, (visit(piece, self.team) for piece, _ in _pieces(self.block)))
+            return visit(self.block, self.pool)
+        return reduce(combine, (visit(piece, self.pool) for piece, _ in _pieces(self.block)))
 
     def assume_width(self, width: int) -> None:
         block = self.block
         if self.width == 1 and block.absent is not None and block.absent.all():
-            self.block = block._replace(points=np.zeros((len(block.points), width), np.uint8))
+            self.block = block._replace(
+                points=DenseRows(np.zeros((len(block.points), width), np.uint8))
+            )
             self.width = width
 
-    def in_memory(self) -> Any:
+    def in_memory(self) -> Rows:
         return self.block.points
 
     def start(self, reused: bool) -> Run:
-        return MemoryRun(self.block, Shard(reused), self.team)
+        return MemoryRun(self.block, Shard(reused), self.pool)
 
     def predict(self, centroids: Doubles) -> Labels:
-        return label_block(self.block, centroids, self.team)
+        return label_block(self.block, centroids, self.pool)
 
     def label(self, finder: Finder) -> Labels:
-        return finder.labels(self.block, self.team)
+        return finder.labels(self.block, self.pool)
 
     def nearest(self, finder: Finder, count: int) -> tuple[Labels, Doubles]:
-        return finder.nearest(self.block, count, self.team)
+        return finder.nearest(self.block, count, self.pool)
 
 
 class MemoryRun(Run):
-    def __init__(self, block: Block, shard: Shard, team: Team) -> None:
+    def __init__(self, block: Block, shard: Shard, pool: ThreadPool) -> None:
         self.block = block
         self.shard = shard
-        self.team = team
+        self.pool = pool
         self.renumbered: Labels | None = None  # These replace the shard's labels.
 
     def assign(self, centroids: Doubles, sums: Sums) -> None:
-        points, weights = self.block.points, self.block.weights
+        points, weights = self.block.points.dense(), self.block.weights
         if self.renumbered is None:
-            self.shard.assign(points, weights, centroids, sums, self.team)
+            assign(self.shard, points, weights, centroids, sums, self.pool)
         else:
-            self.shard.assign(points, None, centroids, None, self.team)
-            tally(sums, points, weights, self.shard.labels, self.team, self.renumbered)
+            assign(self.shard, points, None, centroids, None, self.pool)
+            tally(sums, points, weights, self.shard.labels, self.pool, self.renumbered)
             self.renumbered = None
 
     def run_rounds(self, centroids: Doubles, sums: Sums, spherical: bool, limit: int) -> bool:
-        points, weights = self.block.points, self.block.weights
+        points, weights = self.block.points.dense(), self.block.weights
         self.shard.most_rounds = min(limit, sys.maxsize)
-        self.shard.run_rounds(points, weights, centroids, sums, spherical, self.team, limit)
+        lloyd(self.shard, points, weights, centroids, sums, spherical, self.pool, limit)
         return True
 
     def suggest(self, guesses: Labels) -> None:
@@ -100,7 +106,7 @@ class MemoryRun(Run):
         return self.shard.labels if self.renumbered is None else self.renumbered
 
     def fold(self, visit: LabelledVisit[Result], combine: Combine[Result]) -> Result:
-        return fold_labelled(self.block, self._labels(), self.team, visit, combine)
+        return fold_labelled(self.block, self._labels(), self.pool, visit, combine)
 
     def labels(self) -> Labels:
         return self.block.for_users(self._labels())

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import SparseRows, SparseShard, SparseSums, Team, hash_rows
+from .._engine import SparseShard, SparseSums, ThreadPool
 from .._input import LARGEST, as_weights
 from .._input.arrays import gathered, is_plain, narrowest_exact
 from .._input.leeway import leeway_of
 from .._input.limits import excused_rows
 from .._input.sparse import as_sparse_rows, only_entries, refuse_sparse_values
+from .._rows import SparseRows
 from .._runtime.memory import could_hold
 from .._types import Doubles, Integers, Labels, Matrix
 from .base import Combine, LabelledVisit, Result, Run, Source, Visit
@@ -30,70 +31,70 @@ _CENTROID_COPIES = 2
 
 
 def open_sparse(
-    points: Any, weights: Any, spherical: bool, team: Team, skips_missing: bool
+    points: Any, weights: Any, spherical: bool, pool: ThreadPool, skips_missing: bool
 ) -> Source:
-    rows = as_sparse_rows(points, "points", team)
+    rows = as_sparse_rows(points, "points", pool)
     count, width = rows.shape
     if width <= _DENSE_WIDTH or count * width <= _DENSE_SHARE * len(rows.values):
         dtype = narrowest_exact(points.dtype) if is_plain(points.dtype) else np.float64
         matrix = gathered(rows.shape, dtype, lambda piece: rows[piece].dense())
         del rows  # It would lie beside the unit rows.
-        block = load_block(matrix, weights, 0, spherical, team, skips_missing=skips_missing)
-        return MemorySource(block, spherical, team)
-    return SparseSource(_load(rows, weights, spherical, team, skips_missing), spherical, team)
+        block = load_block(matrix, weights, 0, spherical, pool, skips_missing=skips_missing)
+        return MemorySource(block, spherical, pool)
+    return SparseSource(_load(rows, weights, spherical, pool, skips_missing), spherical, pool)
 
 
-def dense_centroids(centroids: Any, name: str, team: Team) -> Matrix:
+def dense_centroids(centroids: Any, name: str, pool: ThreadPool) -> Matrix:
     """Of a sparse matrix, such as some rows of the points."""
-    rows = as_sparse_rows(centroids, name, team)
+    rows = as_sparse_rows(centroids, name, pool)
     _check_room(*rows.shape)
     return rows.dense()
 
 
 def _load(
-    rows: SparseRows, weights: Any, spherical: bool, team: Team, skips_missing: bool
+    rows: SparseRows, weights: Any, spherical: bool, pool: ThreadPool, skips_missing: bool
 ) -> Block:
     """As load_block, but it checks the values. An absent row has none."""
     if weights is not None:  # The sums trust them, so they are checked again once they are ours.
         weights = as_weights(as_weights(weights, len(rows)).copy(), len(rows))
     absent = np.zeros(len(rows), bool)
-    if rows.survey(team)[0] > LARGEST:
+    if rows.survey(pool)[0] > LARGEST:
         lengths = np.diff(rows.starts)
         leeway = leeway_of(None if weights is None else weights == 0, skips_missing, len(rows))
         if leeway is not None:
             entries = np.flatnonzero(excused_rows(rows.values[:, None], leeway.repeat(lengths)))
             absent[np.searchsorted(rows.starts, entries, "right") - 1] = True
             rows = only_entries(rows, np.repeat(~absent, lengths))
-        if rows.survey(team)[0] > LARGEST:
+        if rows.survey(pool)[0] > LARGEST:
             refuse_sparse_values(rows, "points")
     if spherical:
-        rows.normalise(team)
+        rows.normalise(pool)
         absent = np.diff(rows.starts) == 0
     block = Block(rows, weights, 0)
     return block.without(absent) if absent.any() else block
 
 
-def _is_thin(block: Block, team: Team) -> bool:
+def _is_thin(block: Block, pool: ThreadPool) -> bool:
     """Judged by the distinct rows that have weight, so that a weight is as good as copies."""
     count, width = block.points.shape
     if width <= _THICK_WIDTH or count * width <= _THICK_VALUES:
         return False
-    enough = max(_THICK_VALUES, _THICK_SHARE * len(block.points.values)) // width + 1
+    enough = max(_THICK_VALUES, _THICK_SHARE * len(block.points.sparse().values)) // width + 1
     if (
         2 * enough < count
-        and len(_distinct_lengths(block.piece(slice(0, 2 * enough)), team)) >= enough
+        and len(_distinct_lengths(block.piece(slice(0, 2 * enough)), pool)) >= enough
     ):
         return True  # The other rows could not change that.
-    lengths = _distinct_lengths(block, team)
+    lengths = _distinct_lengths(block, pool)
     return bool(len(lengths) * width > max(_THICK_VALUES, _THICK_SHARE * int(lengths.sum())))
 
 
-def _distinct_lengths(block: Block, team: Team) -> Integers:
+def _distinct_lengths(block: Block, pool: ThreadPool) -> Integers:
     """The count of nonzeros in each."""
-    rows = block.points
+    rows = block.points.sparse()
     lengths: Integers = np.diff(rows.starts)
     # Without a width, hashing takes no step for each column. There may be too many for any work.
-    hashes = hash_rows(SparseRows(rows.starts, rows.columns, rows.values, 0), 0, team)
+    hashes = SparseRows(rows.starts, rows.columns, rows.values, 0).hashes(0, pool)
     if block.weights is not None:
         lengths, hashes = lengths[block.weights > 0], hashes[block.weights > 0]
     return lengths[np.unique(hashes, return_index=True)[1]]
@@ -110,38 +111,38 @@ def _check_room(count: int, width: int) -> None:
 class SparseSource(MemorySource):
     is_sparse = True
 
-    def __init__(self, block: Block, spherical: bool, team: Team) -> None:
-        super().__init__(block, spherical, team)
-        self.is_thin = block.points.is_thin = _is_thin(block, team)
+    def __init__(self, block: Block, spherical: bool, pool: ThreadPool) -> None:
+        super().__init__(block, spherical, pool)
+        self.is_thin = block.points.sparse().is_thin = _is_thin(block, pool)
 
     def check_room(self, clusters: int) -> None:
         _check_room(clusters, self.width)
 
     def fold(self, visit: Visit[Result], combine: Combine[Result]) -> Result:
         """In one piece, since each piece would read the centroids anew."""
-        return visit(self.block, self.team)
+        return visit(self.block, self.pool)
 
     def new_sums(self, clusters: int) -> Any:
         return SparseSums(self.summary.grid(), clusters, self.width)
 
     def start(self, reused: bool) -> Run:
-        return SparseRun(self.block, self.team)
+        return SparseRun(self.block, self.pool)
 
 
 class SparseRun(Run):
-    def __init__(self, block: Block, team: Team) -> None:
-        self.block, self.team = block, team
-        self.shard = SparseShard(block.points)
+    def __init__(self, block: Block, pool: ThreadPool) -> None:
+        self.block, self.pool = block, pool
+        self.shard = SparseShard(block.points.sparse())
 
     def assign(self, centroids: Doubles, sums: Any) -> None:
-        self.shard.assign(self.block.weights, centroids, sums, self.team, False)
+        self.shard.assign(self.block.weights, centroids, sums, self.pool, False)
 
     def assign_updated(self, centroids: Doubles, sums: Any) -> None:
-        self.shard.assign(self.block.weights, centroids, sums, self.team, True)
+        self.shard.assign(self.block.weights, centroids, sums, self.pool, True)
 
     def fold(self, visit: LabelledVisit[Result], combine: Combine[Result]) -> Result:
         self.shard.forget()  # The pass needs its memory, and few runs go on after one.
-        return visit(self.block, self.shard.labels, self.team)
+        return visit(self.block, self.shard.labels, self.pool)
 
     def labels(self) -> Labels:
         return self.block.for_users(self.shard.labels)

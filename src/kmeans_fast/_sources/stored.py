@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._engine import Team
+from .._engine import ThreadPool
 from .._input import as_weights
+from .._rows import DenseRows
 from .block import Block, check_shape, check_weights_shape, load_block
 from .kinds import is_stored
 
@@ -38,7 +39,7 @@ class Storage:
         points: Any,
         weights: Any,
         spherical: bool,
-        team: Team,
+        pool: ThreadPool,
         flat: bool,
         skips_missing: bool,
     ) -> None:
@@ -51,13 +52,15 @@ class Storage:
             check_weights_shape(weights.shape or (), self.count)
         elif weights is not None:
             weights = as_weights(weights, self.count)
-        self.points, self.weights, self.spherical, self.team = points, weights, spherical, team
+        self.points, self.weights, self.spherical, self.pool = points, weights, spherical, pool
         self.flat, self.item_size = flat, points.dtype.base.itemsize
         self.skips_missing = skips_missing
         self.is_clean = False  # whether a pass has shown that no mapped row is absent
 
         top = self._weights(range(1))
-        first = load_block(points[0:1], top, 0, False, team, flat, None, skips_missing).points
+        first = load_block(
+            points[0:1], top, 0, False, pool, flat, None, skips_missing
+        ).points.dense()
         self.width: int = first.shape[1]
         self.dtype = np.dtype(np.float64) if spherical else first.dtype
         # The engine can read such a file where it lies, and pages in only the rows that it needs.
@@ -85,7 +88,7 @@ class Storage:
     def _load(self, points: Any, weights: Any, first_row: int) -> Block:
         skips = self.skips_missing and not self.is_clean
         return load_block(
-            points, weights, first_row, self.spherical, self.team, self.flat, self.width, skips
+            points, weights, first_row, self.spherical, self.pool, self.flat, self.width, skips
         )
 
     def read_open(self, rows: range, is_open: NDArray[np.bool_]) -> Block:
@@ -102,10 +105,12 @@ class Storage:
             if (wanted := np.flatnonzero(is_open[here])).size:
                 points = self.points[piece.start : piece.stop][wanted]
                 picked = self._load(points, None if given is None else given[here][wanted], 0)
-                matrix[here][wanted] = picked.points
+                matrix[here][wanted] = picked.points.dense()
                 if picked.absent is not None:
                     weights[here][wanted[picked.absent]] = 0
-        return Block(matrix, None if given is None and weights.all() else weights, rows.start)
+        return Block(
+            DenseRows(matrix), None if given is None and weights.all() else weights, rows.start
+        )
 
     def _weights(self, rows: range) -> Any:
         return None if self.weights is None else self.weights[rows.start : rows.stop]

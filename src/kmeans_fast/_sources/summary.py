@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine import TOTAL_EXPONENT, Grid, Team, exact_total, survey
+from .._engine import TOTAL_EXPONENT, Grid, ThreadPool, exact_total, survey
 from .._input import refuse_all_absent, refuse_zero_weights
-from .block import Block, checked_extent
+from .block import Block
 
 # Whole weights up to this total are used as they are. Beyond it, digits would get too narrow.
 WHOLE_WEIGHT_LIMIT = 1 << 40
@@ -16,7 +16,7 @@ WHOLE_WEIGHT_LIMIT = 1 << 40
 _WIDEST_DIGIT = 50
 # Sums stay below 2^62, which leaves an int64 room to be rounded to a double and back.
 _SUM_BITS = 62
-_PRECISION = {8: 53, 4: 24, 1: 8}
+_PRECISION = {np.dtype(np.float64): 53, np.dtype(np.float32): 24, np.dtype(np.uint8): 8}
 # One digit leads if it has this many bits beyond the precision. Smaller values take a longer way.
 _SPARE_BITS = 18
 
@@ -96,15 +96,15 @@ def _lowest_bit(smallest: float, precision: int) -> int:
     return 1024 if smallest == inf else max(frexp(smallest)[1] - precision, -1074)
 
 
-def summarise_block(block: Block, team: Team) -> Summary:
-    points, weights, first_row, absent, counted = block
+def summarise_block(block: Block, pool: ThreadPool) -> Summary:
+    points, weights, _, absent, counted = block
     absent_count = 0 if absent is None else int(np.count_nonzero(absent))
-    largest, smallest = checked_extent(points, "points", first_row, team)
-    precision = _PRECISION[points.itemsize]
-    lowest_bit = 0 if points.itemsize == 1 else _lowest_bit(smallest, precision)
+    largest, smallest = block.checked_extent(pool)
+    precision = _PRECISION[points.dtype]
+    lowest_bit = 0 if points.dtype.kind == "u" else _lowest_bit(smallest, precision)
     if weights is None or counted:
         return Summary(len(points), largest, lowest_bit, precision, None, absent_count)
-    heaviest, lightest = survey(weights.reshape(-1, 1), team)
+    heaviest, lightest = survey(weights.reshape(-1, 1), pool)
     whole = bool((weights == np.floor(weights)).all())
     weighed = WeightSummary(exact_fraction(exact_total(weights)), heaviest, lightest, whole)
     return Summary(len(points), largest, lowest_bit, precision, weighed, absent_count)

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import Searcher, Team, absorb_rows, measure, merge_cells
-from .._sources import Block, dense_form, nearest_centroids
+from .._engine import Searcher, ThreadPool, absorb_rows, measure, merge_cells
+from .._rows import DenseRows
+from .._sources import Block
 from .._types import Doubles, Integers, Labels
 from .shares import as_shares
 
@@ -46,7 +47,7 @@ _CELL_ARRAYS = ("means", "weights", "owners")
 
 
 class Cells:
-    """Its caller checks the rows, and holds the team."""
+    """Its caller checks the rows, and holds the pool."""
 
     anchors: Doubles  # the centroids after the last search
     fresh_rows: int  # since then
@@ -74,32 +75,32 @@ class Cells:
         """The cells' means and weights."""
         return self.means[: self.count], self.weights[: self.count]
 
-    def begin(self, blocks: Iterable[Block], team: Team) -> None:
+    def begin(self, blocks: Iterable[Block], pool: ThreadPool) -> None:
         """Take in the first rows by one round of Lloyd's."""
         start = self.centroids.copy()
         for piece in self._pieces(blocks):
-            self._add(piece, start, team)
+            self._add(piece, start, pool)
         self._settle()
 
-    def take(self, blocks: Iterable[Block], team: Team) -> None:
+    def take(self, blocks: Iterable[Block], pool: ThreadPool) -> None:
         """Take in further rows, and search whenever they call for it."""
         for piece in self._pieces(blocks):
-            self._add(piece, self.centroids, team)
+            self._add(piece, self.centroids, pool)
             if self._is_stale():
-                self._search(team)
+                self._search(pool)
 
     def _pieces(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
             for start in range(0, len(block.points), self.piece_rows):
                 yield block.piece(slice(start, start + self.piece_rows))
 
-    def _add(self, piece: Block, centroids: Doubles, team: Team) -> None:
-        self._make_room(team)
-        points, weights = dense_form(piece.points), piece.weights
-        labels = nearest_centroids(points, centroids, team)
+    def _add(self, piece: Block, centroids: Doubles, pool: ThreadPool) -> None:
+        self._make_room(pool)
+        points, weights = piece.points.dense(), piece.weights
+        labels = DenseRows(points).labels(centroids, pool)
         price = _OPENING_PRICE * self.total(_BLUR) / self.limit
         self.count = absorb_rows(
-            self, points, weights, labels, self.centroids, self.ledger, price, team
+            self, points, weights, labels, self.centroids, self.ledger, price, pool
         )
         self.fresh_rows += len(points)
 
@@ -117,7 +118,7 @@ class Cells:
             shift = np.square(self._profile() - profile).cumsum()[-1]
         return bool(shift * self.fresh_rows > self.patience)
 
-    def _search(self, team: Team) -> None:
+    def _search(self, pool: ThreadPool) -> None:
         """Go on from the clusters as they are. Each that is found takes the number that suits."""
         (means, weights), owners = self.in_use(), self.owners[: self.count]
         clusters, places = len(self.centroids), np.arange(self.count, dtype=np.int64)
@@ -125,10 +126,10 @@ class Cells:
         self.seed = (self.seed + 1) % (1 << 64)
         with np.errstate(under="ignore"):
             shares = as_shares(weights, self.total())
-            searcher = Searcher(means, places, shares, False, self.seed, team)
+            searcher = Searcher(means, places, shares, False, self.seed, pool)
             found, labels = searcher.mend(owners, clusters, work)
-            errors = weights * measure(means, labels, found, team)
-            numbers = _matched(owners, self.anchors, labels, found, team)
+            errors = weights * measure(means, labels, found, pool)
+            numbers = _matched(owners, self.anchors, labels, found, pool)
             owners[:] = numbers.take(labels)
             self.centroids[numbers[: len(found)]] = found
             ledger = self.ledger
@@ -136,11 +137,11 @@ class Cells:
             ledger[:, _ERROR] = np.bincount(owners, errors, clusters) + ledger[:, _BLUR]
         self._settle()
 
-    def _make_room(self, team: Team) -> None:
+    def _make_room(self, pool: ThreadPool) -> None:
         if self.count > self.limit:
             kept = int(_KEPT_SHARE * self.limit)
             while self.count > (kept + self.limit) // 2:
-                self.count = merge_cells(self, self.count - kept, self.ledger, team)
+                self.count = merge_cells(self, self.count - kept, self.ledger, pool)
 
     def _profile(self) -> Doubles:
         """The roots of the clusters' shares of the error.
@@ -163,7 +164,7 @@ class Cells:
             vars(self)[name][: len(saved)] = saved
 
 
-def _matched(old: Labels, before: Doubles, new: Labels, after: Doubles, team: Team) -> Labels:
+def _matched(old: Labels, before: Doubles, new: Labels, after: Doubles, pool: ThreadPool) -> Labels:
     """An old number for each new one. Of the clusters that share a cell, the closest pair up first.
 
     Shared weight would not do: a crowd of newcomers would take the number of the cluster it joined.
@@ -171,7 +172,7 @@ def _matched(old: Labels, before: Doubles, new: Labels, after: Doubles, team: Te
     clusters = len(before)
     pairs = np.sort(old.astype(np.int64) * clusters + new)  # np.unique would hash, more slowly.
     pairs = pairs[np.append(True, pairs[1:] != pairs[:-1])]
-    gaps = measure(after[pairs % clusters], (pairs // clusters).astype(np.int32), before, team)
+    gaps = measure(after[pairs % clusters], (pairs // clusters).astype(np.int32), before, pool)
     return paired(pairs[np.argsort(gaps, kind="stable")], clusters)
 
 

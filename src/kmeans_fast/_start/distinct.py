@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine import Team, hash_rows
+from .._engine import ThreadPool
 from .._sources import Block
 from .._types import Doubles, Hashes, Integers
 from .shares import scaled
@@ -55,10 +55,10 @@ class Hasher:
     key: int
     whole_weights: bool
 
-    def rows(self, block: Block, team: Team) -> DistinctRows:
+    def rows(self, block: Block, pool: ThreadPool) -> DistinctRows:
         """All of a block's rows, not merged yet. Those without weight have no mass."""
         count, weights = len(block.points), block.weights
-        hashes = hash_rows(block.points, self.key, team)
+        hashes = block.points.hashes(self.key, pool)
         exponents = np.zeros(count, np.int64)
         if weights is None:
             masses = np.ones(count, np.int64)
@@ -71,9 +71,9 @@ class Hasher:
         numbers = np.arange(block.first_row, block.first_row + count, dtype=np.int64)
         return DistinctRows(hashes, numbers, exponents, masses, masses)
 
-    def lowest(self, limit: int, block: Block, team: Team) -> DistinctRows:
+    def lowest(self, limit: int, block: Block, pool: ThreadPool) -> DistinctRows:
         """The block's `limit` distinct rows of lowest hash, among those that have weight."""
-        rows = self.rows(block, team)
+        rows = self.rows(block, pool)
         if block.weights is not None:
             rows = rows.at(np.flatnonzero(rows.masses > 0))
         # Hashes are uniform, so a cut spares most of the sorting. Copies may make it too low.

@@ -26,12 +26,12 @@ class Given:
         """Check the points and the centroids together, and copy the centroids."""
         given = self.centroids
         if is_own := type(given) is not np.ndarray and is_sparse(given):
-            given = dense_centroids(given, self.name, source.team)
+            given = dense_centroids(given, self.name, source.pool)
         matrix = as_matrix(given, self.name)
         source.check_room(len(matrix))
         check_widths(source.width, matrix.shape[1], self.name)
         if source.spherical and not self.is_normalised:
-            matrix = checked_unit_rows(matrix, self.name, 0, source.team)
-        largest, _ = checked_extent(matrix, self.name, 0, source.team)
+            matrix = checked_unit_rows(matrix, self.name, 0, source.pool)
+        largest, _ = checked_extent(matrix, self.name, 0, source.pool)
         check_not_vanishing(max(largest, source.summary.largest))
         return matrix.astype(np.float64, copy=not (is_own or source.spherical))

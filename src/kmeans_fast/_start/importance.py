@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine import Team, exact_total, measure
-from .._sources import Block, Source, nearest_centroids
+from .._engine import ThreadPool, exact_total
+from .._sources import Block, Source
 from .._sources.summary import exact_fraction
 from .._types import Doubles, Hashes, Integers
 from .distinct import DistinctRows, Hasher, merge_rows
@@ -50,9 +50,9 @@ class _Importance:
         rarities = int(sizes.sum()) / len(sizes) / np.maximum(sizes, 1)
         return _Importance(hasher, exponent, rough, mean_distance, rarities)
 
-    def chances(self, block: Block, team: Team) -> Integers:
-        labels = nearest_centroids(block.points, self.centroids, team)
-        distances = measure(block.points, labels, self.centroids, team)
+    def chances(self, block: Block, pool: ThreadPool) -> Integers:
+        labels = block.points.labels(self.centroids, pool)
+        distances = block.points.measure(labels, self.centroids, pool)
         with np.errstate(over="ignore", under="ignore"):
             sensitivity = distances / self.mean_distance + self.rarities.take(labels)
             levels = np.frexp(np.clip(sensitivity * _ORDINARY, 1, 1e300))[1]
@@ -68,12 +68,12 @@ def _whole(block: Block, exponents: int | Integers) -> Integers:
 
 
 def _error_and_sizes(
-    exponent: int, centroids: Doubles, block: Block, team: Team
+    exponent: int, centroids: Doubles, block: Block, pool: ThreadPool
 ) -> tuple[int, Integers]:
-    labels = nearest_centroids(block.points, centroids, team)
+    labels = block.points.labels(centroids, pool)
     sizes = np.zeros(len(centroids), np.int64)
     np.add.at(sizes, labels, _whole(block, exponent))
-    return exact_total(measure(block.points, labels, centroids, team), block.weights), sizes
+    return exact_total(block.points.measure(labels, centroids, pool), block.weights), sizes
 
 
 def _add_both(one: tuple[int, Integers], other: tuple[int, Integers]) -> tuple[int, Integers]:
@@ -87,18 +87,18 @@ class _Buckets(NamedTuple):
     prefixes: Hashes
     bits: int
 
-    def members(self, block: Block, team: Team) -> DistinctRows:
-        rows = self.importance.hasher.rows(block, team)
+    def members(self, block: Block, pool: ThreadPool) -> DistinctRows:
+        rows = self.importance.hasher.rows(block, pool)
         if self.bits:
             starts = (rows.hashes >> np.uint64(64 - self.bits)).view(np.int64)
             inside = np.flatnonzero(np.isin(starts, self.prefixes.view(np.int64)))
             weights = None if block.weights is None else block.weights[inside]
             rows, block = rows.at(inside), Block(block.points[inside], weights, block.first_row)
-        return rows._replace(chances=self.importance.chances(block, team))
+        return rows._replace(chances=self.importance.chances(block, pool))
 
-    def histogram(self, bits: int, block: Block, team: Team) -> Integers:
+    def histogram(self, bits: int, block: Block, pool: ThreadPool) -> Integers:
         """The chances in each bucket, split by the next `bits` of the hash."""
-        rows = self.members(block, team)
+        rows = self.members(block, pool)
         places = (rows.hashes >> np.uint64(64 - self.bits - bits)).view(np.int64) & (
             (1 << bits) - 1
         )
@@ -110,8 +110,8 @@ class _Buckets(NamedTuple):
         np.add.at(totals, places, rows.chances)
         return totals
 
-    def distinct(self, block: Block, team: Team) -> DistinctRows:
-        rows = self.members(block, team)
+    def distinct(self, block: Block, pool: ThreadPool) -> DistinctRows:
+        rows = self.members(block, pool)
         return rows.at(np.flatnonzero(rows.masses)).merged()
 
 

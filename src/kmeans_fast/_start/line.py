@@ -73,14 +73,14 @@ class Column:
 
     def _bin(self, edges: Doubles, progress: Progress) -> None:
         progress.step("sampling", next(self.passes), None)
-        bins, team = Bins.of(self.source, edges), self.source.team
+        bins, pool = Bins.of(self.source, edges), self.source.pool
         if (bins.lows < bins.highs).any():
-            self.bins, self.optimum = bins, Optimum(bins.means, bins.weights, self.units, team)
-            self.ends = Optimum(*bins.ends(), self.units, team)
+            self.bins, self.optimum = bins, Optimum(bins.means, bins.weights, self.units, pool)
+            self.ends = Optimum(*bins.ends(), self.units, pool)
         else:
             self._hold(bins.means, bins.weights)
 
     def _hold(self, values: Doubles, weights: Doubles) -> None:
-        self.bins, self.optimum = None, Optimum(values, weights, self.units, self.source.team)
+        self.bins, self.optimum = None, Optimum(values, weights, self.units, self.source.pool)
         # No centroids can part values whose squared distance vanishes.
         self.distinct = 1 + int(np.count_nonzero(np.square(np.diff(values))))

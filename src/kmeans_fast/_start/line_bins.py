@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine import Grid, Sums, Team, tally, update
+from .._engine import Grid, Sums, ThreadPool, tally, update
 from .._sources import Block, Source
 from .._types import Doubles, Integers
 from .line_optimum import Units
@@ -26,7 +26,7 @@ class Bins(NamedTuple):
         """Take one pass. Each of the rising `edges` starts a bin."""
         sums, lows, highs = source.fold(partial(_fill, source.summary.grid(), edges), _merge)
         means = np.zeros((len(lows), 1))
-        update(sums, means, False, source.team, True)
+        update(sums, means, False, source.pool, True)
         used = lows <= highs
         lows, highs, weights = lows[used], highs[used], np.array(sums.sizes(), np.float64)[used]
         return Bins(lows, highs, np.clip(means[used, 0], lows, highs), weights)
@@ -70,13 +70,13 @@ class _Filled(NamedTuple):
     highs: Doubles
 
 
-def _fill(grid: Grid, edges: Doubles, block: Block, team: Team) -> _Filled:
+def _fill(grid: Grid, edges: Doubles, block: Block, pool: ThreadPool) -> _Filled:
     values, weights = sorted_rows(block)
     borders = np.concatenate([[0], np.searchsorted(values, edges[1:]), [len(values)]])
     counts, sums = np.diff(borders), Sums(grid, len(edges), 1)
     if len(values):
         labels = np.repeat(np.arange(len(edges), dtype=np.int32), counts)
-        tally(sums, values.reshape(-1, 1), weights, labels, team)
+        tally(sums, values.reshape(-1, 1), weights, labels, pool)
     lows, highs, used = np.full(len(edges), np.inf), np.full(len(edges), -np.inf), counts > 0
     lows[used], highs[used] = values[borders[:-1][used]], values[borders[1:][used] - 1]
     return _Filled(sums, lows + 0.0, highs + 0.0)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine import Cutter, Spans, Team, halve_runs
+from .._engine import Cutter, Spans, ThreadPool, halve_runs
 from .._types import Doubles, Integers
 
 # The total weight is scaled to this power of two: errors then use the whole range of a double, and
@@ -54,9 +54,9 @@ class Cut(NamedTuple):
 class Optimum:
     """Rising values with their weights, ready to be cut into any number of runs."""
 
-    def __init__(self, values: Doubles, weights: Doubles, units: Units, team: Team) -> None:
+    def __init__(self, values: Doubles, weights: Doubles, units: Units, pool: ThreadPool) -> None:
         self.values, self.units = values, units
-        self.spans = Spans(units.values(values), units.weights(weights), team)
+        self.spans = Spans(units.values(values), units.weights(weights), pool)
 
     def cut(self, clusters: int, report: Callable[[], None]) -> Cut:
         """The error is in the scaled units."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._engine import Team
+from .._engine import ThreadPool
 from .._input import LARGEST, refuse_values
 from .._sources import Block, Source
 from .._types import Doubles, Integers
@@ -65,7 +65,7 @@ def all_values(source: Source) -> Values:
 
 def sorted_rows(block: Block) -> tuple[NDArray[Any], Doubles | None]:
     """Copies of the values that have weight, in their own type, and of those weights."""
-    values, weights = block.points[:, 0], block.weights
+    values, weights = block.points.dense()[:, 0], block.weights
     if weights is None:
         values = np.sort(values, kind="stable" if values.itemsize == 1 else None)
     else:
@@ -75,7 +75,7 @@ def sorted_rows(block: Block) -> tuple[NDArray[Any], Doubles | None]:
         if not ((weights > 0) & (weights < np.inf)).all():
             raise ValueError("weights changed while they were being read")
     if len(values) and not -LARGEST <= float(values.min()) <= float(values.max()) <= LARGEST:
-        refuse_values(block.points, "points", block.first_row)  # They have changed.
+        refuse_values(block.points.dense(), "points", block.first_row)  # They have changed.
     return values, weights
 
 
@@ -134,11 +134,11 @@ def _united(parts: list[Values]) -> Values:
     return _added_up(rows, _borders(rows.values))
 
 
-def _listed(block: Block, team: Team) -> list[Values]:
+def _listed(block: Block, pool: ThreadPool) -> list[Values]:
     return [_values_in(block)]
 
 
-def _lowest_in(limit: int, block: Block, team: Team) -> Values:
+def _lowest_in(limit: int, block: Block, pool: ThreadPool) -> Values:
     return _values_in(block, limit)
 
 

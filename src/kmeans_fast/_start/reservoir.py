@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import Searcher, SparseRows, Team
-from .._sources import Block, nearest_centroids
+from .._engine import Searcher, ThreadPool
+from .._rows import SparseRows
+from .._sources import Block
 from .._types import Doubles, Labels
 from .cells import paired
 from .shares import as_shares
@@ -52,26 +53,26 @@ class Reservoir:
     def in_use(self) -> tuple[Doubles, Doubles]:
         return self.centroids, self.sizes
 
-    def begin(self, blocks: Iterable[Block], team: Team) -> None:
+    def begin(self, blocks: Iterable[Block], pool: ThreadPool) -> None:
         for block in blocks:
-            self._add(block, team)
-        self._expect(*self._drawn(), team)
+            self._add(block, pool)
+        self._expect(*self._drawn(), pool)
 
-    def take(self, blocks: Iterable[Block], team: Team) -> None:
+    def take(self, blocks: Iterable[Block], pool: ThreadPool) -> None:
         for block in blocks:
-            self._add(block, team)
+            self._add(block, pool)
         is_due = self.fresh_rows >= _FRESH_SHARE * (self.count - self.fresh_rows)
         if is_due or self.surprise > self.patience:
-            self._search(team)
+            self._search(pool)
 
-    def _add(self, block: Block, team: Team) -> None:
+    def _add(self, block: Block, pool: ThreadPool) -> None:
         """Each row joins the nearest centroid, which stays the mean of its rows."""
-        rows = _as_sparse(block.points)
+        rows = block.points.sparse()
         weights = np.ones(len(rows)) if block.weights is None else block.weights
         rows, weights = rows[weights > 0], weights[weights > 0]
         if len(rows) == 0:
             return
-        labels, errors = self._nearest(rows, team)
+        labels, errors = self._nearest(rows, pool)
         lengths = np.diff(rows.starts)
         sizes = self.sizes + np.bincount(labels, weights, len(self.sizes))
         self.seed = (self.seed + 1) % (1 << 64)
@@ -90,21 +91,21 @@ class Reservoir:
         self.count += len(rows)
         self.fresh_rows += len(rows)
 
-    def _nearest(self, rows: SparseRows, team: Team) -> tuple[Labels, Doubles]:
+    def _nearest(self, rows: SparseRows, pool: ThreadPool) -> tuple[Labels, Doubles]:
         """Each row's nearest centroid, and its squared distance to that."""
         rows = SparseRows(rows.starts, rows.columns, rows.values, rows.shape[1], True)
-        centroids = rows.prepared(self.centroids, team)
-        labels = rows.nearest(centroids, 1, team).ravel()
-        return labels, rows.measure(labels, centroids, team)
+        centroids = rows.prepared(self.centroids, pool)
+        labels = rows.nearest(centroids, 1, pool).ravel()
+        return labels, rows.measure(labels, centroids, pool)
 
-    def _expect(self, rows: SparseRows, weights: Doubles, team: Team) -> None:
+    def _expect(self, rows: SparseRows, weights: Doubles, pool: ThreadPool) -> None:
         """Tolerate errors most of the way from the usual one to that about a single mean."""
         with np.errstate(under="ignore"):
             shares = weights / weights.cumsum()[-1]
-            error = float((shares * self._nearest(rows, team)[1]).cumsum()[-1])
+            error = float((shares * self._nearest(rows, pool)[1]).cumsum()[-1])
             values = np.repeat(shares, np.diff(rows.starts)) * rows.values
             mean = np.bincount(rows.columns, values, rows.shape[1]).astype(np.float64)[None]
-            distances = rows.measure(np.zeros(len(rows), np.int32), mean, team)
+            distances = rows.measure(np.zeros(len(rows), np.int32), mean, pool)
             explained = max(float((shares * distances).cumsum()[-1]) - error, 0.0)
         self.tolerance, self.surprise = error + min(_TOLERATED_SHARE * explained, error), 0.0
         self.patience = _SURPRISE_SHARE * explained * self.total() / len(self.sizes)
@@ -126,30 +127,21 @@ class Reservoir:
         self.count, self.fresh_rows = len(rows), 0
         return rows, np.maximum(weights[order], self.threshold * 2.0**32)
 
-    def _search(self, team: Team) -> None:
+    def _search(self, pool: ThreadPool) -> None:
         rows, weights = self._drawn()
         clusters, places = len(self.centroids), np.arange(len(rows), dtype=np.int64)
-        old = nearest_centroids(rows, self.centroids, team)
+        old = rows.labels(self.centroids, pool)
         shares = as_shares(weights, self.total())
-        searcher = Searcher(rows, places, shares, False, self.seed, team)
+        searcher = Searcher(rows, places, shares, False, self.seed, pool)
         found, new = searcher.mend(old, clusters, _SWAP_WORK * len(rows.values) * clusters)
         numbers = _matched(old, new, weights, clusters)
         self.centroids[numbers[: len(found)]] = found
         self.sizes = np.bincount(numbers.take(new), weights, clusters).astype(np.float64)
-        self._expect(rows, weights, team)
+        self._expect(rows, weights, pool)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # These are written to, and a pickle's may be read-only or in another byte order.
         vars(self).update(state, centroids=np.array(state["centroids"], np.float64))
-
-
-def _as_sparse(points: Any) -> SparseRows:
-    if isinstance(points, SparseRows):
-        return points
-    rows, columns = np.nonzero(points)
-    starts = np.searchsorted(rows, np.arange(len(points) + 1)).astype(np.int64)
-    values = points[rows, columns].astype(np.float64)
-    return SparseRows(starts, columns.astype(np.int32), values, points.shape[1])
 
 
 def _matched(old: Labels, new: Labels, weights: Doubles, clusters: int) -> Labels:

@@ -7,13 +7,14 @@ own order is that of the hashes, so the search may use positions and rounded sum
 from collections.abc import Callable
 from functools import partial
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._engine import Searcher, Team, hash_rows, measure, survey
-from .._sources import Block, Source, dense_form, nearest_centroids
-from .._types import Doubles, Hashes, Integers, Matrix
+from .._engine import Searcher, ThreadPool
+from .._rows import Rows
+from .._sources import Block, Source
+from .._types import Doubles, Hashes, Integers
 from .distinct import DistinctRows, Hasher, merge_rows
 from .importance import draw_rows
 from .shares import as_shares
@@ -35,7 +36,7 @@ _SAFE_MAGNITUDE = 1e-140
 
 
 class Sample(NamedTuple):
-    points: Any  # a matrix, dense or sparse, that holds the rows among others
+    points: Rows  # They hold the sample among others.
     places: Integers
     weights: Doubles
     key: int  # for random choices
@@ -46,16 +47,16 @@ class Sample(NamedTuple):
         if not self.is_complete:
             return None
         rows = self.points[self.places]
-        if survey(rows, source.team)[1] > _SAFE_MAGNITUDE:
-            return len(np.unique(hash_rows(rows, self.key, source.team)))
-        return len(
-            np.unique(nearest_centroids(rows, dense_form(rows).astype(np.float64), source.team))
-        )
+        if rows.survey(source.pool)[1] > _SAFE_MAGNITUDE:
+            return len(np.unique(rows.hashes(self.key, source.pool)))
+        return len(np.unique(rows.labels(rows.dense().astype(np.float64), source.pool)))
 
     def searcher(self, source: Source) -> Searcher:
         # Unlike sum, cumsum adds in the same order on every CPU.
         shares = as_shares(self.weights, self.weights.cumsum()[-1])
-        return Searcher(self.points, self.places, shares, source.spherical, self.key, source.team)
+        return Searcher(
+            self.points.native, self.places, shares, source.spherical, self.key, source.pool
+        )
 
 
 class Remote(NamedTuple):
@@ -64,12 +65,12 @@ class Remote(NamedTuple):
     centroids: Doubles
     reach: float
 
-    def lowest(self, hasher: Hasher, limit: int, block: Block, team: Team) -> DistinctRows:
+    def lowest(self, hasher: Hasher, limit: int, block: Block, pool: ThreadPool) -> DistinctRows:
         """As Hasher.lowest, among these rows alone."""
-        labels = nearest_centroids(block.points, self.centroids, team)
-        places = np.flatnonzero(measure(block.points, labels, self.centroids, team) > self.reach)
+        labels = block.points.labels(self.centroids, pool)
+        places = np.flatnonzero(block.points.measure(labels, self.centroids, pool) > self.reach)
         weights = None if block.weights is None else block.weights[places]
-        rows = hasher.lowest(limit, Block(block.points[places], weights, 0), team)
+        rows = hasher.lowest(limit, Block(block.points[places], weights, 0), pool)
         return rows._replace(numbers=places[rows.numbers] + block.first_row)
 
 
@@ -121,29 +122,32 @@ def draw_sample(
     return Sample(*_find(source, key, rows), rows.weights() * copies, key, False)
 
 
-def _find(source: Source, key: int, rows: DistinctRows) -> tuple[Any, Integers]:
-    """A matrix that holds the rows, and their places in it."""
+def _find(source: Source, key: int, rows: DistinctRows) -> tuple[Rows, Integers]:
+    """Rows that include these, and their places among them."""
     if (points := source.in_memory()) is not None:
         return points, rows.numbers
     # By hash, not by number: a partition that was lost may have come back in another order.
     wanted = rows.value_hashes()
-    found, points = source.fold(partial(_pick, key, np.unique(wanted)), _join)
+    found, pieces = source.fold(partial(_pick, key, np.unique(wanted)), _join)
     if not np.isin(wanted, found).all():
         raise ValueError("points changed while they were being read")
     order = np.argsort(found)
-    return np.concatenate(points), order[np.searchsorted(found[order], wanted)]
+    return pieces[0].followed_by(pieces[1:]), order[np.searchsorted(found[order], wanted)]
 
 
 # The hashes of some rows, and those rows in pieces.
-_Picked = tuple[Hashes, list[Matrix]]
+_Picked = tuple[Hashes, list[Rows]]
 
 
-def _pick(key: int, wanted: Hashes, block: Block, team: Team) -> _Picked:
-    hashes, places = np.unique(hash_rows(block.points, key, team), return_index=True)
+def _pick(key: int, wanted: Hashes, block: Block, pool: ThreadPool) -> _Picked:
+    hashes, places = np.unique(block.points.hashes(key, pool), return_index=True)
     is_wanted = wanted[np.searchsorted(wanted[:-1], hashes)] == hashes
     return hashes[is_wanted], [block.points[places[is_wanted]]]
 
 
 def _join(one: _Picked, other: _Picked) -> _Picked:
     is_new = ~np.isin(other[0], one[0], assume_unique=True)
-    return np.append(one[0], other[0][is_new]), [*one[1], np.concatenate(other[1])[is_new]]
+    return np.append(one[0], other[0][is_new]), [
+        *one[1],
+        other[1][0].followed_by(other[1][1:])[is_new],
+    ]

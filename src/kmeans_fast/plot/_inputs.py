@@ -6,7 +6,7 @@ import numpy as np
 
 from .._api.labelled import unpacked
 from .._api.maximin import Maximin
-from .._engine import Team
+from .._engine import ThreadPool
 from .._input import as_matrix, check_columns, check_same_order, check_widths, column_names
 from .._input.labels import as_grouping, check_label_count
 from .._input.limits import is_allowed
@@ -75,11 +75,11 @@ def _checked_points(
         given = np.zeros(len(matrix), np.int32) if given is None else given
         check_label_count(len(given), len(matrix))
     members = given != NO_CLUSTER
-    block = load_block(matrix, members, 0, spherical, Team(1))
-    checked_extent(block.points, "points", 0, Team(1))
+    block = load_block(matrix, members, 0, spherical, ThreadPool(1))
+    block.checked_extent(ThreadPool(1))
+    drawn = block.points.dense()
     if block.absent is None and members.all():
-        return block.points, block.points[:0], given
-    drawn = block.points
+        return drawn, drawn[:0], given
     if block.absent is not None:  # A zero row stays at the origin, and NaN has no place.
         drawn = np.where(block.absent[:, None], matrix, drawn)
     return drawn[members], drawn[~members & is_allowed(drawn).all(axis=1)], given[members]
@@ -87,7 +87,7 @@ def _checked_points(
 
 def _checked_matrix(data: Any, name: str) -> Matrix:
     matrix = as_matrix(data, name)
-    checked_extent(matrix, name, 0, Team(1))
+    checked_extent(matrix, name, 0, ThreadPool(1))
     return matrix
 
 

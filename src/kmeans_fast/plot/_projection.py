@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._engine import Team
+from .._engine import ThreadPool
+from .._rows import DenseRows
 from .._sources import Block, MemorySource
 from .._sources.members import Members
 from .._types import Doubles, Labels, Matrix
@@ -118,8 +119,8 @@ class SeparatingPlane(Plane):
 
 def cluster_means(points: Matrix, groups: Labels, cluster_count: int) -> tuple[Doubles, Doubles]:
     """The sizes and the means. That of an empty cluster is zero."""
-    with Team(1) as team:
-        source = MemorySource(Block(points, None, 0), False, team)
+    with ThreadPool(1) as pool:
+        source = MemorySource(Block(DenseRows(points), None, 0), False, pool)
         return Members(source, groups, cluster_count).sizes_and_means()
 
 

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._api.clustering import Clustering
 from .._api.pipeline import Pipeline
-from .._engine import Team
+from .._engine import ThreadPool
 from .._input import Names, TooFewPointsError, as_matrix, check_alike, check_widths, column_names
 from .._runtime.progress import Progress
 from .._sources import Opened, Source, checked_extent, unit_centroids
@@ -100,7 +100,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """Return minus the sum of weight × squared distance to the nearest centre."""
         X = self._checked(X, sample_weight)
-        with Team(1):  # for its floating-point mode
+        with ThreadPool(1):  # for its floating-point mode
             weights = checked_weights(sample_weight, X.shape[0])
             check_finite(self, X, weights)
         with self._opened(X, weights) as source:
@@ -121,7 +121,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def _first_input(self, X: Any, sample_weight: Any) -> tuple[Any, Doubles | None, Names]:
         """Check X and its weights, record its width and names, and return its columns too."""
-        with Team(1):  # for its floating-point mode
+        with ThreadPool(1):  # for its floating-point mode
             X = readable(X, sample_weight)
             columns = column_names(X)
             X = validated(self, X, reset=True, finite=sample_weight is None)
@@ -183,7 +183,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def _checked_start(self, centres: Any, X: Any, columns: Names) -> Doubles:
         check_alike(column_names(centres), "init", columns, "X")
-        with Team(1):  # for its floating-point mode
+        with ThreadPool(1):  # for its floating-point mode
             start: Doubles = check_array(readable(centres), dtype=np.float64, input_name="init")
         problem = f"The shape of the initial centers {start.shape} does not match the number of"
         if len(start) != self.n_clusters:
@@ -217,7 +217,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         ):
             return X
         check_is_fitted(self)
-        with Team(1):  # for its floating-point mode
+        with ThreadPool(1):  # for its floating-point mode
             X = readable(X, sample_weight)
             checked = validated(self, X, reset=False, finite=False)
         fitted = tuple(getattr(self, "feature_names_in_", ())) or self._columns
@@ -228,9 +228,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         """Checked on each use, since programs reorder, edit and replace `cluster_centers_`."""
         matrix = as_matrix(self.cluster_centers_, "cluster_centers_")
         check_widths(source.width, matrix.shape[1], "cluster_centers_")
-        checked_extent(matrix, "cluster_centers_", 0, source.team)
+        checked_extent(matrix, "cluster_centers_", 0, source.pool)
         if source.spherical:
-            return unit_centroids(matrix, "cluster_centers_", source.team)
+            return unit_centroids(matrix, "cluster_centers_", source.pool)
         return matrix.astype(np.float64, copy=False)
 
 

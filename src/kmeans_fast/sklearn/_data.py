@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import validate_data
 
-from .._engine import Team
+from .._engine import ThreadPool
 from .._input import as_matrix
 from .._input.arrays import as_array, contiguous, copied, is_from, is_plain
 from .._input.frames import is_frame, is_one_array, only_column
@@ -51,8 +51,8 @@ def _readable_sparse(X: Any) -> Any:
     check_structure(X, "X")
     if 0 in X.shape or (X.format == "csr" and X.dtype in DTYPES and X.nnz == len(X.data)):
         return X
-    with Team(1) as team:
-        rows = as_sparse_rows(X, "X", team)
+    with ThreadPool(1) as pool:
+        rows = as_sparse_rows(X, "X", pool)
     values = rows.values.astype(np.float32) if X.dtype == np.float32 else rows.values
     kind = sparse.csr_matrix if isinstance(X, sparse.spmatrix) else sparse.csr_array
     starts = rows.starts.astype(np.int32) if len(values) < 2**31 else rows.starts

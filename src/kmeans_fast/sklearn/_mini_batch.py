@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from .._api.clustering import Clustering
-from .._engine import Team
+from .._engine import ThreadPool
 from .._input import check_not_vanishing
+from .._rows import DenseRows
 from .._sources import Block, Source
 from .._start.cells import Cells
 from .._start.reservoir import Reservoir
@@ -106,7 +107,7 @@ class MiniBatchKMeans(Estimator):
             self.__dict__.update(vars(fresh))
             return self
         X = self._checked(X, sample_weight)
-        with Team(1):  # for its floating-point mode
+        with ThreadPool(1):  # for its floating-point mode
             weights = checked_weights(sample_weight, X.shape[0])
         try:
             with self._opened(X, weights) as source:
@@ -148,7 +149,7 @@ class MiniBatchKMeans(Estimator):
         if (seen := self._fitted if cells is None else cells.in_use()) is not None:
             # Copies, since those of a pickle may have another byte order.
             means, weights = (np.array(part, np.float64) for part in seen)
-            resumed.begin([Block(means, weights, 0)], source.team)
+            resumed.begin([Block(DenseRows(means), weights, 0)], source.pool)
         return resumed
 
     def _take(self, source: Source, cells: Cells | Reservoir) -> None:
@@ -164,9 +165,9 @@ class MiniBatchKMeans(Estimator):
         # Nothing is refused from here on.
         blocks: list[Block] = source.fold(lambda block, _: [block], add)  # They lie in memory.
         if cells.count == 0:
-            cells.begin(blocks, source.team)
+            cells.begin(blocks, source.pool)
         else:
-            cells.take(blocks, source.team)
+            cells.take(blocks, source.pool)
         self._cells, self._fitted, self._largest = cells, None, largest
         self.cluster_centers_ = cells.centroids.copy()
         self.n_steps_ = getattr(self, "n_steps_", 0) + 1

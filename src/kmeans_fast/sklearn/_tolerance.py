@@ -52,7 +52,7 @@ class Tolerant(Converge):
 
 def _shift(previous: Doubles, lloyd: Lloyd) -> Fraction:
     each = np.arange(len(previous), dtype=np.int32)
-    return exact_fraction(exact_total(measure(previous, each, lloyd.centroids, lloyd.source.team)))
+    return exact_fraction(exact_total(measure(previous, each, lloyd.centroids, lloyd.source.pool)))
 
 
 def _mean_variance(source: Source) -> Fraction:

@@ -1,6 +1,6 @@
 # The slack, for a few centroids in many columns. Open rows are measured as they lie, which takes
 # no longer than reading them, so a packed copy would never earn its making.
-# Uses: simd/kernels, base/rows, base/scratch, base/team, assign/gauge, assign/floats,
+# Uses: simd/kernels, base/rows, base/scratch, base/thread_pool, assign/gauge, assign/floats,
 #   assign/strategy, assign/slack
 
 # In bytes read for each value: a round on a packed copy, and the making of one.
@@ -15,7 +15,8 @@ cdef class Direct(Slack):
     cdef Part squares
 
     cdef int allocate(self, const Round* round, Gauge gauge, bint keeps_packed) except -1:
-        cdef bint is_float = round.points.kind == ValueKind.float32 or round.points.kind == ValueKind.float64
+        cdef ValueKind kind = round.points.kind
+        cdef bint is_float = kind == ValueKind.float32 or kind == ValueKind.float64
         if not is_float or round.points.width < tile_points:
             raise ValueError("only wide rows of floats can be measured as they lie")
         self.floats = FloatCentroids.for_rows(&round.points, round.centroids.count)
@@ -25,8 +26,8 @@ cdef class Direct(Slack):
         Slack.lay_out(self, round, layout)
         self.squares = add_part(layout, 8 * round.block_rows * self.count)
 
-    cdef int prepare(self, const Round* round, Team team) except -1:
-        Slack.prepare(self, round, team)
+    cdef int prepare(self, const Round* round, ThreadPool pool) except -1:
+        Slack.prepare(self, round, pool)
         if round.is_first or not self.may_yield:
             return 0
         cdef const float* steps = <const float*>self.step_space.data + 1

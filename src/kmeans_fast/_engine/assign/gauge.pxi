@@ -54,11 +54,13 @@ cdef class Gauge:
         return <const double*>self.centre.data + index * width
 
     cdef Placing placing(self, const Rows* rows, Index origin) noexcept nogil:
-        cdef const float* floats = NULL
+        cdef Placing placing
+        placing.rows, placing.width, placing.scale = rows[0], rows.width, self.scale
+        placing.centre = self.origin(origin, rows.width)
+        placing.float_centre = NULL
         if self.float_centre is not None:
-            floats = <const float*>self.float_centre.data + origin * rows.width
-        cdef const double* centre = self.origin(origin, rows.width)
-        return Placing(rows[0], rows.width, centre, floats, self.scale)
+            placing.float_centre = <const float*>self.float_centre.data + origin * rows.width
+        return placing
 
     cdef Index nearest_origin(self, const double* row, Index width) noexcept nogil:
         cdef Index origin, nearest = 0

@@ -1,6 +1,6 @@
 # Remote groups of rows. Around a single origin, their integers would spend all bits on the way
 # there, so each group gets an origin of its own.
-# Uses: simd/kernels, base/rows, base/scratch, base/team, assign/gauge
+# Uses: simd/kernels, base/rows, base/scratch, base/thread_pool, assign/gauge
 
 # Each origin takes a packed copy of the centroids.
 cdef Index MOST_ORIGINS = 16
@@ -91,7 +91,7 @@ cdef class FindAnchors(Job):
 
 
 cdef Buffer find_anchors(
-    const Rows* rows, Index width, Gauge gauge, Buffer anchors, Index count, Team team
+    const Rows* rows, Index width, Gauge gauge, Buffer anchors, Index count, ThreadPool pool
 ):
     """A byte for each row: which of up to 256 rows of float64 is about the nearest in the first
     `width` columns.
@@ -106,5 +106,5 @@ cdef Buffer find_anchors(
     cdef FindAnchors job = FindAnchors.__new__(FindAnchors)
     job.placing, job.found = gauge.placing(rows, 0), <uint8_t*>found.data
     job.placing.width, job.anchors, job.count = width, <const float*>placed.data, count
-    team.spread(job, rows.count, 10 + width * (4 + count) / 8.0)
+    pool.spread(job, rows.count, 10 + width * (4 + count) / 8.0)
     return found

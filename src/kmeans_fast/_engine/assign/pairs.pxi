@@ -2,7 +2,7 @@
 # tiles; close candidates are measured in float64. Once there are labels to go by, the rows are
 # sorted by them, so that a bundle of neighbouring ones is near the same few centroids, and each
 # bundle keeps a uint16 bound for each centroid (Elkan 2003 keeps one for each row).
-# Uses: simd/kernels, base/buffers, base/distances, base/scratch, base/team, assign/gauge,
+# Uses: simd/kernels, base/buffers, base/distances, base/scratch, base/thread_pool, assign/gauge,
 #   assign/floats, assign/strategy, assign/contests, assign/places, assign/heads
 
 cdef float LARGEST_BOUND = 65535
@@ -88,21 +88,23 @@ cdef class Pairs(Screening):
         self.tiles.final = True
         return 0
 
-    cdef int keep_bounds(self, const Round* round, Index bundle_rows, Team team) except -1:
+    cdef int keep_bounds(self, const Round* round, Index bundle_rows, ThreadPool pool) except -1:
         """The round packs the rows in their new order."""
         self.bundle_rows = bundle_rows
-        self.places = self.places.by_label(round, self.gauge, bundle_rows, team)
+        self.places = self.places.by_label(round, self.gauge, bundle_rows, pool)
         self.keep_tiles()
         cdef Index places = self.places.count
         self.uppers = Buffer(4 * places)
         self.bounds = Buffer(2 * (places // bundle_rows) * round_up(self.count, tile_points))
         return 0
 
-    cdef int try_heads(self, const Round* round, Index most, bint is_forced, Team team) except -1:
+    cdef int try_heads(
+        self, const Round* round, Index most, bint is_forced, ThreadPool pool
+    ) except -1:
         """Without kept bounds they serve one round, in which the rows are sorted for them."""
         cdef Places places = self.places
         if not self.keeps_packed:
-            places = places.by_label(round, self.gauge, self.bundle_rows, team)
+            places = places.by_label(round, self.gauge, self.bundle_rows, pool)
         self.heads = choose_heads(round, self.gauge, places.rows(), self.bits, most, is_forced)
         if self.heads is not None:
             self.places = places
@@ -145,8 +147,8 @@ cdef class Pairs(Screening):
                 &heads, indices, <float*>scratch, tile, tile + tile_size(self.width, 16)
             )
 
-    cdef int prepare(self, const Round* round, Team team) except -1:
-        self.follow(round, team, self.centroid_offset != kernels.centroid_offset)
+    cdef int prepare(self, const Round* round, ThreadPool pool) except -1:
+        self.follow(round, pool, self.centroid_offset != kernels.centroid_offset)
         self.centroid_offset = kernels.centroid_offset
         cdef uint16_t* whole_drifts = <uint16_t*>self.whole_drifts.data
         cdef const float* drifts = self.drifts()

@@ -1,6 +1,6 @@
 # The order in which the pair screen takes a shard's rows. Those of one origin lie together and
 # start a new bundle; with labels to go by, so do those of one cluster.
-# Uses: simd/kernels, base/buffers, base/rows, base/team, assign/gauge, assign/strategy
+# Uses: simd/kernels, base/buffers, base/rows, base/thread_pool, assign/gauge, assign/strategy
 
 # Clusters are put in order of nearness if they fill fewer bundles than this, and if there are
 # enough rows to pay for measuring each centroid against each pivot.
@@ -9,7 +9,7 @@ cdef Index LEAST_PIVOT_ROWS = 256
 cdef Index MOST_PIVOTS = 256
 
 
-cdef object clusters_in_turn(const Round* round, Gauge gauge, Index bundle_rows, Team team):
+cdef object clusters_in_turn(const Round* round, Gauge gauge, Index bundle_rows, ThreadPool pool):
     """The int32 labels. A bundle spans several, so those near one pivot come together."""
     cdef Index at, count = round.centroids.count, width = round.centroids.width, size = 8 * width
     cdef Index pivot_count = min(<Index>sqrt(<double>count), MOST_PIVOTS)
@@ -19,7 +19,7 @@ cdef object clusters_in_turn(const Round* round, Gauge gauge, Index bundle_rows,
     cdef Buffer pivots = Buffer(pivot_count * size)
     for at in range(pivot_count):
         memcpy(pivots.data + at * size, round.centroids.data + probed_row(at, count) * size, size)
-    nearest = find_anchors(&round.centroids, width, gauge, pivots, pivot_count, team).bytes()
+    nearest = find_anchors(&round.centroids, width, gauge, pivots, pivot_count, pool).bytes()
     return np.argsort(nearest, kind="stable").astype(np.int32)
 
 
@@ -71,22 +71,24 @@ cdef class Places:
             return NULL
         return <int32_t*>self.labels.data
 
-    cdef Places by_label(self, const Round* round, Gauge gauge, Index bundle_rows, Team team):
+    cdef Places by_label(self, const Round* round, Gauge gauge, Index bundle_rows, ThreadPool pool):
         """Each origin's rows in the order of the round's guesses."""
-        turns = clusters_in_turn(round, gauge, bundle_rows, team)
-        return self.sorted(round.points.count, round.guesses, turns, bundle_rows, team)
+        turns = clusters_in_turn(round, gauge, bundle_rows, pool)
+        return self.sorted(round.points.count, round.guesses, turns, bundle_rows, pool)
 
-    cdef Places sorted(self, Index rows, const int32_t* guesses, turns, Index unit, Team team):
+    cdef Places sorted(
+        self, Index rows, const int32_t* guesses, turns, Index unit, ThreadPool pool
+    ):
         """`turns` lists the labels in their order. Each origin starts at a multiple of `unit`."""
         cdef SortRows job = SortRows.__new__(SortRows)
         job.guesses, job.label_count = guesses, len(turns)
         if self.origins is not None:
             job.origins = <const uint8_t*>self.origins.data
         job.stride = round_up(self.origin_count * job.label_count, LINE)
-        cdef int tasks = <int>min(team.workers_for(10.0 * rows), 1 + rows // (8 * job.stride))
+        cdef int tasks = <int>min(pool.workers_for(10.0 * rows), 1 + rows // (8 * job.stride))
         cdef Buffer counters = Buffer(4 * tasks * job.stride, True)
         job.task_rows, job.counters = (rows + tasks - 1) // tasks, <int32_t*>counters.data
-        team.run(job, rows, job.task_rows, tasks)
+        pool.run(job, rows, job.task_rows, tasks)
         cdef Places places = new_places(self.origin_count)
         cdef const int32_t* labels = <const int32_t*>address_of(turns)
         cdef int32_t* counter
@@ -105,7 +107,7 @@ cdef class Places:
         if guesses != NULL:
             places.labels = Buffer(4 * places.count, True)
         job.order, job.labels = <int32_t*>places.order.data, places.own_labels()
-        team.run(job, rows, job.task_rows, tasks)
+        pool.run(job, rows, job.task_rows, tasks)
         return places
 
 
@@ -116,16 +118,16 @@ cdef Places new_places(Index origin_count):
     return places
 
 
-cdef Places places_by_origin(const Round* round, Gauge gauge, Team team):
+cdef Places places_by_origin(const Round* round, Gauge gauge, ThreadPool pool):
     cdef Places places = new_places(gauge.origin_count)
     if gauge.origin_count == 1:
         places.count = places.span_of(0)[1] = round.points.count
         return places
     cdef Index columns = telling_columns(&round.points, gauge)
     cdef Buffer origins = find_anchors(
-        &round.points, columns, gauge, gauge.centre, gauge.origin_count, team
+        &round.points, columns, gauge, gauge.centre, gauge.origin_count, pool
     )
     places.origins = origins
-    places = places.sorted(round.points.count, NULL, np.zeros(1, np.int32), most_screened, team)
+    places = places.sorted(round.points.count, NULL, np.zeros(1, np.int32), most_screened, pool)
     places.origins = origins
     return places

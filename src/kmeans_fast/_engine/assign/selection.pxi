@@ -1,7 +1,7 @@
 # Looks at a few of a shard's rows, asks for a plan, and sets up the strategy that it names.
-# Uses: simd/kernels, base/buffers, base/team, assign/gauge, assign/origins, assign/strategy,
-#   assign/plain, assign/slack, assign/direct, assign/places, assign/head_probe, assign/pairs,
-#   assign/probe, assign/plan
+# Uses: simd/kernels, base/buffers, base/thread_pool, assign/gauge, assign/origins, assign/strategy,
+#   assign/slack, assign/direct, assign/places, assign/head_probe, assign/pairs, assign/probe,
+#   assign/plan
 
 # Below this product of the count of centroids and the width, remote groups are measured in float64
 # sooner than they are told apart.
@@ -9,7 +9,7 @@ cdef Index LEAST_REMOTE_VALUES = 200
 
 
 cdef Strategy select_strategy(
-    const Round* round, const Shape* shape, Strategy opening, name, Team team
+    const Round* round, const Shape* shape, Strategy opening, name, ThreadPool pool
 ):
     """`opening` is the strategy that has served until now, or None. `name` overrides the plan."""
     cdef Findings found = Findings(1, False, Probe(0, 0, 0, 0))
@@ -33,7 +33,7 @@ cdef Strategy select_strategy(
     cdef Plan plan = plan_for(shape, &found) if name is None else plan_named(shape, &found, name)
     cdef Screening strategy
     if plan.method == PAIRS:
-        strategy = new_pairs(round, shape, &plan, gauge, opening, name == "heads", team)
+        strategy = new_pairs(round, shape, &plan, gauge, opening, name == "heads", pool)
     else:
         strategy = Slack() if plan.method == SLACK else Direct()
         (<Slack>strategy).allocate(round, gauge, plan.keeps_packed)
@@ -52,15 +52,15 @@ cdef Pairs new_pairs(
     Gauge gauge,
     Strategy opening,
     bint forces_heads,
-    Team team,
+    ThreadPool pool,
 ):
     cdef Pairs pairs = Pairs.__new__(Pairs)
     if isinstance(opening, Pairs):
         pairs.allocate(round, gauge, plan.bits, (<Pairs>opening).places)
     else:
-        pairs.allocate(round, gauge, plan.bits, places_by_origin(round, gauge, team))
+        pairs.allocate(round, gauge, plan.bits, places_by_origin(round, gauge, pool))
     if plan.bundle_rows > 0:
-        pairs.keep_bounds(round, plan.bundle_rows, team)
+        pairs.keep_bounds(round, plan.bundle_rows, pool)
     elif plan.keeps_packed:
         pairs.keep_tiles()
         return pairs  # Heads would need the rows sorted.
@@ -73,7 +73,7 @@ cdef Pairs new_pairs(
     else:
         most = min(most, most_axes(round, plan.bits))
     if most > 0:
-        pairs.try_heads(round, most, forces_heads, team)
+        pairs.try_heads(round, most, forces_heads, pool)
     return pairs
 
 

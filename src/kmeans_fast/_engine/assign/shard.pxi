@@ -1,8 +1,7 @@
 # A shard remembers a block of rows between rounds: labels, bounds and a packed copy. An array in
 # memory, a block of a file and a Dask partition are each one shard.
-# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/team, update/sums, update/means,
-#   assign/gauge, assign/strategy, assign/direct, assign/pairs, assign/plan, assign/selection,
-#   assign/block_jobs
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/thread_pool,
+#   assign/strategy, assign/direct, assign/pairs, assign/plan, assign/selection
 
 # The default budget: this much for each value, and a flat allowance.
 BUDGET_PER_VALUE = 7
@@ -12,6 +11,19 @@ LEAST_ROW_BYTES = 10
 # A block's rows stay in the second-level cache from packing to summing.
 cdef Index BLOCK_VALUES = 32768
 cdef Index BLOCK_ROWS = 4096
+
+
+@cython.final
+cdef class MarkOpen(Job):
+    cdef Round round
+    cdef Strategy strategy
+    cdef uint8_t* marks
+
+    cdef void lay_out(self, Layout* layout) noexcept:
+        self.strategy.lay_out(&self.round, layout)
+
+    cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
+        self.strategy.mark_open(&self.round, first, stop - first, scratch, self.marks + first)
 
 
 @cython.final
@@ -46,43 +58,12 @@ cdef class Shard:
         """Before the first round: int32 labels that are mostly right. They only save time."""
         self.guesses = guesses
 
-    def assign(self, points, weights, centroids, Sums sums, Team team):
-        """Label each point with its nearest centroid. Changes are recorded in `sums`, if given."""
-        cdef Assign job = Assign.__new__(Assign)
-        job.take(weights, sums)
-        self.begin_round(&job.round, rows_of(points), doubles_of(centroids), team)
-        self.run(job, team)
-
-    def run_rounds(self, points, weights, centroids, Sums sums, bint spherical, Team team, limit):
-        """Assign and update, up to `limit` times or until a fixed point.
-
-        On few rows, coming back to Python after each would add an eighth to the time.
-        """
-        cdef Assign job = Assign.__new__(Assign)
-        job.take(weights, sums)
-        cdef Rows rows = rows_of(points), table = doubles_of(centroids)
-        cdef int64_t number, most = min(limit, 1 << 62)
-        for number in range(most):
-            self.begin_round(&job.round, rows, table, team)
-            self.run(job, team)
-            if not move_centroids(sums, table, spherical, team, number == 0):
-                break
-            PyErr_CheckSignals()
-
-    cdef int run(self, Assign job, Team team) except -1:
-        cdef int workers = self.cut(&job.round, team)
-        job.strategy, job.round.ties = self.strategy, &job.ties
-        job.ties.store(0)
-        if job.sums is not None:
-            if job.sums.count != self.centroid_count or job.sums.width != self.width:
-                raise ValueError("the centroids and the sums differ in shape")
-            workers = job.sums.reserve(workers)
-        team.run(job, self.strategy.place_count(&job.round), job.round.block_rows, workers)
-        self.has_tied |= job.ties.load()
+    cdef int end_round(self, bint has_tied) except -1:
+        self.has_tied |= has_tied
         self.guesses = None
         return self.strategy.finish()
 
-    def open_rows(self, centroids, Team team):
+    def open_rows(self, centroids, ThreadPool pool):
         """Return a mask of the only rows that assign, given these centroids next, will read."""
         if self.strategy is None:
             raise ValueError("the first round reads every row")
@@ -90,11 +71,11 @@ cdef class Shard:
             return np.ones(self.count, bool)
         cdef MarkOpen job = MarkOpen.__new__(MarkOpen)
         job.round.points, job.round.has_labels = rows_over(NULL, self.count, self.width), True
-        self.take_centroids(&job.round, doubles_of(centroids), team)
+        self.take_centroids(&job.round, doubles_of(centroids), pool)
         marks = new_array(self.count, bool)
         job.strategy, job.marks = self.strategy, <uint8_t*>address_of(marks)
-        cdef int workers = self.cut(&job.round, team)
-        team.run(job, self.count, job.round.block_rows, workers)
+        cdef int workers = self.size_blocks(&job.round, pool)
+        pool.run(job, self.count, job.round.block_rows, workers)
         return marks
 
     @property
@@ -125,7 +106,9 @@ cdef class Shard:
         """A view of the int32 labels, which the next round changes."""
         return self.label_space.bytes()[:4 * self.count].view(np.int32)
 
-    cdef int begin_round(self, Round* round, Rows points, Rows centroids, Team team) except -1:
+    cdef int begin_round(
+        self, Round* round, Rows points, Rows centroids, ThreadPool pool
+    ) except -1:
         round.points = points
         round.has_labels = self.strategy is not None
         round.is_first = not round.has_labels or self.strategy.is_opening
@@ -135,9 +118,9 @@ cdef class Shard:
             self.label_space = Buffer(4 * round_up(self.count, tile_points))
         elif round.points.count != self.count or round.points.width != self.width:
             raise ValueError("a shard needs the same rows in every round")
-        return self.take_centroids(round, centroids, team)
+        return self.take_centroids(round, centroids, pool)
 
-    cdef int take_centroids(self, Round* round, Rows centroids, Team team) except -1:
+    cdef int take_centroids(self, Round* round, Rows centroids, ThreadPool pool) except -1:
         cdef Shape shape
         round.centroids = centroids
         round.labels = <int32_t*>self.label_space.data
@@ -150,10 +133,10 @@ cdef class Shard:
             round.guesses = self.checked_guesses()
         if round.is_first:
             shape = self.shape_of(round)
-            self.strategy = select_strategy(round, &shape, self.strategy, self.strategy_name, team)
+            self.strategy = select_strategy(round, &shape, self.strategy, self.strategy_name, pool)
             if self.strategy.reorders() and not round.has_labels:
                 memset(round.labels, 255, self.label_space.size)  # No block would find its own.
-        return self.strategy.prepare(round, team)
+        return self.strategy.prepare(round, pool)
 
     cdef const int32_t* checked_guesses(self) except NULL:
         guesses = self.guesses
@@ -186,31 +169,11 @@ cdef class Shard:
             size = min(size, self.budget)
         return size / max(self.count, 1) - 4  # The label takes four bytes.
 
-    cdef int cut(self, Round* round, Team team) except -1:
+    cdef int size_blocks(self, Round* round, ThreadPool pool) except -1:
         """Set the size of the blocks, and return the number of workers."""
-        cdef int workers = team.workers_for(self.count * self.strategy.row_cost(round))
+        cdef int workers = pool.workers_for(self.count * self.strategy.row_cost(round))
         cdef double worst_cost = <double>self.centroid_count * (self.width + 2) / 4
         cdef Index rows = task_size(self.count, worst_cost, workers)
         rows = min(rows, BLOCK_ROWS, BLOCK_VALUES // self.width + 1)
         round.block_rows = round_up(rows, self.strategy.block_unit())
         return <int>min(workers, max(1, tiles_in(self.count)))
-
-
-def label_unchecked(points, centroids, double largest, Team team):
-    """Return the nearest centroids, or None if a value is NaN or above `largest` in magnitude.
-
-    Each block is surveyed as it is labelled, which saves a pass over memory.
-    """
-    cdef CheckedAssign job = CheckedAssign.__new__(CheckedAssign)
-    cdef Shard shard = Shard(False)
-    cdef Rows rows = rows_of(points)
-    cdef Index index, row
-    job.largest = largest
-    job.refusals.store(0)
-    for index in range(GAUGE_ROWS if rows.count >= LEAST_SCREENED_ROWS else 0):
-        row = probed_row(index, rows.count)  # These are read before any block is.
-        if not job.is_within(&rows, row, row + 1):
-            return None
-    shard.begin_round(&job.round, rows, doubles_of(centroids), team)
-    shard.run(job, team)
-    return None if job.refusals.load() else shard.labels

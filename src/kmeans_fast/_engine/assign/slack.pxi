@@ -1,6 +1,6 @@
 # One bound for each point: the slack between its nearest centroid and the next (Hamerly 2010). Rows
 # that have none left go through the 16-bit screen, and what that cannot tell is measured exactly.
-# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team,
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/thread_pool,
 #   assign/gauge, assign/strategy
 
 # If the screen cannot tell this share of a block's first open rows, it is spared the others.
@@ -92,8 +92,8 @@ cdef class Slack(Screening):
                     sqrt(kernels.rough_distance(table + at * width, centre, width))
                 )
 
-    cdef int prepare(self, const Round* round, Team team) except -1:
-        self.follow(round, team)
+    cdef int prepare(self, const Round* round, ThreadPool pool) except -1:
+        self.follow(round, pool)
         cdef const float* drifts = self.drifts()
         cdef float* steps = <float*>self.step_space.data + 1
         cdef float most = 0, next_most = 0, nearest_far = INFINITY

@@ -1,5 +1,5 @@
 # The interface of the ways to find labels. All of them give the same labels.
-# Uses: simd/kernels, base/buffers, base/distances, base/scratch, base/team, assign/gauge,
+# Uses: simd/kernels, base/buffers, base/distances, base/scratch, base/thread_pool, assign/gauge,
 #   assign/floats
 
 # Never the best or the second score.
@@ -44,7 +44,7 @@ cdef class Strategy:
         """As Job.lay_out, for relabel and mark_open."""
         pass
 
-    cdef int prepare(self, const Round* round, Team team) except -1:
+    cdef int prepare(self, const Round* round, ThreadPool pool) except -1:
         """Take in the round's centroids. They may have moved in any way since the last."""
         return 0
 
@@ -63,6 +63,15 @@ cdef class Strategy:
     ) noexcept nogil:
         """Instead of relabel: only bring the bounds up to date, and mark the rows left open."""
         pass
+
+
+@cython.final
+@cython.auto_pickle(True)
+cdef class Plain(Strategy):
+    """No fast path: the kernel's own loop measures every distance, and nothing is remembered."""
+
+    cdef double row_cost(self, const Round* round) noexcept:
+        return round.centroids.count * (round.points.width + 8) / 4.0
 
 
 @cython.auto_pickle(True)
@@ -93,13 +102,13 @@ cdef class Screening(Strategy):
         """Up to a tile of them, for which `indices` has room. `scratch` has packing_bytes."""
         pass
 
-    cdef int follow(self, const Round* round, Team team, bint packs_all=False) except -1:
+    cdef int follow(self, const Round* round, ThreadPool pool, bint packs_all=False) except -1:
         """Measure the drifts, and pack the centroids that moved."""
         cdef Follow job = Follow.__new__(Follow)
         cdef Index width = round.centroids.width
         job.strategy, job.round, job.packs_all = self, round, packs_all or round.is_first
         cdef double cost = tile_points * (20 + 2 * width * self.gauge.origin_count)
-        return team.spread(job, tiles_in(round.centroids.count), cost)
+        return pool.spread(job, tiles_in(round.centroids.count), cost)
 
 
 @cython.final

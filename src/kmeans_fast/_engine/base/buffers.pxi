@@ -1,4 +1,4 @@
-# Memory that the engine owns, and the addresses of the callers' arrays.
+# Memory that can outlive a call and be pickled, and the addresses of the callers' arrays.
 
 cdef object new_array = np.empty
 cdef object new_zeros = np.zeros

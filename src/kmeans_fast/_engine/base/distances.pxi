@@ -11,6 +11,15 @@ cdef inline double distance(const double* x, const double* c, Index width) noexc
     return total
 
 
+cdef inline double rough_limit(double least, Index width) noexcept nogil:
+    """A centroid whose rough distance is above this loses to one at the distance `least`.
+
+    A rough distance and the contract's are each within (width + 3) / 2^53 of the truth, apart from
+    underflow. The limit allows more than four times that, so `least` may be of either kind.
+    """
+    return least * (1 + (width + 3) * 1e-15) + 1e-300
+
+
 cdef Index nearest_among(
     const double* point,
     const Rows* centroids,
@@ -19,11 +28,7 @@ cdef Index nearest_among(
     double* roughs,
     atomic[int]* ties,
 ) noexcept nogil:
-    """Return the place in `indices` of the nearest centroid, and leave the rough distances.
-
-    A rough distance and the contract's are each within (width + 3) / 2^53 of the truth, apart from
-    underflow. So a centroid more than four times that above the least rough distance cannot win.
-    """
+    """Return the place in `indices` of the nearest centroid, and leave the rough distances."""
     cdef Index at, winner = 0, close = 0, width = centroids.width
     cdef const double* table = <const double*>centroids.data
     cdef double exact, best = INFINITY
@@ -31,7 +36,7 @@ cdef Index nearest_among(
         roughs[at] = kernels.rough_distance(point, table + indices[at] * width, width)
         if roughs[at] < roughs[winner]:
             winner = at
-    cdef double limit = roughs[winner] * (1 + (width + 3) * 1e-15) + 1e-300
+    cdef double limit = rough_limit(roughs[winner], width)
     for at in range(count):
         close += roughs[at] <= limit
     if close == 1:
@@ -76,8 +81,8 @@ cdef void nearest_of_rows(
     """Measure up to a tile of rows, counted from `first`, against all centroids."""
     cdef Index lane, width = points.width
     cdef ptrdiff_t listed[tile_points]
-    for lane in range(count):
-        listed[lane] = first + rows[lane].row
+    for lane in range(tile_points):
+        listed[lane] = first + rows[min(lane, count - 1)].row
     kernels.gather_tile(points, listed, count, tile)
     kernels.tile_nearest(
         tile, count, <const double*>centroids.data, centroids.count, width, nearest

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <vector>
 
-#include "base/crew.h"
+#include "base/workers.h"
 #include "base/space.h"
 
 namespace kmeans_fast {
@@ -47,8 +47,8 @@ class Bytes {
 
 class Points {
   public:
-    Points(const Input& input, const Kernels& table, Crew& crew)
-        : kernels(table),
+    Points(const Input& input, const Workers& workers)
+        : kernels(*workers.kernels),
           count(input.count),
           width(input.matrix.width),
           weights(input.weights),
@@ -56,9 +56,9 @@ class Points {
           input_(input) {
         std::vector<double> first(weights, weights + (weights ? std::min(count, probed_rows) : 0));
         usual_weight = weights ? median(first) : 1;
-        if (is_cached() || width <= most_copied_width) copy(crew);
+        if (is_cached() || width <= most_copied_width) copy(workers);
         if (least_packed_width <= width && width <= most_packed_width && count >= least_packed_rows)
-            pack(crew);
+            pack(workers);
     }
 
     // In place if the row is there as float64, else in `space`.
@@ -151,9 +151,9 @@ class Points {
     // More rows give a truer median; one thread finds it.
     static constexpr Index probed_rows = 63;
 
-    void copy(Crew& crew) {
+    void copy(const Workers& workers) {
         double* table = copy_.at_least(count * width);
-        crew.each(count, double(count) * (20 + double(width)), [&](Index row, int) {
+        workers.each(count, double(count) * (20 + double(width)), [&](Index row, int) {
             if (row + 8 < count) fetch_stored(row + 8);
             double* target = table + row * width;
             if (const double* values = read_stored(row, target); values != target)
@@ -162,7 +162,7 @@ class Points {
     }
 
     // Packs the rows about their median, which no outlier can pull away from the bulk.
-    void pack(Crew& crew) {
+    void pack(const Workers& workers) {
         const Index probed = std::min(count, probed_rows);
         std::vector<double> rows(std::size_t(probed * width)), column(std::size_t(probed), 0.0);
         for (Index row = 0; row < probed; ++row)
@@ -172,8 +172,8 @@ class Points {
             origin.push_back(median(column));
         }
         bytes.allocate(count, width);
-        std::vector<Space<double>> spaces(crew.size());
-        crew.each(count, 2.0 * double(count * width), [&](Index row, int worker) {
+        std::vector<Space<double>> spaces(workers.size());
+        workers.each(count, 2.0 * double(count * width), [&](Index row, int worker) {
             if (row + 2 < count) fetch(row + 2, false);
             const double* values = read(row, spaces[worker].at_least(width));
             bytes.pack(kernels, row, values, origin.data(), width, true);

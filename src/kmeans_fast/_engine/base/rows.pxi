@@ -2,11 +2,6 @@
 # Uses: simd/kernels
 
 
-cdef inline bint is_sparse(object points) noexcept:
-    """Sparse rows have no buffer. The passes leave their work to a method of the same name."""
-    return not PyObject_CheckBuffer(points)
-
-
 cdef Rows rows_of(object matrix) except *:
     cdef Py_buffer view
     PyObject_GetBuffer(matrix, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)

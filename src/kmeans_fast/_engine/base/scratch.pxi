@@ -6,6 +6,10 @@ cdef extern from "base/sanitizer.h" namespace "kmeans_fast" nogil:
     void forbid_bytes(const char* first, size_t count)
     void allow_bytes(const char* first, size_t count)
 
+cdef extern from "<base/space.h>" namespace "kmeans_fast" nogil:
+    cppclass Space[Value]:
+        Value* at_least(ptrdiff_t count) except +
+
 ctypedef Index Part
 
 

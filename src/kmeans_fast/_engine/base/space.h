@@ -1,4 +1,4 @@
-// Memory for work in C++.
+// Scratch memory, for jobs in Cython and for work in C++. What outlives a call is a Buffer.
 #pragma once
 
 #include <stddef.h>

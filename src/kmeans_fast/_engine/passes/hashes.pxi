@@ -1,5 +1,5 @@
 # A hash of each row's values. Random choices follow it, so they cannot depend on a row's position.
-# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/team
+# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/thread_pool
 
 
 @cython.final
@@ -20,10 +20,8 @@ cdef class Hash(Job):
             self.results[row] = kernels.search.hash_values(values, self.keys, self.rows.width)
 
 
-def hash_rows(matrix, uint64_t key, Team team):
+def hash_rows(matrix, uint64_t key, ThreadPool pool):
     """Return a uint64 for each row, which depends on the key and the row's values as float64."""
-    if is_sparse(matrix):
-        return matrix.hash_rows(key, team)
     cdef Hash job = Hash.__new__(Hash)
     job.rows = rows_of(matrix)
     cdef Buffer keys = Buffer(8 * job.rows.width)
@@ -33,5 +31,5 @@ def hash_rows(matrix, uint64_t key, Team team):
         (<uint64_t*>keys.data)[column] = scramble(key)
     results = new_array(job.rows.count, np.uint64)
     job.keys, job.results = <const uint64_t*>keys.data, <uint64_t*>address_of(results)
-    team.spread(job, job.rows.count, 5 + 3 * job.rows.width)
+    pool.spread(job, job.rows.count, 5 + 3 * job.rows.width)
     return results

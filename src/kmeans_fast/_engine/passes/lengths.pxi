@@ -1,6 +1,6 @@
 # Sums of Euclidean distances from rows to whole clusters, which the silhouette is made of. They
 # come from differences, as the contract's do, so nothing cancels far from the origin.
-# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/thread_pool
 
 # Rows that meet a tile at a time. More spread the cost of filling it; fewer stay in the cache.
 cdef Index PARTNER_ROWS = 256
@@ -51,11 +51,11 @@ cdef class PairLengths(Job):
         self.band = partner_rows(self.points.width)
         self.steps = 2 * ((self.points.count + self.band - 1) // self.band) - 1
 
-    def run(self, Index step, Team team):
+    def run(self, Index step, ThreadPool pool):
         """Return the share of all pairs of bands that met in this step."""
         self.step, self.first_band = step, max(0, step - self.steps // 2)
         cdef Index meetings = step // 2 + 1 - self.first_band, bands = self.steps // 2 + 1
-        team.spread(self, meetings, self.band * self.band * (self.points.width / 4.0 + ROOT_COST))
+        pool.spread(self, meetings, self.band * self.band * (self.points.width / 4.0 + ROOT_COST))
         return meetings / (bands * (bands + 1) / 2.0)
 
     cdef void lay_out(self, Layout* layout) noexcept:
@@ -163,7 +163,7 @@ cdef class ProbeLengths(Job):
                 row += count
 
 
-def probe_lengths(probes, powers, points, labels, Team team):
+def probe_lengths(probes, powers, points, labels, ThreadPool pool):
     """Return each probe's sum of distances to each cluster of the points, in two uint64 parts.
 
     `powers[probe, cluster]` is a power of two above each of those distances, and the sum is that
@@ -185,6 +185,6 @@ def probe_lengths(probes, powers, points, labels, Team team):
     cdef Index stretch = job.band * max(1, PARTNER_VALUES // (4 * job.band * width))
     while job.stop < job.points.count:
         job.start, job.stop = job.stop, min(job.stop + stretch, job.points.count)
-        team.spread(job, tiles, (job.stop - job.start) * tile_points * (width / 4.0 + ROOT_COST))
+        pool.spread(job, tiles, (job.stop - job.start) * tile_points * (width / 4.0 + ROOT_COST))
         PyErr_CheckSignals()
     return sums.transpose(2, 0, 3, 1).reshape(2, -1, job.cluster_count)[:, :job.probes.count]

@@ -1,5 +1,5 @@
 # The contract's distances from points to given centroids.
-# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/thread_pool
 
 
 @cython.final
@@ -31,16 +31,14 @@ cdef class Measure(Job):
             first += count
 
 
-def measure(points, labels, centroids, Team team):
+def measure(points, labels, centroids, ThreadPool pool):
     """Return each point's distance to its centroid. `labels` are int32, and valid indices."""
-    if is_sparse(points):
-        return points.measure(labels, centroids, team)
     cdef Measure job = Measure.__new__(Measure)
     job.points, job.centroids = rows_of(points), doubles_of(centroids)
     job.labels = <const int32_t*>address_of(labels)
     results = new_array(job.points.count)
     job.results = <double*>address_of(results)
-    team.spread(job, job.points.count, job.points.width + 4)
+    pool.spread(job, job.points.count, job.points.width + 4)
     return results
 
 
@@ -73,10 +71,8 @@ cdef class AllDistances(Job):
                     )
 
 
-def all_distances(points, centroids, Team team):
+def all_distances(points, centroids, ThreadPool pool):
     """Return the contract's (squared) distance from each point to each centroid."""
-    if is_sparse(points):
-        return points.all_distances(centroids, team)
     cdef AllDistances job = AllDistances.__new__(AllDistances)
     job.points, job.centroids = rows_of(points), doubles_of(centroids)
     cdef Index width = job.points.width, count = job.centroids.count
@@ -84,5 +80,5 @@ def all_distances(points, centroids, Team team):
         raise ValueError("points and centroids differ in width")
     results = new_array((job.points.count, count))
     job.results = <double*>address_of(results)
-    team.spread(job, tiles_in(job.points.count), (4.0 * width + tile_points) * count)
+    pool.spread(job, tiles_in(job.points.count), (4.0 * width + tile_points) * count)
     return results

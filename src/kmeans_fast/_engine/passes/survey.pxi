@@ -1,5 +1,5 @@
 # The first look at the values: it finds bad ones, and the range that the exact sums must span.
-# Uses: simd/kernels, base/rows, base/team
+# Uses: simd/kernels, base/rows, base/thread_pool
 
 
 @cython.final
@@ -11,20 +11,18 @@ cdef class Survey(Job):
         kernels.survey_values(&self.rows, first, stop, self.extents + worker)
 
 
-def survey(matrix, Team team):
+def survey(matrix, ThreadPool pool):
     """Return the largest magnitude (infinity if there is a NaN) and the smallest nonzero one."""
-    if is_sparse(matrix):
-        return matrix.survey(team)
     cdef Survey job = Survey.__new__(Survey)
     job.rows = rows_of(matrix)
     cdef Index count = job.rows.count * job.rows.width
-    cdef int worker, workers = team.workers_for(count)
+    cdef int worker, workers = pool.workers_for(count)
     cdef Buffer extents = Buffer(workers * sizeof(Extent))
     cdef Extent whole = Extent(0, INFINITY)
     job.extents = <Extent*>extents.data
     for worker in range(workers):
         job.extents[worker] = whole
-    team.run(job, count, task_size(count, 16, workers), workers)
+    pool.run(job, count, task_size(count, 16, workers), workers)
     for worker in range(workers):
         whole.largest = max(whole.largest, job.extents[worker].largest)
         whole.smallest = min(whole.smallest, job.extents[worker].smallest)

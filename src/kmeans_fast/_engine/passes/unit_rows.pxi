@@ -1,5 +1,5 @@
 # Normalising rows for the cosine metric, as reference.normalise does.
-# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/team
+# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/thread_pool
 
 
 @cython.final
@@ -16,12 +16,12 @@ cdef class Normalise(Job):
             self.is_zero[row] = not normalise(read_rows(&self.rows, row, 1, unit), unit, width)
 
 
-def unit_rows(matrix, Team team):
+def unit_rows(matrix, ThreadPool pool):
     """Return the finite rows normalised, and the index of the first zero row or None."""
     cdef Normalise job = Normalise.__new__(Normalise)
     job.rows = rows_of(matrix)
     results = new_array(matrix.shape)
     is_zero = new_array(job.rows.count, bool)
     job.results, job.is_zero = <double*>address_of(results), <uint8_t*>address_of(is_zero)
-    team.spread(job, job.rows.count, 100 + 6 * job.rows.width)
+    pool.spread(job, job.rows.count, 100 + 6 * job.rows.width)
     return results, int(is_zero.argmax()) if is_zero.any() else None

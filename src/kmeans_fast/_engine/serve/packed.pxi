@@ -1,5 +1,5 @@
 # Centroids that are packed once, to be ranked for any rows. The proof is in docs/proofs.md.
-# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/team
+# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/thread_pool
 
 # The origin is the median of this many centroids, so that remote ones do not pull it away.
 cdef Index ORIGIN_ROWS = 31
@@ -24,7 +24,7 @@ cdef class PackedCentroids:
     cdef double loss  # Rounding moves a row by at most this share of its length,
     cdef double tiny  # and underflow a distance by this much.
 
-    def __cinit__(self, centroids, Team team):
+    def __cinit__(self, centroids, ThreadPool pool):
         self.kept, self.centroids = centroids, doubles_of(centroids)
         cdef Index count = self.centroids.count, width = self.centroids.width
         if not (0 < count < 2147483647 - panel_centroids and width > 0):
@@ -46,7 +46,7 @@ cdef class PackedCentroids:
         cdef PackPanels job = PackPanels.__new__(PackPanels)
         job.packed = self
         if width <= WIDEST_RANKED:
-            team.spread(job, padded // panel_centroids, panel_centroids * (50.0 + 2 * width))
+            pool.spread(job, padded // panel_centroids, panel_centroids * (50.0 + 2 * width))
 
     cdef int find_units(self) except -1:
         cdef Index index, column, count = self.centroids.count, width = self.centroids.width

@@ -1,5 +1,5 @@
 # Each row's nearest few centroids. Scores rule most out; the contract's distance orders the rest.
-# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/team, serve/packed
+# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/thread_pool, serve/packed
 
 # Scores that a worker holds. More rows at a time read the centroids less often; the scores of fewer
 # stay in the second-level cache.
@@ -115,7 +115,7 @@ cdef class Rank(Job):
             self.labels[row * self.wanted + at] = order[at].second
 
 
-def rank_centroids(points, PackedCentroids packed, Index wanted, Team team):
+def rank_centroids(points, PackedCentroids packed, Index wanted, ThreadPool pool):
     """Return each point's `wanted` nearest centroids, and the contract's (squared) distances."""
     cdef Rank job = Rank.__new__(Rank)
     job.packed, job.points, job.wanted = packed, rows_of(points), wanted
@@ -125,10 +125,11 @@ def rank_centroids(points, PackedCentroids packed, Index wanted, Team team):
     labels, results = new_array((rows, wanted), np.int32), new_array((rows, wanted))
     job.labels, job.results = <int32_t*>address_of(labels), <double*>address_of(results)
     cdef double cost = packed.panels.count * (width + 16) / 48.0 + (wanted + 1) * (width + 60.0)
-    cdef int workers = team.workers_for(rows * cost)
+    cdef int workers = pool.workers_for(rows * cost)
     # A task is short even if no centroid is ruled out.
-    cdef double most = min(HELD_SCORES, 8 * TASK_COST / width) / packed.panels.count
+    cdef Index count = packed.panels.count
+    cdef double most = min(HELD_SCORES / <double>count, task_size(rows, count * width / 8.0, 1))
     cdef Index step = min(<Index>most, MOST_HELD_ROWS, (rows + workers - 1) // workers)
     job.held_rows = round_up(max(step, 1), band_rows)
-    team.run(job, rows, job.held_rows, workers)
+    pool.run(job, rows, job.held_rows, workers)
     return labels, results

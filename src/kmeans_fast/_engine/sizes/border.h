@@ -66,8 +66,8 @@ struct Survey {
     const Costs& costs;
     const Members& members;
     const double* prices;
-    Tile* tiles;                      // for each worker of the crew, or else just one
-    Crew* crew;                       // Null while each worker has a border of its own.
+    Tile* tiles;                      // for each worker, or else just one
+    const Workers* workers;           // Null while each worker has a border of its own.
     std::vector<std::int32_t> slots;  // of each target among the exits, or -1
     std::vector<std::int32_t> rows;
     std::vector<double> values;
@@ -122,7 +122,7 @@ class Border {
                 costs.points.read(rows[at], survey.tiles[worker].rows.at_least(width));
             survey.values[at] = costs.square(point, exit.target) - costs.square(point, cluster_);
         };
-        survey.crew->each(count, 3 * double(count) * costs.points.row_cost(), measure);
+        survey.workers->each(count, 3 * double(count) * costs.points.row_cost(), measure);
         exit.depth = std::max(exit.depth * depth_growth, count / rows_per_deep_move);
         exit.least = exit.floor = infinity;
         for (Index at = 0; at < count; ++at)
@@ -209,8 +209,8 @@ class Border {
                 if (at == 0) lower_ceiling(survey, tile, pairs);
                 gather(survey, tile, pairs, &rows[at], survey.offers[number]);
             };
-            if (survey.crew && tiles > 1)
-                survey.crew->each(tiles, double(tiles * tile_points) * costs.row_cost(), visit);
+            if (survey.workers && tiles > 1)
+                survey.workers->each(tiles, double(tiles * tile_points) * costs.row_cost(), visit);
             else
                 for (Index number = 0; number < tiles; ++number) visit(number, 0);
             for (Index number = 0; number < tiles; ++number)

@@ -16,10 +16,10 @@ inline double step_past(std::vector<double>& margins, Index count) {
 
 // Each cluster with too many rows gets so dear that those leave. At the sink's price its quota
 // would change, so it stops there.
-inline void raise_prices(const Members& members, const Paths& paths, Crew& crew,
+inline void raise_prices(const Members& members, const Paths& paths, const Workers& workers,
                          std::vector<double>& prices) {
     const double sink = prices.back();
-    crew.each(Index(prices.size()) - 1, 10 * double(members.count), [&](Index cluster, int) {
+    workers.each(Index(prices.size()) - 1, 10 * double(members.count), [&](Index cluster, int) {
         if (paths.excess(cluster) <= 0) return;
         double& price = prices[cluster];
         std::vector<double> margins;
@@ -33,7 +33,7 @@ inline void raise_prices(const Members& members, const Paths& paths, Crew& crew,
 
 // Each cluster with too few gets so cheap that it wins them. Paths could only raise all other
 // prices instead, and would need a wide survey of every border for that. Returns whether any fell.
-inline bool lower_prices(const Members& members, const Paths& paths, Crew& crew,
+inline bool lower_prices(const Members& members, const Paths& paths, const Workers& workers,
                          std::vector<double>& prices) {
     const Index clusters = Index(prices.size()) - 1;
     std::vector<std::vector<double>> margins(clusters);
@@ -44,10 +44,10 @@ inline bool lower_prices(const Members& members, const Paths& paths, Crew& crew,
             if (const double margin = members.margin(member, cluster); margin < infinity)
                 margins[member.rival].push_back(std::max(0.0, margin)), is_any = true;
         }
-        crew.poll();
+        workers.poll();
     }
     const double sink = prices.back();
-    crew.each(clusters, 10 * double(members.count), [&](Index cluster, int) {
+    workers.each(clusters, 10 * double(members.count), [&](Index cluster, int) {
         double& price = prices[cluster];
         // Too far is better than too short, since paths mend an excess locally.
         const double lowered = price - step_past(margins[cluster], 2 - 2 * paths.excess(cluster));

@@ -16,10 +16,10 @@ struct Member {
 class Members {
   public:
     // Of one row in 2 to the power `stride_shift`. At first they are dealt out blindly.
-    Members(const Costs& costs, Crew& crew, std::vector<Tile>& tiles, int stride_shift)
+    Members(const Costs& costs, const Workers& workers, std::vector<Tile>& tiles, int stride_shift)
         : count(((costs.points.count - 1) >> stride_shift) + 1),
           costs_(costs),
-          crew_(crew),
+          workers_(workers),
           tiles_(tiles),
           shift_(stride_shift),
           lists_(costs.clusters),
@@ -55,14 +55,14 @@ class Members {
                 pieces_[used++].first = first;
             }
         }
-        crew_.each(used, double(count) * costs_.row_cost(), [&](Index piece, int worker) {
+        workers_.each(used, double(count) * costs_.row_cost(), [&](Index piece, int worker) {
             choose_in(pieces_[piece], tiles_[worker], wear);
         });
         for (Index piece = 0; piece < used; ++piece) {
             for (const Leaver& leaver : pieces_[piece].leavers)
                 add(remove(leaver.row), leaver.target);
             pieces_[piece].leavers.clear();
-            if (piece % polled_pieces == 0) crew_.poll();
+            if (piece % polled_pieces == 0) workers_.poll();
         }
     }
 
@@ -231,7 +231,7 @@ class Members {
     }
 
     const Costs& costs_;
-    Crew& crew_;
+    const Workers& workers_;
     std::vector<Tile>& tiles_;
     const int shift_;
     std::vector<std::vector<Member>> lists_;

@@ -21,19 +21,19 @@ struct PointsChanged : std::invalid_argument {
 class Paths {
   public:
     // `prices` has one for each cluster, then the sink's.
-    Paths(const Costs& costs, Crew& crew, std::vector<Tile>& tiles, Members& members,
+    Paths(const Costs& costs, const Workers& workers, std::vector<Tile>& tiles, Members& members,
           std::vector<double>& prices, Index fewest, Index most)
         : costs_(costs),
-          crew_(crew),
+          workers_(workers),
           members_(members),
           prices_(prices),
           sink_(std::int32_t(costs.clusters)),
           fewest_(fewest),
           most_(most),
           borders_(sink_),
-          survey_{costs,        members, prices.data(),
-                  tiles.data(), &crew,   std::vector<std::int32_t>(sink_, -1),
-                  {},           {},      {}},
+          survey_{costs,        members,  prices.data(),
+                  tiles.data(), &workers, std::vector<std::int32_t>(sink_, -1),
+                  {},           {},       {}},
           nodes_(sink_ + 1) {
         for (Tile& tile : tiles)
             surveys_.push_back(
@@ -70,7 +70,7 @@ class Paths {
         const auto were_needed = std::count(is_needed_.begin(), is_needed_.end(), true);
         is_needed_.assign(sink_, false);
         if (excess * clusters_per_path >= sink_ || 2 * were_needed > sink_)
-            crew_.each(sink_, rows * costs_.row_cost(), [&](Index cluster, int worker) {
+            workers_.each(sink_, rows * costs_.row_cost(), [&](Index cluster, int worker) {
                 borders_[cluster].catch_up(surveys_[worker]);
             });
         // The sink takes any row at first. It then serves all clusters that lack some, by one
@@ -126,7 +126,7 @@ class Paths {
         for (const std::int32_t last : ends_) {
             while (nodes_[source].excess > 0 && takes(last) && is_open(last)) {
                 carry(last);
-                if (++steps_ % polled_steps == 0) crew_.poll();
+                if (++steps_ % polled_steps == 0) workers_.poll();
             }
         }
         // A quota between the limits needs the sink's very price, which rounding may have missed.
@@ -165,7 +165,7 @@ class Paths {
         node.is_reached = true;
         if (takes(at)) ends_.push_back(at);
         if (Index(ends_.size()) == wanted_) return;
-        if (++steps_ % polled_steps == 0) crew_.poll();
+        if (++steps_ % polled_steps == 0) workers_.poll();
         if (at == sink_) {
             for (std::int32_t cluster = 0; cluster < sink_; ++cluster)
                 if (nodes_[cluster].quota > fewest_)
@@ -182,7 +182,7 @@ class Paths {
         Border& border = borders_[event.from];
         if (event.kind == ceiling) {
             border.raise_ceiling(survey_);
-            crew_.poll();
+            workers_.poll();
             ++nodes_[event.from].survey;
             leave(event.from);
         } else if (!nodes_[event.node].is_reached) {
@@ -266,7 +266,7 @@ class Paths {
     static constexpr Index polled_steps = 64;
 
     const Costs& costs_;
-    Crew& crew_;
+    const Workers& workers_;
     Members& members_;
     std::vector<double>& prices_;
     const std::int32_t sink_;

@@ -8,17 +8,17 @@ namespace {
 // The problem for all rows or for a share of them, with what is kept of it from round to round.
 class Level {
   public:
-    Level(const Costs& costs, Crew& crew, std::vector<Tile>& tiles, int stride_shift, Index fewest,
-          Index most)
-        : members(costs, crew, tiles, stride_shift),
+    Level(const Costs& costs, const Workers& workers, std::vector<Tile>& tiles, int stride_shift,
+          Index fewest, Index most)
+        : members(costs, workers, tiles, stride_shift),
           costs_(costs),
-          crew_(crew),
+          workers_(workers),
           tiles_(tiles),
           stride_shift_(stride_shift),
           fewest_(fewest),
           most_(most),
           prices_(costs.clusters + 1, 0.0),
-          paths_(costs, crew, tiles, members, prices_, fewest, most) {}
+          paths_(costs, workers, tiles, members, prices_, fewest, most) {}
 
     void solve() {
         const bool is_first = !has_prices_;
@@ -66,7 +66,7 @@ class Level {
         // A rise opens the bounds of the rows that leave. A fall opens all, unless it is of movers.
         const auto fall = [&] {
             for (int number = 0; number < most_falls; ++number) {
-                if (!lower_prices(members, paths_, crew_, prices_)) break;
+                if (!lower_prices(members, paths_, workers_, prices_)) break;
                 excess = choose();
             }
         };
@@ -74,7 +74,7 @@ class Level {
             earlier = excess;
             if (double(excess) * path_cost < pass_cost / 8 || excess * 2 < costs_.clusters) break;
             if (double(excess) * path_cost > pass_cost) fall();
-            raise_prices(members, paths_, crew_, prices_);
+            raise_prices(members, paths_, workers_, prices_);
             excess = choose();
         }
         if (members.most_movers() > 0 && excess > 0) fall();
@@ -93,9 +93,9 @@ class Level {
     void take_sample_prices() {
         if (!sample_) {
             const Index count = ((members.count - 1) >> sample_shift) + 1;
-            sample_ = std::make_unique<Level>(costs_, crew_, tiles_, stride_shift_ + sample_shift,
-                                              fewest_ * count / members.count,
-                                              (most_ * count - 1) / members.count + 1);
+            sample_ = std::make_unique<Level>(
+                costs_, workers_, tiles_, stride_shift_ + sample_shift,
+                fewest_ * count / members.count, (most_ * count - 1) / members.count + 1);
         }
         std::copy(prices_.begin(), prices_.end(), sample_->prices_.begin());
         sample_->solve();
@@ -116,7 +116,7 @@ class Level {
     }
 
     const Costs& costs_;
-    Crew& crew_;
+    const Workers& workers_;
     std::vector<Tile>& tiles_;
     const int stride_shift_;
     const Index fewest_, most_;
@@ -128,13 +128,13 @@ class Level {
 
 class Work final : public Transport {
   public:
-    Work(const Input& input, const Caller& caller, Index clusters, Index fewest, Index most)
+    Work(const Input& input, const Workers& workers, Index clusters, Index fewest, Index most)
         : rows_(input.rows),
-          crew_(caller),
-          points_(input, *caller.kernels, crew_),
+          workers_(workers),
+          points_(input, workers_),
           costs_(points_, clusters),
-          tiles_(crew_.size()),
-          level_(costs_, crew_, tiles_, 0, fewest, most),
+          tiles_(workers_.size()),
+          level_(costs_, workers_, tiles_, 0, fewest, most),
           written_(points_.count, -1) {}
 
     void solve(const double* centroids, std::int32_t* labels) override {
@@ -148,7 +148,7 @@ class Work final : public Transport {
 
   private:
     const std::int64_t* const rows_;
-    Crew crew_;
+    const Workers workers_;
     const Points points_;
     Costs costs_;
     std::vector<Tile> tiles_;
@@ -159,9 +159,9 @@ class Work final : public Transport {
 
 }  // namespace
 
-Transport* new_transport(const Input& input, const Caller& caller, Index clusters, Index fewest,
+Transport* new_transport(const Input& input, const Workers& workers, Index clusters, Index fewest,
                          Index most) {
-    return new Work(input, caller, clusters, fewest, most);
+    return new Work(input, workers, clusters, fewest, most);
 }
 
 }  // namespace kmeans_fast::sizes

@@ -18,7 +18,7 @@ class Transport {
 };
 
 // The limits can be met. There are two clusters or more, and fewer than 2^31 rows.
-Transport* new_transport(const Input& input, const Caller& caller, std::ptrdiff_t clusters,
+Transport* new_transport(const Input& input, const Workers& workers, std::ptrdiff_t clusters,
                          std::ptrdiff_t fewest, std::ptrdiff_t most);
 
 }  // namespace kmeans_fast::sizes

@@ -13,7 +13,7 @@ class Centroids {
   public:
     // `nonzeros` are those of the rows that will meet them. `dense` must outlive their use.
     // `drift` hears how they differ from those of the last call.
-    void read(const double* dense, Index count, Index columns, Index nonzeros, const Caller& caller,
+    void read(const double* dense, Index count, Index columns, Index nonzeros, const Workers& all,
               Drift* drift = nullptr) {
         dense_ = dense;
         width = columns;
@@ -22,11 +22,11 @@ class Centroids {
         squares.resize(count);
         nonzeros_ = nonzeros;
         std::atomic<Index> spare{nonzeros};
-        Crew crew(limited(caller, drift));
-        std::vector<Copy> fresh(crew.size());
-        if (drift) drift->begin(count, width, crew.size());
-        crew.each(count, double(count * width), [&](Index cluster, int worker) {
-            const Line line = scan(cluster, *caller.kernels, fresh[worker]);
+        const Workers workers = limited(all, drift);
+        std::vector<Copy> fresh(workers.size());
+        if (drift) drift->begin(count, width, workers.size());
+        workers.each(count, double(count * width), [&](Index cluster, int worker) {
+            const Line line = scan(cluster, *workers.kernels, fresh[worker]);
             if (line.count <= width / listed_share || spare.fetch_sub(line.count) >= line.count)
                 return keep(cluster, line, drift, worker);
             own_[cluster] = {};
@@ -39,12 +39,12 @@ class Centroids {
 
     // Reads them again without a look at their zeros. `news` has the present form of each that has
     // changed, and may hold zeros.
-    void follow(const std::vector<std::optional<Line>>& news, const Caller& caller, Drift& drift) {
+    void follow(const std::vector<std::optional<Line>>& news, const Workers& all, Drift& drift) {
         std::vector<double> costs;
         for (const auto& line : news) costs.push_back(line ? 100 + 8 * double(line->count) : 0);
-        Crew crew(limited(caller, &drift));
-        drift.begin(count(), width, crew.size());
-        each_by_cost(crew, costs, [&](Index cluster, int worker) {
+        const Workers workers = limited(all, &drift);
+        drift.begin(count(), width, workers.size());
+        each_by_cost(workers, costs, [&](Index cluster, int worker) {
             keep(cluster, *news[cluster], &drift, worker);
         });
         total_up();
@@ -90,8 +90,8 @@ class Centroids {
 
     Index most_listed() const { return std::min(width, std::max(width / listed_share, nonzeros_)); }
 
-    Caller limited(const Caller& caller, const Drift* drift) const {
-        return within_memory(caller, double(count() * width + 2 * nonzeros_),
+    Workers limited(const Workers& workers, const Drift* drift) const {
+        return within_memory(workers, double(count() * width + 2 * nonzeros_),
                              15 * double(most_listed()) + (drift ? 8 * double(width) : 0));
     }
 

@@ -10,7 +10,7 @@ class Columns {
   public:
     // Holds convert(cluster, value) for each entry of the centroids.
     template <class Convert>
-    void fill(const Centroids& centroids, Crew& crew, Convert convert) {
+    void fill(const Centroids& centroids, const Workers& workers, Convert convert) {
         const Index width = centroids.width;
         // Calls visit(cluster, line) with each centroid's entries within a band.
         const auto walk = [&](Index first, Index stop, auto visit) {
@@ -24,7 +24,7 @@ class Columns {
         };
         const auto each_band = [&](auto visit) {
             const double cost = 4 * double(centroids.entries + width);
-            crew.each((width + band_columns - 1) / band_columns, cost, [&](Index band, int) {
+            workers.each((width + band_columns - 1) / band_columns, cost, [&](Index band, int) {
                 visit(band * band_columns, std::min(width, (band + 1) * band_columns));
             });
         };

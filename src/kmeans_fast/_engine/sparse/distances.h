@@ -9,10 +9,9 @@ namespace kmeans_fast::sparse {
 // The contract's. `labels` and `results` have `count` for each row.
 inline void measure_lines(const CsrRows& rows, const Centroids& centroids,
                           const std::int32_t* labels, Index count, double* results,
-                          const Caller& caller) {
-    Crew crew(caller);
+                          const Workers& workers) {
     const double steps = double(centroids.entries) / double(centroids.count());
-    each_row(crew, rows, 3 * steps * double(count), 20 * double(count), [&](Index row, int) {
+    each_row(workers, rows, 3 * steps * double(count), 20 * double(count), [&](Index row, int) {
         for (Index at = row * count; at < (row + 1) * count; ++at)
             results[at] = distance(rows.line(row), centroids.lines[labels[at]]);
     });
@@ -70,10 +69,9 @@ class Distances {
 
     // As measure_lines. The centroids have a dense form.
     void to_own(const CsrRows& rows, const std::int32_t* labels, Index count, double* results,
-                const Caller& caller) const {
-        Crew crew(caller);
-        each_row(crew, rows, 30 * double(count), 8 * double(count), [&](Index row, int) {
-            rows.fetch_after(row, *caller.kernels);
+                const Workers& workers) const {
+        each_row(workers, rows, 30 * double(count), 8 * double(count), [&](Index row, int) {
+            rows.fetch_after(row, *workers.kernels);
             const Line line = rows.line(row);
             const double square = square_of(line);
             for (Index at = row * count; at < (row + 1) * count; ++at) {
@@ -84,21 +82,20 @@ class Distances {
         });
     }
 
-    void to_all(const CsrRows& rows, double* results, const Caller& caller) {
-        Crew crew(caller);
+    void to_all(const CsrRows& rows, double* results, const Workers& workers) {
         const Index count = centroids_.count();
         if (!has_columns_)
-            columns_.fill(centroids_, crew, [](Index, double value) { return value; });
+            columns_.fill(centroids_, workers, [](Index, double value) { return value; });
         has_columns_ = true;
-        std::vector<Space<double>> spaces(crew.size());
-        each_row(crew, rows, 50 + 3 * double(count), columns_.value_cost(),
+        std::vector<Space<double>> spaces(workers.size());
+        each_row(workers, rows, 50 + 3 * double(count), columns_.value_cost(),
                  [&](Index row, int worker) {
-                     rows.fetch_after(row, *caller.kernels);
+                     rows.fetch_after(row, *workers.kernels);
                      const Line line = rows.line(row);
                      const double square = square_of(line), *own = centroids_.squares.data();
                      double *products = spaces[worker].at_least(columns_.stride()),
                             *found = results + row * count;
-                     caller.kernels->sparse.products(columns_.table(), &line, products);
+                     workers.kernels->sparse.products(columns_.table(), &line, products);
                      for (Index at = 0; at < count; ++at)
                          found[at] = (square + own[at]) - 2 * products[at];
                      for (Index at = 0; at < count; ++at)

@@ -84,15 +84,14 @@ class alignas(128) RowCopier {
 
 template <class Stored, class Value>
 int take_typed_rows(const Stored* indices, const Value* from, const CsrRows& rows,
-                    std::int32_t* columns, double* values, const Caller& caller) {
-    Crew crew(caller);
-    std::vector<RowCopier> copiers(crew.size());
+                    std::int32_t* columns, double* values, const Workers& workers) {
+    std::vector<RowCopier> copiers(workers.size());
     std::atomic<int> flaws{0};
-    each_row(crew, rows, 50, 15, [&](Index row, int worker) {
+    each_row(workers, rows, 50, 15, [&](Index row, int worker) {
         const Index first = Index(rows.starts[row]);
         const int found =
             copiers[worker].copy(indices + first, from + first, rows.line(row).count, rows.width,
-                                 *caller.kernels, columns + first, values + first);
+                                 *workers.kernels, columns + first, values + first);
         if (found & ~flaws.load(std::memory_order_relaxed)) flaws |= found;
     });
     return flaws;
@@ -100,10 +99,10 @@ int take_typed_rows(const Stored* indices, const Value* from, const CsrRows& row
 
 // `rows` has its starts, and the addresses of `columns` and `values`. Returns the flaws.
 inline int take_rows(const Foreign& from, const CsrRows& rows, std::int32_t* columns,
-                     double* values, const Caller& caller) {
+                     double* values, const Workers& workers) {
     return visit_values(from.values, [&](auto* stored) {
         const auto take = [&](auto* indices) {
-            return take_typed_rows(indices, stored, rows, columns, values, caller);
+            return take_typed_rows(indices, stored, rows, columns, values, workers);
         };
         return from.index_size == 4 ? take(reinterpret_cast<const std::int32_t*>(from.indices))
                                     : take(reinterpret_cast<const std::int64_t*>(from.indices));

@@ -1,5 +1,5 @@
 # Sums of Euclidean distances from sparse rows to whole clusters. The probes act as centroids.
-# Uses: simd/kernels, base/buffers, base/rows, base/team, passes/lengths, sparse/rows
+# Uses: simd/kernels, base/buffers, base/rows, base/thread_pool, passes/lengths, sparse/rows
 
 # Squared distances held at a time. Fewer stay in the cache; more take fewer calls.
 cdef Index HELD_SQUARES = 1 << 19
@@ -30,7 +30,7 @@ cdef class AddLengths(Job):
 
 
 def sparse_lengths(
-    SparseRows probes not None, powers, SparseRows points not None, labels, Team team
+    CsrMatrix probes not None, powers, CsrMatrix points not None, labels, ThreadPool pool
 ):
     """As probe_lengths."""
     if len(labels) != len(points) or len(powers) != len(probes):
@@ -38,16 +38,16 @@ def sparse_lengths(
     cdef AddLengths job = AddLengths.__new__(AddLengths)
     cdef Index tiles = tiles_in(len(probes))
     padded = np.minimum(np.arange(tiles * tile_points), len(probes) - 1)
-    centroids = points.prepared(probes[padded], team)
+    centroids = points.prepared(probes[padded], pool)
     by_lane = np.ascontiguousarray(powers[padded].reshape(tiles, tile_points, -1).swapaxes(1, 2))
     job.cluster_count = powers.shape[1]
     sums = new_zeros((tiles, job.cluster_count, 2, tile_points), np.uint64)
     job.powers, job.sums = <const double*>address_of(by_lane), <uint64_t*>address_of(sums)
     step = HELD_SQUARES // len(padded) + 1
     for start in range(0, len(points), step):
-        squares = points[start:start + step].all_distances(centroids, team)
+        squares = points[start:start + step].all_distances(centroids, pool)
         job.squares = rows_of(squares)
         job.labels = <const int32_t*>address_of(labels) + <Index>start
-        team.spread(job, tiles, job.squares.count * tile_points * ROOT_COST)
+        pool.spread(job, tiles, job.squares.count * tile_points * ROOT_COST)
         PyErr_CheckSignals()
     return sums.transpose(2, 0, 3, 1).reshape(2, -1, job.cluster_count)[:, :len(probes)]

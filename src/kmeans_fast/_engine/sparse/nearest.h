@@ -43,8 +43,8 @@ class Nearest {
     explicit Nearest(const Centroids& centroids) : centroids_(centroids), screen_(centroids) {}
 
     // Call it whenever the centroids were read.
-    void prepare(const Caller& caller) {
-        screen_.prepare(caller);
+    void prepare(const Workers& workers) {
+        screen_.prepare(workers);
         const std::vector<double>& squares = centroids_.squares;
         nearest_origin_ =
             std::int32_t(std::min_element(squares.begin(), squares.end()) - squares.begin());
@@ -53,16 +53,15 @@ class Nearest {
 
     // Calls visit(first, stop, desk) for runs of rows that fit in a batch, which is then empty.
     template <class Visit>
-    void each_run(const CsrRows& rows, const Caller& caller, Visit visit) const {
-        Crew crew(caller);
-        std::vector<Desk> desks(crew.size());
+    void each_run(const CsrRows& rows, const Workers& workers, Visit visit) const {
+        std::vector<Desk> desks(workers.size());
         // Any row may be tied, and Ctrl-C waits for a task.
         const double row_cost =
             rows.count > many_rows ? dear_row : 100 + double(centroids_.count());
         const double cost =
             row_cost * double(rows.count) + screen_.value_cost() * double(rows.nonzeros());
         const Index step = std::clamp<Index>(rows.count / least_runs, 1, batch_rows);
-        crew.each((rows.count + step - 1) / step, cost, [&](Index run, int worker) {
+        workers.each((rows.count + step - 1) / step, cost, [&](Index run, int worker) {
             desks[worker].count = 0;
             visit(run * step, std::min(rows.count, (run + 1) * step), desks[worker]);
         });

@@ -1,6 +1,6 @@
 # Assign and update for sparse rows.
-# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/team, base/crew, update/digits,
-#   update/sums, update/means, sparse/rows
+# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/thread_pool, base/workers,
+#   update/digits, update/sums, update/means, sparse/rows
 
 cdef extern from "<sparse/sums.h>" namespace "kmeans_fast::sparse" nogil:
     struct Digits:
@@ -20,14 +20,14 @@ cdef extern from "<sparse/sums.h>" namespace "kmeans_fast::sparse" nogil:
     cppclass LineSums "kmeans_fast::sparse::Sums":
         LineSums(const Digits&, ptrdiff_t, ptrdiff_t) except +
         void record(
-            const CsrRows&, const double*, const int32_t*, const int32_t*, const Caller&
+            const CsrRows&, const double*, const int32_t*, const int32_t*, const Workers&
         ) except +
         bint update(
             double*,
             bint,
             int (*)(void*, const int64_t*, ptrdiff_t, double*, uint64_t*, double*) noexcept nogil,
             void*,
-            const Caller&,
+            const Workers&,
         ) except +
         bint place(ptrdiff_t, bint, double*)
         vector[ClusterSum] clusters
@@ -36,7 +36,7 @@ cdef extern from "<sparse/sums.h>" namespace "kmeans_fast::sparse" nogil:
 cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
     cppclass LineShard "kmeans_fast::sparse::Shard":
         LineShard(const CsrRows&) except +
-        void assign(const double*, ptrdiff_t, const LineSums*, int32_t*, const Caller&) except +
+        void assign(const double*, ptrdiff_t, const LineSums*, int32_t*, const Workers&) except +
 
 
 cdef int divide_line(
@@ -70,8 +70,8 @@ cdef class SparseSums:
     def __dealloc__(self):
         del self.sums
 
-    def tally(self, SparseRows points not None, weights, labels, Team team, earlier=None):
-        tally(self.totals, new_zeros((len(points), 1)), weights, labels, team, earlier)
+    def tally(self, CsrMatrix points not None, weights, labels, ThreadPool pool, earlier=None):
+        tally(self.totals, new_zeros((len(points), 1)), weights, labels, pool, earlier)
         cdef const double* factors = NULL
         cdef const int32_t* before = NULL
         if weights is not None:
@@ -79,22 +79,22 @@ cdef class SparseSums:
         if earlier is not None:
             before = <const int32_t*>address_of(earlier)
         cdef const int32_t* after = <const int32_t*>address_of(labels)
-        cdef Caller caller = caller_of(team)
+        cdef Workers workers = workers_of(pool)
         with nogil:
-            self.sums.record(points.lines, factors, after, before, caller)
+            self.sums.record(points.lines, factors, after, before, workers)
 
-    def update(self, centroids, bint spherical, Team team, bint afresh, bint is_trial=False):
+    def update(self, centroids, bint spherical, ThreadPool pool, bint afresh, bint is_trial=False):
         """A trial only tells whether any centroid would change."""
         cdef Rows rows = doubles_of(centroids)
         if rows.count != self.totals.count or rows.width != self.width:
             raise ValueError("the centroids and the sums differ in shape")
         cdef double* table = <double*>rows.data
-        cdef Caller caller = caller_of(team)
+        cdef Workers workers = workers_of(pool)
         cdef Index cluster
         cdef bint changed
         self.spherical, self.sums.is_trial = spherical, is_trial
         with nogil:
-            changed = self.sums.update(table, afresh, divide_line, <void*>self, caller)
+            changed = self.sums.update(table, afresh, divide_line, <void*>self, workers)
         for cluster in range(rows.count):
             if self.sums.clusters[cluster].is_touched:
                 changed |= self.decide(cluster, table)
@@ -117,12 +117,12 @@ cdef class SparseSums:
 @cython.final
 cdef class SparseShard:
     """Keeps the rows' labels and bounds. After an exception it is of no more use."""
-    cdef SparseRows points
+    cdef CsrMatrix points
     cdef LineShard* shard
     cdef Index centroid_count
     cdef readonly object labels
 
-    def __cinit__(self, SparseRows points not None):
+    def __cinit__(self, CsrMatrix points not None):
         self.points = points
 
     def __dealloc__(self):
@@ -133,7 +133,7 @@ cdef class SparseShard:
         del self.shard
         self.shard = NULL
 
-    def assign(self, weights, centroids, SparseSums sums not None, Team team, bint follows):
+    def assign(self, weights, centroids, SparseSums sums not None, ThreadPool pool, bint follows):
         """Label each point with its nearest centroid, and record the changes.
 
         `follows`: since the last call, only updates of these sums have moved the centroids.
@@ -148,8 +148,8 @@ cdef class SparseShard:
             raise ValueError("a shard needs as many centroids, of its own width, in every round")
         self.labels = new_array(len(self.points), np.int32) if earlier is None else earlier.copy()
         cdef int32_t* labels = <int32_t*>address_of(self.labels)
-        cdef Caller caller = caller_of(team)
+        cdef Workers workers = workers_of(pool)
         cdef const LineSums* mover = sums.sums if follows else NULL
         with nogil:
-            self.shard.assign(<const double*>rows.data, rows.count, mover, labels, caller)
-        sums.tally(self.points, weights, self.labels, team, earlier)
+            self.shard.assign(<const double*>rows.data, rows.count, mover, labels, workers)
+        sums.tally(self.points, weights, self.labels, pool, earlier)

@@ -43,15 +43,16 @@ struct CsrRows {
 
 // Calls visit(row, worker). `row_cost` and `value_cost` are the cycles for a row and for a nonzero.
 template <class Visit>
-void each_row(Crew& crew, const CsrRows& rows, double row_cost, double value_cost, Visit visit) {
+void each_row(const Workers& workers, const CsrRows& rows, double row_cost, double value_cost,
+              Visit visit) {
     const double cost = row_cost * double(rows.count) + value_cost * double(rows.nonzeros());
-    crew.each(rows.count, cost, visit);
+    workers.each(rows.count, cost, visit);
 }
 
 // Calls visit(item, worker) for those that have a cost, in cycles. The dearest go first, as one
 // cluster may be much of the work, and no thread should begin it when the others are nearly done.
 template <class Visit>
-void each_by_cost(Crew& crew, const std::vector<double>& costs, Visit visit) {
+void each_by_cost(const Workers& workers, const std::vector<double>& costs, Visit visit) {
     std::vector<Index> order;
     double total = 0;
     for (std::size_t item = 0; item < costs.size(); total += costs[item++])
@@ -59,14 +60,15 @@ void each_by_cost(Crew& crew, const std::vector<double>& costs, Visit visit) {
     std::sort(order.begin(), order.end(),
               [&](Index one, Index other) { return costs[one] > costs[other]; });
     std::atomic<std::size_t> next{0};
-    crew.each(Index(order.size()), total, [&](Index, int worker) { visit(order[next++], worker); });
+    workers.each(Index(order.size()), total,
+                 [&](Index, int worker) { visit(order[next++], worker); });
 }
 
 // For work whose memory follows the threads. It gets as many as `room` bytes allow, and at least 2.
-inline Caller within_memory(Caller caller, double room, double thread_bytes) {
+inline Workers within_memory(Workers workers, double room, double thread_bytes) {
     const double most = std::max(2.0, room / (thread_bytes + 1));
-    caller.thread_count = int(std::min(double(caller.thread_count), most));
-    return caller;
+    workers.limit = int(std::min(double(workers.limit), most));
+    return workers;
 }
 
 // For lists that grow a little from round to round. Doubling would waste too much.
@@ -109,14 +111,13 @@ inline double distance(const Line& one, const Line& other) {
 
 // As hash_rows gives them for the dense form.
 inline void hash_lines(const CsrRows& rows, std::uint64_t key, std::uint64_t* hashes,
-                       const Caller& caller) {
+                       const Workers& workers) {
     const auto key_of = [key](Index column) {
         return scramble(key + std::uint64_t(column + 1) * 0x9E3779B97F4A7C15ULL);
     };
     std::uint64_t of_zeros = 0;
     for (Index column = 0; column < rows.width; ++column) of_zeros += scramble(key_of(column));
-    Crew crew(caller);
-    each_row(crew, rows, 20, 10, [&](Index row, int) {
+    each_row(workers, rows, 20, 10, [&](Index row, int) {
         const Line line = rows.line(row);
         std::uint64_t total = of_zeros, bits;
         for (Index at = 0; at < line.count; ++at) {

@@ -1,5 +1,5 @@
-# Sparse rows and their centroids. The passes that take a matrix hand such rows their own job.
-# Uses: simd/kernels, base/buffers, base/rows, base/team, base/crew
+# Sparse rows and their centroids. _rows.py completes the interface that they share with dense ones.
+# Uses: simd/kernels, base/buffers, base/rows, base/thread_pool, base/workers
 
 cdef extern from "<sparse/intake.h>" namespace "kmeans_fast::sparse" nogil:
     struct CsrRows:
@@ -16,29 +16,29 @@ cdef extern from "<sparse/intake.h>" namespace "kmeans_fast::sparse" nogil:
     enum:
         stray_index, repeated_column, stored_zero
 
-    int take_rows(const Foreign&, const CsrRows&, int32_t*, double*, const Caller&) except +
-    void hash_lines(const CsrRows&, uint64_t, uint64_t*, const Caller&) except +
+    int take_rows(const Foreign&, const CsrRows&, int32_t*, double*, const Workers&) except +
+    void hash_lines(const CsrRows&, uint64_t, uint64_t*, const Workers&) except +
 
 cdef extern from "<sparse/distances.h>" namespace "kmeans_fast::sparse" nogil:
     cppclass CentroidLines "kmeans_fast::sparse::Centroids":
-        void read(const double*, ptrdiff_t, ptrdiff_t, ptrdiff_t, const Caller&) except +
+        void read(const double*, ptrdiff_t, ptrdiff_t, ptrdiff_t, const Workers&) except +
         void read(const CsrRows&) except +
 
     cppclass LineDistances "kmeans_fast::sparse::Distances":
         LineDistances(const CentroidLines&) except +
-        void to_own(const CsrRows&, const int32_t*, ptrdiff_t, double*, const Caller&) except +
-        void to_all(const CsrRows&, double*, const Caller&) except +
+        void to_own(const CsrRows&, const int32_t*, ptrdiff_t, double*, const Workers&) except +
+        void to_all(const CsrRows&, double*, const Workers&) except +
 
     void measure_lines(
-        const CsrRows&, const CentroidLines&, const int32_t*, ptrdiff_t, double*, const Caller&
+        const CsrRows&, const CentroidLines&, const int32_t*, ptrdiff_t, double*, const Workers&
     ) except +
 
 cdef extern from "<sparse/shard.h>" namespace "kmeans_fast::sparse" nogil:
     cppclass LineNearest "kmeans_fast::sparse::Nearest":
         LineNearest(const CentroidLines&) except +
-        void prepare(const Caller&) except +
+        void prepare(const Workers&) except +
 
-    void rank_lines(const CsrRows&, LineNearest&, ptrdiff_t, int32_t*, const Caller&) except +
+    void rank_lines(const CsrRows&, LineNearest&, ptrdiff_t, int32_t*, const Workers&) except +
 
 
 @cython.final
@@ -54,8 +54,7 @@ cdef class NormaliseLines(Job):
             normalise(values, values, self.starts[row + 1] - self.starts[row])
 
 
-@cython.final
-cdef class SparseRows:
+cdef class CsrMatrix:
     """CSR rows in arrays that no user holds: int64 starts from 0, int32 columns, float64 values.
 
     As with a matrix, a slice or an array of row numbers picks rows. `measure` gives the contract's
@@ -76,35 +75,30 @@ cdef class SparseRows:
             width,
         )
 
-    def take(self, indices, values, Team team):
+    def take(self, indices, values, ThreadPool pool):
         """Fill the rows from int32 or int64 indices and float32 or float64 values, and sort them.
 
         Return whether an index is out of range, a column is repeated, and a value is zero.
         """
-        cdef Foreign source = Foreign(
-            address_of(indices), indices.itemsize, rows_of(values.reshape(-1, 1))
-        )
-        cdef Caller caller = caller_of(team)
+        cdef Foreign source
+        source.indices, source.index_size = address_of(indices), indices.itemsize
+        source.values = rows_of(values.reshape(-1, 1))
+        cdef Workers workers = workers_of(pool)
+        cdef int32_t* columns = <int32_t*>self.lines.columns
         cdef int flaws
         with nogil:
-            flaws = take_rows(
-                source, self.lines, <int32_t*>self.lines.columns, <double*>self.lines.values, caller
-            )
+            flaws = take_rows(source, self.lines, columns, <double*>self.lines.values, workers)
         return flaws & stray_index != 0, flaws & repeated_column != 0, flaws & stored_zero != 0
 
-    def normalise(self, Team team):
+    def normalise(self, ThreadPool pool):
         """In place. A zero row stays."""
         cdef NormaliseLines job = NormaliseLines.__new__(NormaliseLines)
         job.starts, job.values = self.lines.starts, <double*>self.lines.values
-        team.spread(job, self.lines.count, 100 + 6.0 * len(self.values) / self.lines.count)
+        pool.spread(job, self.lines.count, 100 + 6.0 * len(self.values) / self.lines.count)
 
     @property
     def shape(self):
         return self.lines.count, self.lines.width
-
-    @property
-    def itemsize(self):
-        return 8
 
     def __len__(self):
         return self.lines.count
@@ -114,13 +108,13 @@ cdef class SparseRows:
             first, stop, _ = rows.indices(self.lines.count)
             here = slice(self.starts[first], self.starts[stop])
             starts = self.starts[first:stop + 1] - here.start
-            return SparseRows(
+            return type(self)(
                 starts, self.columns[here], self.values[here], self.lines.width, self.is_thin
             )
         firsts = self.starts[:self.lines.count][rows]
         starts = np.append(np.int64(0), np.cumsum(self.starts[1:][rows] - firsts))
         cdef Index row, start, count, total = starts[len(firsts)]
-        cdef SparseRows picked = SparseRows(
+        cdef CsrMatrix picked = type(self)(
             starts, new_array(total, np.int32), new_array(total), self.lines.width, self.is_thin
         )
         cdef const int64_t* sources = <const int64_t*>address_of(firsts)
@@ -141,41 +135,41 @@ cdef class SparseRows:
                 table[row * self.lines.width + self.lines.columns[at]] = self.lines.values[at]
         return matrix
 
-    def survey(self, Team team):
-        return survey(self.values.reshape(-1, 1), team)
+    def survey(self, ThreadPool pool):
+        return survey(self.values.reshape(-1, 1), pool)
 
-    def hash_rows(self, uint64_t key, Team team):
+    def hashes(self, uint64_t key, ThreadPool pool):
         results = new_array(self.lines.count, np.uint64)
         cdef uint64_t* hashes = <uint64_t*>address_of(results)
-        cdef Caller caller = caller_of(team)
+        cdef Workers workers = workers_of(pool)
         with nogil:
-            hash_lines(self.lines, key, hashes, caller)
+            hash_lines(self.lines, key, hashes, workers)
         return results
 
-    def prepared(self, centroids, Team team):
+    def prepared(self, centroids, ThreadPool pool):
         """The centroids in a form that serves many calls, for these rows or some of them."""
         if type(centroids) is not SparseCentroids:
-            centroids = SparseCentroids(centroids, len(self.values), team)
+            centroids = SparseCentroids(centroids, len(self.values), pool)
         if centroids.shape[1] != self.lines.width:
             raise ValueError("points and centroids differ in width")
         return centroids
 
-    def nearest(self, centroids, Index count, Team team):
+    def nearest(self, centroids, Index count, ThreadPool pool):
         """Return the labels of each row's `count` nearest centroids, the nearest first."""
-        cdef SparseCentroids own = self.prepared(centroids, team)
+        cdef SparseCentroids own = self.prepared(centroids, pool)
         if not 0 < count <= len(own):
             raise ValueError("there must be as many centroids as are asked for")
         results = new_array((self.lines.count, count), np.int32)
         cdef int32_t* labels = <int32_t*>address_of(results)
-        cdef Caller caller = caller_of(team)
-        own.prepare_to_rank(team)
+        cdef Workers workers = workers_of(pool)
+        own.prepare_to_rank(pool)
         with nogil:
-            rank_lines(self.lines, own.nearest[0], count, labels, caller)
+            rank_lines(self.lines, own.nearest[0], count, labels, workers)
         return results
 
-    def measure(self, labels, centroids, Team team):
+    def measure(self, labels, centroids, ThreadPool pool):
         """There may be a row of labels for each point."""
-        cdef SparseCentroids own = self.prepared(centroids, team)
+        cdef SparseCentroids own = self.prepared(centroids, pool)
         cdef LineDistances* distances = NULL
         if self.is_thin:
             distances = own.measuring()
@@ -183,23 +177,23 @@ cdef class SparseRows:
         cdef const int32_t* chosen = <const int32_t*>address_of(labels)
         cdef double* table = <double*>address_of(results)
         cdef Index count = labels.size // max(self.lines.count, 1)
-        cdef Caller caller = caller_of(team)
+        cdef Workers workers = workers_of(pool)
         with nogil:
             if distances == NULL:
-                measure_lines(self.lines, own.lines, chosen, count, table, caller)
+                measure_lines(self.lines, own.lines, chosen, count, table, workers)
             else:
-                distances.to_own(self.lines, chosen, count, table, caller)
+                distances.to_own(self.lines, chosen, count, table, workers)
         return results
 
-    def all_distances(self, centroids, Team team):
+    def all_distances(self, centroids, ThreadPool pool):
         """The centroids may be sparse rows too."""
-        cdef SparseCentroids own = self.prepared(centroids, team)
+        cdef SparseCentroids own = self.prepared(centroids, pool)
         cdef LineDistances* distances = own.measuring()
         results = new_array((self.lines.count, len(own)))
         cdef double* table = <double*>address_of(results)
-        cdef Caller caller = caller_of(team)
+        cdef Workers workers = workers_of(pool)
         with nogil:
-            distances.to_all(self.lines, table, caller)
+            distances.to_all(self.lines, table, workers)
         return results
 
 
@@ -214,15 +208,15 @@ cdef class SparseCentroids:
     cdef LineDistances* distances
     cdef LineNearest* nearest
 
-    def __cinit__(self, matrix, Index nonzeros, Team team):
+    def __cinit__(self, matrix, Index nonzeros, ThreadPool pool):
         self.matrix = matrix
-        if type(matrix) is SparseRows:
-            self.lines.read((<SparseRows>matrix).lines)
+        if isinstance(matrix, CsrMatrix):
+            self.lines.read((<CsrMatrix>matrix).lines)
             return
         cdef Rows rows = doubles_of(matrix)
-        cdef Caller caller = caller_of(team)
+        cdef Workers workers = workers_of(pool)
         with nogil:
-            self.lines.read(<const double*>rows.data, rows.count, rows.width, nonzeros, caller)
+            self.lines.read(<const double*>rows.data, rows.count, rows.width, nonzeros, workers)
 
     def __dealloc__(self):
         del self.distances
@@ -235,14 +229,14 @@ cdef class SparseCentroids:
     def shape(self):
         return self.matrix.shape
 
-    cpdef prepare_to_rank(self, Team team):
+    cpdef prepare_to_rank(self, ThreadPool pool):
         if self.nearest != NULL:
             return
-        cdef Caller caller = caller_of(team)
+        cdef Workers workers = workers_of(pool)
         self.measuring()
         self.nearest = new LineNearest(self.lines)
         with nogil:
-            self.nearest.prepare(caller)
+            self.nearest.prepare(workers)
 
     cdef LineDistances* measuring(self) except NULL:
         if self.distances == NULL:

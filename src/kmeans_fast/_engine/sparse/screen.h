@@ -45,8 +45,8 @@ class Screen {
     explicit Screen(const Centroids& centroids) : centroids_(centroids) {}
 
     // Call it whenever the centroids were read.
-    void prepare(const Caller& caller) {
-        kernels_ = caller.kernels;
+    void prepare(const Workers& workers) {
+        kernels_ = workers.kernels;
         const double largest = centroids_.largest_square;
         int exponent;
         std::frexp(std::sqrt(std::clamp(largest, 1e-280, most_square)), &exponent);
@@ -64,8 +64,7 @@ class Screen {
             steps_[at] = step_for(centroids_.squares[at]);
             scales[at] = 1 / steps_[at];
         }
-        Crew crew(caller);
-        columns_.fill(centroids_, crew, [scales = scales.data()](Index cluster, double value) {
+        columns_.fill(centroids_, workers, [scales = scales.data()](Index cluster, double value) {
             return nearest_whole(value * scales[cluster]);
         });
         scaled_squares_.assign(columns_.stride(), HUGE_VALF);

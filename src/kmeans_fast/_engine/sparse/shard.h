@@ -15,22 +15,22 @@ class Shard {
     // `labels` are those of the last call, if there was one. `mover` may be the sums of those, if
     // nothing else has moved the centroids since.
     void assign(const double* dense, Index count, const Sums* mover, std::int32_t* labels,
-                const Caller& caller) {
+                const Workers& workers) {
         if (mover && !is_first_ && dense == centroids_.dense(0))
-            centroids_.follow(mover->news(), caller, drift_);
+            centroids_.follow(mover->news(), workers, drift_);
         else
-            centroids_.read(dense, count, rows_.width, rows_.nonzeros(), caller, &drift_);
+            centroids_.read(dense, count, rows_.width, rows_.nonzeros(), workers, &drift_);
         if (!drift_.end()) return;
-        nearest_.prepare(caller);
+        nearest_.prepare(workers);
         const bool is_first = std::exchange(is_first_, false);
-        nearest_.each_run(rows_, caller, [&](Index first, Index stop, Desk& desk) {
+        nearest_.each_run(rows_, workers, [&](Index first, Index stop, Desk& desk) {
             for (Index row = first; is_first && row < stop; ++row) {
-                rows_.fetch_after(row, *caller.kernels);
-                states_[row].length = round_line(rows_.line(row), rounded(row), *caller.kernels);
+                rows_.fetch_after(row, *workers.kernels);
+                states_[row].length = round_line(rows_.line(row), rounded(row), *workers.kernels);
             }
             Index open[batch_rows], open_count = stop - first;
             if (drift_.is_bounded() && --desk.rest < 0)
-                open_count = wear(first, stop, labels, *caller.kernels, desk, open);
+                open_count = wear(first, stop, labels, *workers.kernels, desk, open);
             else
                 std::iota(open, open + open_count, first);
             for (const Index* row = open; row < open + open_count; ++row)
@@ -94,14 +94,14 @@ class Shard {
 
 // Writes `count` labels for each row, the nearest first. `nearest` has been prepared.
 inline void rank_lines(const CsrRows& rows, Nearest& nearest, Index count, std::int32_t* labels,
-                       const Caller& caller) {
-    nearest.each_run(rows, caller, [&](Index first, Index stop, Desk& desk) {
+                       const Workers& workers) {
+    nearest.each_run(rows, workers, [&](Index first, Index stop, Desk& desk) {
         std::int16_t* rounded =
             desk.rounded.at_least(Index(rows.starts[stop] - rows.starts[first]));
         for (Index row = first; row < stop; ++row) {
             const Line line = rows.line(row);
-            rows.fetch_after(row, *caller.kernels);
-            nearest.enter(rows, row, rounded, round_line(line, rounded, *caller.kernels), desk);
+            rows.fetch_after(row, *workers.kernels);
+            nearest.enter(rows, row, rounded, round_line(line, rounded, *workers.kernels), desk);
             rounded += line.count;
         }
         if (count > 1) return nearest.rank(rows, count, labels, desk);

@@ -46,7 +46,7 @@ class Sums {
 
     // Moves each row from its `earlier` cluster, if those are given, to its label's. -1 is none.
     void record(const CsrRows& rows, const double* weights, const std::int32_t* labels,
-                const std::int32_t* earlier, const Caller& caller) {
+                const std::int32_t* earlier, const Workers& all) {
         for (Cluster& cluster : clusters) cluster.has_news = false;
         std::vector<std::vector<Index>> moves(clusters.size());  // A row that leaves is inverted.
         std::vector<double> costs(clusters.size());
@@ -66,9 +66,9 @@ class Sums {
             if (!moves[at].empty())
                 costs[at] += 3 * double(clusters[at].columns.size()) + double(width_) / 4;
         nonzeros_ = std::max(nonzeros_, rows.nonzeros());
-        Crew crew(limited(caller));
-        benches_.resize(std::max<std::size_t>(benches_.size(), crew.size()));
-        each_by_cost(crew, costs, [&](Index at, int worker) {
+        const Workers workers = limited(all);
+        benches_.resize(std::max<std::size_t>(benches_.size(), workers.size()));
+        each_by_cost(workers, costs, [&](Index at, int worker) {
             Cluster& cluster = clusters[at];
             Bench& bench = benches_[worker];
             Moves& taken = bench.moves;
@@ -78,10 +78,10 @@ class Sums {
                  next < end;) {
                 // Each piece costs a pass over the cluster, which is to be the lesser part.
                 const Index enough = least_piece + Index(cluster.columns.size()) / 2 + width_ / 16;
-                next = taken.take(rows, weights, next, end, enough, *caller.kernels);
+                next = taken.take(rows, weights, next, end, enough, *workers.kernels);
                 cluster.set.add_and_rank(taken.columns.data(), taken.count, bench.added,
-                                         bench.words, *caller.kernels);
-                widen(cluster, bench, *caller.kernels);
+                                         bench.words, *workers.kernels);
+                widen(cluster, bench, *workers.kernels);
                 Index first = 0;
                 for (const Moves::Run& run : taken.runs)
                     add(cluster, taken, std::exchange(first, run.stop), run);
@@ -91,8 +91,7 @@ class Sums {
 
     // Moves the touched clusters' centroids to their means, or with `afresh` all. Returns whether
     // any changed. The undecided ones stay touched, for the caller to `place`.
-    bool update(double* centroids, bool afresh, Divide divide, void* context,
-                const Caller& caller) {
+    bool update(double* centroids, bool afresh, Divide divide, void* context, const Workers& all) {
         std::vector<double> costs;
         for (Cluster& cluster : clusters) {
             if (afresh) cluster.is_touched = true, cluster.is_placed = false;
@@ -101,8 +100,8 @@ class Sums {
             costs.push_back(cluster.is_touched ? 100 + double(steps) : 0);
         }
         std::atomic<bool> is_changed{false};
-        Crew crew(limited(caller));
-        each_by_cost(crew, costs, [&](Index at, int) {
+        const Workers workers = limited(all);
+        each_by_cost(workers, costs, [&](Index at, int) {
             Cluster& cluster = clusters[at];
             const auto count = Index(cluster.columns.size());
             Space<double> units;
@@ -178,10 +177,10 @@ class Sums {
     };
 
     // A thread holds its bench, and one cluster's digits a second time.
-    Caller limited(const Caller& caller) const {
+    Workers limited(const Workers& workers) const {
         const double room = 2 * double(clusters.size()) * double(width_) + 6 * double(nonzeros_);
         return within_memory(
-            caller, room,
+            workers, room,
             (20 + 8 * sum_digits_) * double(std::min(width_, nonzeros_)) + 2 * double(width_));
     }
 

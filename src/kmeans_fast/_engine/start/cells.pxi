@@ -1,6 +1,6 @@
 # The cells that sum up a stream: weighted means of its rows, each within one cluster. A cluster's
 # work is done by one thread in the order of its rows, so the bits do not depend on the threads.
-# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/thread_pool
 
 
 cdef struct Account:
@@ -178,7 +178,7 @@ cdef class Absorb(CellJob):
         return True
 
 
-def absorb_rows(cells, points, weights, labels, centroids, ledger, double price, Team team):
+def absorb_rows(cells, points, weights, labels, centroids, ledger, double price, ThreadPool pool):
     """Add each row to its cluster's centroid and cells. Return the new count of cells.
 
     A row opens a cell once the cost of joining old ones has added up to `price` in its cluster.
@@ -203,7 +203,7 @@ def absorb_rows(cells, points, weights, labels, centroids, ledger, double price,
     chain(<const int32_t*>address_of(labels), rows, job.first_row, job.next_row)
     memset(job.weights + job.count, 0, 8 * rows)
     cdef double row_cost = (4.0 + job.count // table.count) * (job.width / 2.0 + 5)
-    team.spread(job, table.count, row_cost * rows / table.count)
+    pool.spread(job, table.count, row_cost * rows / table.count)
     return job.close_gaps(job.count, job.count + rows)
 
 
@@ -230,7 +230,7 @@ cdef class FindPartners(CellJob):
                 self.partners[cell] = cells[1 + place] if count > 1 else -1
 
 
-def merge_cells(cells, Index most, ledger, Team team):
+def merge_cells(cells, Index most, ledger, ThreadPool pool):
     """Merge up to `most` of the cheapest pairs within clusters. Return the new count of cells."""
     cdef FindPartners job = FindPartners.__new__(FindPartners)
     cdef Rows accounts = doubles_of(ledger)
@@ -241,7 +241,7 @@ def merge_cells(cells, Index most, ledger, Team team):
     job.partners.resize(job.count)
     job.costs.resize(job.count)
     cdef double each = 1.0 + job.count // clusters
-    team.spread(job, clusters, each * each * (job.width / 2.0 + 5))
+    pool.spread(job, clusters, each * each * (job.width / 2.0 + 5))
     sort(job.costs.begin(), job.costs.end())
     cdef vector[uint8_t] has_grown = vector[uint8_t](job.count, 0)
     cdef Index at, cell, partner

@@ -2,7 +2,7 @@
 #
 # Differences of prefix sums would cancel. Here every term is positive, so a run's figures keep
 # their relative precision whatever lies outside the run, and for any range of weights.
-# Uses: base/buffers, base/team
+# Uses: base/buffers, base/thread_pool
 
 cdef enum:
     # Values to a section, as bits. Runs inside a section are added up on demand; with longer
@@ -51,7 +51,7 @@ cdef class Spans(Job):
     cdef Span* bridges
     cdef object held
 
-    def __cinit__(self, values, weights, Team team):
+    def __cinit__(self, values, weights, ThreadPool pool):
         """The values rise and lie less than 1 apart. The weights are positive."""
         if not 0 < len(values) == len(weights):
             raise ValueError("the values and their weights differ in length, or are empty")
@@ -64,7 +64,7 @@ cdef class Spans(Job):
         self.heads = <Span*>space.data
         self.tails = self.heads + self.count
         self.bridges = self.tails + self.count
-        team.spread(self, self.sections, 30.0 * SECTION)
+        pool.spread(self, self.sections, 30.0 * SECTION)
         for level in range(levels):
             with nogil:
                 self.bridge(level)

@@ -1,5 +1,6 @@
 # Farthest-first traversal: each point's distance to its nearest centre, as centres are added.
-# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/team, start/moves
+# Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/thread_pool,
+#   start/moves
 
 cdef enum:
     # Rows under one leader. Fewer make a leader quicker to replace; more, the leaders to compare.
@@ -14,7 +15,7 @@ cdef class Traversal(Job):
     cdef readonly object labels
     cdef readonly double pair_total  # of the centres' Euclidean distances, in the reference's order
     cdef object matrix
-    cdef Team team
+    cdef ThreadPool pool
     cdef Rows points
     cdef int32_t* label_of
     cdef int32_t newest
@@ -28,8 +29,8 @@ cdef class Traversal(Job):
     cdef void lay_out(self, Layout* layout) noexcept:
         self.rows = add_part(layout, 4 * 8 * self.points.width)
 
-    def __cinit__(self, points, origin, Team team not None):
-        self.matrix, self.points, self.team = points, rows_of(points), team
+    def __cinit__(self, points, origin, ThreadPool pool not None):
+        self.matrix, self.points, self.pool = points, rows_of(points), pool
         cdef Index count = self.points.count, width = self.points.width
         if count == 0 or doubles_of(origin).width != width:
             raise ValueError("a traversal needs points, and an origin of their width")
@@ -79,7 +80,7 @@ cdef class Traversal(Job):
 
     cdef int sweep(self) except -1:
         cdef double cost = min(LED_ROWS, self.points.count) * (self.points.width + 4.0)
-        return self.team.spread(self, self.leaders.size(), cost)
+        return self.pool.spread(self, self.leaders.size(), cost)
 
     cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
         cdef int32_t doubtful[LED_ROWS]

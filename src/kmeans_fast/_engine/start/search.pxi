@@ -1,6 +1,11 @@
 # The bridge to the search, which runs in C++ from start to end without the GIL: its steps are too
 # many and too short to come back to Python in between.
-# Uses: simd/kernels, base/buffers, base/rows, base/vectors, base/team, base/crew, passes/survey
+# Uses: base/buffers, base/vectors, base/thread_pool, base/workers, passes/survey, sparse/rows
+
+cdef extern from "<start/search/meter.h>" namespace "kmeans_fast" nogil:
+    struct Listener:
+        int (*report)(void*, cpp_bool, ptrdiff_t, ptrdiff_t) except -1 nogil
+        void* context
 
 cdef extern from "<start/search/search.h>" namespace "kmeans_fast::search" nogil:
     enum Effort:
@@ -12,8 +17,8 @@ cdef extern from "<start/search/search.h>" namespace "kmeans_fast::search" nogil
         double largest_square() except +
         vector[int32_t] found_labels
 
-    Search* new_dense_search(const Input& input, const Caller& caller) except +
-    Search* new_thin_search(const Input& input, const Caller& caller) except +
+    Search* new_dense_search(const Input&, const Workers&, Listener) except +
+    Search* new_thin_search(const Input&, const Workers&, Listener) except +
 
 
 cdef int tell(void* listener, cpp_bool seeds, ptrdiff_t done, ptrdiff_t total) except -1 with gil:
@@ -25,37 +30,35 @@ cdef int tell(void* listener, cpp_bool seeds, ptrdiff_t done, ptrdiff_t total) e
 
 @cython.final
 cdef class Searcher:
-    """Searches the int64 `rows` of a matrix, or of SparseRows.
+    """Searches the int64 `rows` of a matrix, or of a CsrMatrix.
 
-    It is of use only within the team's context, and not after an exception.
+    It is of use only within the pool's context, and not after an exception.
     """
     cdef Search* search
     cdef Index width
     cdef bint spherical
-    cdef Team team
+    cdef ThreadPool pool
     cdef object kept, report
 
-    def __cinit__(self, points, rows, weights, bint spherical, uint64_t seed, Team team):
-        cdef Rows matrix = rows_of(points.values.reshape(-1, 1) if is_sparse(points) else points)
-        cdef Input input = Input(
-            matrix, NULL, NULL, False,
-            <const int64_t*>address_of(rows), <const double*>address_of(weights), len(rows),
-            spherical, seed,
-        )
-        if is_sparse(points):
+    def __cinit__(self, points, rows, weights, bint spherical, uint64_t seed, ThreadPool pool):
+        cdef bint is_sparse = isinstance(points, CsrMatrix)
+        cdef Input input = input_of(points.values.reshape(-1, 1) if is_sparse else points, rows)
+        input.weights = <const double*>address_of(weights)
+        input.spherical, input.seed = spherical, seed
+        if is_sparse:
             input.matrix.count, input.matrix.width = points.shape
             input.is_thin = points.is_thin
             input.starts = <const int64_t*>address_of(points.starts)
             input.columns = <const int32_t*>address_of(points.columns)
         self.kept, self.width = (points, rows, weights), input.matrix.width
-        self.spherical, self.team = spherical, team
-        cdef Caller caller = caller_of(team)
-        caller.report, caller.listener = tell, <void*>self
+        self.spherical, self.pool = spherical, pool
+        cdef Workers workers = workers_of(pool)
+        cdef Listener listener = Listener(tell, <void*>self)
         with nogil:
             if input.is_thin:
-                self.search = new_thin_search(input, caller)
+                self.search = new_thin_search(input, workers, listener)
             else:
-                self.search = new_dense_search(input, caller)
+                self.search = new_dense_search(input, workers, listener)
 
     def __dealloc__(self):
         del self.search
@@ -86,7 +89,7 @@ cdef class Searcher:
         with nogil:
             clusters = self.search.find(clusters, <Effort>effort, table)
         means = means[:clusters]
-        if not survey(means, self.team)[0] < INFINITY:
+        if not survey(means, self.pool)[0] < INFINITY:
             raise ValueError("points changed while they were being read")
         if self.spherical:
             for row in range(clusters):

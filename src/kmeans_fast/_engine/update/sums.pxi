@@ -51,6 +51,11 @@ cdef class Sums:
     def __setstate__(self, Buffer table):
         memcpy(self.row(0, 0), table.data, table.size)
 
+    cdef int check_shape(self, const Rows* centroids) except -1:
+        if centroids.count != self.count or centroids.width != self.width:
+            raise ValueError("the centroids and the sums differ in shape")
+        return 0
+
     cdef int reserve(self, int workers) except -1:
         """Give tables to as many of the workers as memory allows, and return their number."""
         cdef int worker
@@ -110,7 +115,9 @@ cdef class Sums:
 
         Unless `lead` is 0, the rows that far ahead are wanted next.
         """
-        cdef Moves moves = Moves(points[0], weights, labels, first, changes, count, lead)
+        cdef Moves moves
+        moves.points, moves.weights, moves.labels = points[0], weights, labels
+        moves.first, moves.changes, moves.count, moves.lead = first, changes, count, lead
         if self.locks is None:
             self.add_moves(worker, points, &moves, self.row(worker, self.count), scratch)
             self.touched(worker)[self.count] = 1

@@ -1,5 +1,5 @@
 # Exact sums for labels that the caller gives, whether or not they are the nearest centroids'.
-# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/team, update/sums
+# Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/thread_pool, update/sums
 
 cdef enum:
     TALLIED_ROWS = 256  # handed to the sums at a time
@@ -33,7 +33,7 @@ cdef class Tally(Job):
             first += TALLIED_ROWS
 
 
-def tally(Sums sums not None, points, weights, labels, Team team, earlier=None):
+def tally(Sums sums not None, points, weights, labels, ThreadPool pool, earlier=None):
     """Add each row to the cluster of its int32 label, unless that is -1.
 
     `earlier` holds the labels under which the rows were added before; they then move.
@@ -48,5 +48,5 @@ def tally(Sums sums not None, points, weights, labels, Team team, earlier=None):
     if earlier is not None:
         job.earlier = <const int32_t*>address_of(earlier)
     cdef double cost = 10 + 2 * sums.width
-    cdef int workers = sums.reserve(team.workers_for(job.points.count * cost))
-    team.run(job, job.points.count, task_size(job.points.count, cost, workers), workers)
+    cdef int workers = sums.reserve(pool.workers_for(job.points.count * cost))
+    pool.run(job, job.points.count, task_size(job.points.count, cost, workers), workers)

@@ -11,7 +11,7 @@ from typing import Any
 import dask.array
 import numpy as np
 
-from ..._engine import Sums, Team
+from ..._engine import Sums, ThreadPool
 from ..._input import as_weights, check_weight_count
 from ..._types import Doubles
 from ..base import Combine, LabelledVisit, Result, Run, Source, Visit
@@ -40,7 +40,7 @@ class DaskSource(Source):
         points: Any,
         weights: Any,
         spherical: bool,
-        team: Team,
+        pool: ThreadPool,
         flat: bool,
         skips_missing: bool,
     ) -> None:
@@ -54,7 +54,7 @@ class DaskSource(Source):
         elif flat and len(shape) == 1:
             shape = (shape[0], 1)
         check_shape((max(shape[0], 1), *shape[1:]) if shape else (), _ANY_NUMBERS)
-        self.width, self.spherical, self.team = shape[1], spherical, team
+        self.width, self.spherical, self.pool = shape[1], spherical, pool
         self.reading = tasks.Reading(self.width, spherical, skips_missing)
         self.points, self.weights = points, unwrapped(weights)
         self._rows: list[range] = []
@@ -124,6 +124,9 @@ class DaskSource(Source):
         result: Result = receive(held, combine)
         return result
 
+    def snapshot(self, centroids: Doubles) -> Doubles:
+        return centroids.copy()  # A graph may outlive the pass.
+
     def start(self, reused: bool) -> Run:
         return DaskRun(self, reused)
 
@@ -191,7 +194,7 @@ class DaskRun(Run):
         graph = Graph()
         order = graph.share("centroids", (centroids, sums.grid, self.reused))
         states = [
-            graph.add("assign", index, tasks.assign, order, *own)
+            graph.add("assign", index, tasks.assign_partition, order, *own)
             for index, own in enumerate(self._held())
         ]
         # A task of its own takes the sums out, or the whole state would travel up the tree.

@@ -3,7 +3,7 @@
 Whatever travels between tasks is a message: pickled bytes. So the scheduler knows its size, and
 each reader gets an aligned copy of its own.
 
-Whatever converts or computes does so inside a `Team`, which sets the floating-point mode.
+Whatever converts or computes does so inside a `ThreadPool`, which sets the floating-point mode.
 """
 
 import pickle
@@ -16,7 +16,7 @@ from uuid import UUID, uuid4
 
 import numpy as np
 
-from ..._engine import BUDGET_PER_VALUE, Shard, Sums, Team
+from ..._engine import BUDGET_PER_VALUE, Shard, Sums, ThreadPool, assign
 from ..._input import as_weights
 from ..._types import Doubles, Labels
 from ..block import Block, label_block, load_block
@@ -49,12 +49,12 @@ class Partition:
     stamp: UUID
 
     def __sizeof__(self) -> int:
-        return sum(array.nbytes for array in self.block[:2] if array is not None)
+        weights = self.block.weights
+        return self.block.points.dense().nbytes + (0 if weights is None else weights.nbytes)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Arrays that come over the network may start at any byte.
+        # Weights that come over the network may start at any byte. The rows see to themselves.
         points, weights, *rest = state["block"]
-        points = np.require(points, requirements="A")
         if weights is not None:
             weights = np.require(weights, requirements="A")
         vars(self).update(state, block=Block(points, weights, *rest))
@@ -78,7 +78,7 @@ def join_columns(*chunks: Any) -> Any:
     if len(chunks) == 1:
         return chunks[0]
     join = np.ma.concatenate if any(map(np.ma.isMaskedArray, chunks)) else np.concatenate
-    with Team(1):
+    with ThreadPool(1):
         return join(chunks, axis=1)
 
 
@@ -97,18 +97,20 @@ def take_rows(chunk: Any, start: int, stop: int) -> Any:
 def load(chunk: Any, rows: range, reading: Reading, *pieces: Any) -> Partition | Refusal:
     """`pieces` are the weights of the rows, if there are any."""
     try:
-        with Team(1) as team:
+        with ThreadPool(1) as pool:
             weights, first_row = [], rows.start
             for piece in pieces:
                 weights.append(as_weights(piece, len(piece), first_row))
                 first_row += len(piece)
             joined = np.concatenate(weights) if weights else None
-            return Partition(_block(chunk, joined, rows, reading, team), uuid4())
+            return Partition(_block(chunk, joined, rows, reading, pool), uuid4())
     except (TypeError, ValueError) as error:
         return Refusal(rows.start, error.with_traceback(None))
 
 
-def _block(chunk: Any, weights: Doubles | None, rows: range, reading: Reading, team: Team) -> Block:
+def _block(
+    chunk: Any, weights: Doubles | None, rows: range, reading: Reading, pool: ThreadPool
+) -> Block:
     width, spherical, skips_missing = reading
     # A single column may hold vectors. A flat chunk comes only where the call allows one.
     if chunk.shape[0] != len(rows) or chunk.shape[1:] not in ((), (1,), (width,)):
@@ -116,7 +118,7 @@ def _block(chunk: Any, weights: Doubles | None, rows: range, reading: Reading, t
             f"the chunk at points[{rows.start}] has shape {chunk.shape}, "
             f"but was declared or counted as {(len(rows), width)}"
         )
-    return load_block(chunk, weights, rows.start, spherical, team, True, width, skips_missing)
+    return load_block(chunk, weights, rows.start, spherical, pool, True, width, skips_missing)
 
 
 def measure(chunk: Any, first_row: int, flat: bool) -> bytes:
@@ -124,13 +126,13 @@ def measure(chunk: Any, first_row: int, flat: bool) -> bytes:
     count, width = len(chunk), 0
     try:
         if count:
-            with Team(1) as team:
+            with ThreadPool(1) as pool:
                 # Missing vectors look flat, so only a row that is there can be refused as that.
-                block = load_block(chunk, np.zeros(count), first_row, False, team, True)
+                block = load_block(chunk, np.zeros(count), first_row, False, pool, True)
                 if block.absent is None or not block.absent.all():
                     width = block.points.shape[1]
                 if width == 1 and not flat:
-                    load_block(chunk, np.zeros(count), first_row, False, team)
+                    load_block(chunk, np.zeros(count), first_row, False, pool)
     except (TypeError, ValueError) as error:
         return pickle.dumps(Refusal(first_row, error.with_traceback(None)))
     return pickle.dumps((count, width))
@@ -143,26 +145,26 @@ def visit(functions: bytes, *bundle: Partition | Refusal) -> bytes:
         if isinstance(partition, Refusal):
             return partition
         try:
-            return function(partition.block, team)
+            return function(partition.block, pool)
         except ValueError as error:
             return Refusal(partition.block.first_row, error)
 
-    with Team(1) as team:
+    with ThreadPool(1) as pool:
         return pickle.dumps(combined(combine, map(visit_one, bundle)))
 
 
 def visit_labelled(functions: bytes, state: State, *bundle: Partition) -> bytes:
     function, combine = pickle.loads(functions)
-    with Team(1) as team:
+    with ThreadPool(1) as pool:
         results = (
-            function(partition.block, _shard_for(partition, state, team).labels, team)
+            function(partition.block, _shard_for(partition, state, pool).labels, pool)
             for partition in bundle
         )
         return pickle.dumps(combined(combine, results))
 
 
 def merge(combine: Callable[[Any, Any], Any], *messages: bytes) -> bytes:
-    with Team(1):
+    with ThreadPool(1):
         return pickle.dumps(combined(combine, map(pickle.loads, messages)))
 
 
@@ -174,16 +176,23 @@ def combined(combine: Callable[[Any, Any], Any], results: Iterable[Any]) -> Any:
     return reduce(either, results)
 
 
-def assign(order: bytes, before: State | None, *bundle: Partition) -> State:
-    with Team(1) as team:
+def assign_partition(order: bytes, before: State | None, *bundle: Partition) -> State:
+    with ThreadPool(1) as pool:
         centroids, grid, reused = pickle.loads(order)
         sums, shards = Sums(grid, *centroids.shape), {}
         for partition in bundle:
             if before is None:
                 shard = _new_shard(partition, reused)
             else:
-                shard = deepcopy(_shard_for(partition, before, team))
-            shard.assign(partition.block.points, partition.block.weights, centroids, sums, team)
+                shard = deepcopy(_shard_for(partition, before, pool))
+            assign(
+                shard,
+                partition.block.points.dense(),
+                partition.block.weights,
+                centroids,
+                sums,
+                pool,
+            )
             shards[partition.stamp] = shard
         return State(shards, order, pickle.dumps(sums))
 
@@ -193,13 +202,13 @@ def _new_shard(partition: Partition, reused: bool) -> Shard:
     return Shard(reused, count * (BUDGET_PER_VALUE * width + _BUDGET_PER_ROW))
 
 
-def _shard_for(partition: Partition, state: State, team: Team) -> Shard:
+def _shard_for(partition: Partition, state: State, pool: ThreadPool) -> Shard:
     """A partition that was lost may come back in another order, as after a shuffle."""
     if partition.stamp in state.shards:
         return state.shards[partition.stamp]
     centroids, _, reused = pickle.loads(state.order)
     shard = _new_shard(partition, reused)
-    shard.assign(partition.block.points, None, centroids, None, team)
+    assign(shard, partition.block.points.dense(), None, centroids, None, pool)
     return shard
 
 
@@ -217,9 +226,9 @@ def label(
 ) -> Labels:
     """`excused` says that a fit has found weight 0 on every row with a bad value."""
     table, weights = pickle.loads(centroids), np.zeros(len(rows)) if excused else None
-    with Team(1) as team:
-        block = _block(chunk, weights, rows, reading, team)
-        return label_block(block, table, team)
+    with ThreadPool(1) as pool:
+        block = _block(chunk, weights, rows, reading, pool)
+        return label_block(block, table, pool)
 
 
 def nearest(
@@ -228,9 +237,9 @@ def nearest(
     if not rows:
         return np.empty((0, count), np.int32), np.empty((0, count))
     finder: Finder = pickle.loads(message)
-    with Team(1) as team:
-        block = _block(chunk, None, rows, reading, team)
-        return finder.nearest(block, count, team)
+    with ThreadPool(1) as pool:
+        block = _block(chunk, None, rows, reading, pool)
+        return finder.nearest(block, count, pool)
 
 
 @dataclass(frozen=True)

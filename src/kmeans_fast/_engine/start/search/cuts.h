@@ -14,12 +14,12 @@ class Cuts {
 
     void cut(const std::vector<std::int32_t>& clusters, const Care& care) {
         const std::uint64_t seed = random_.next();
-        partition_.crew.each(Index(clusters.size()), 3 * partition_.pass_cost(clusters),
-                             [&](Index at, int worker) {
-                                 Cutter(partition_, clusters[at], partition_.desks[worker],
-                                        seed + std::uint64_t(clusters[at]))
-                                     .cut(care);
-                             });
+        partition_.workers.each(Index(clusters.size()), 3 * partition_.pass_cost(clusters),
+                                [&](Index at, int worker) {
+                                    Cutter(partition_, clusters[at], partition_.desks[worker],
+                                           seed + std::uint64_t(clusters[at]))
+                                        .cut(care);
+                                });
     }
 
     // Cuts the clusters of which more than this share of the weight has come or gone.
@@ -38,7 +38,7 @@ class Cuts {
             ranking.emplace_back(
                 -partition_.clusters[index].gain * factor(partition_.clusters[index]), index);
         std::sort(ranking.begin(), ranking.end());
-        partition_.crew.charge(60 * double(ranking.size()));
+        partition_.workers.charge(60 * double(ranking.size()));
         return ranking;
     }
 
@@ -56,7 +56,7 @@ class Cuts {
         std::vector<std::int32_t> slots;
         for (std::int32_t slot = 0; slots.size() < parents.size(); ++slot)
             if (!partition_.clusters[slot].is_live()) slots.push_back(slot);
-        partition_.crew.each(
+        partition_.workers.each(
             Index(parents.size()), partition_.pass_cost(parents) / 4,
             [&](Index at, int worker) { part(parents[at], slots[at], partition_.desks[worker]); });
         return slots;

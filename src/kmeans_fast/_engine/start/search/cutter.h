@@ -43,14 +43,14 @@ class Cutter {
             for (Member& member : cluster_.members) member.is_beyond = false;
             cluster_.members[stray_].is_beyond = true;
             measure_gain();
-            return partition_.crew.charge(double(cluster_.size()) * points_.row_cost() + 400);
+            return partition_.workers.charge(double(cluster_.size()) * points_.row_cost() + 400);
         }
         if (!find_axis(care, total)) return;
         partition_.visit_rows(cluster_, space_, [&](Index at, const double* row) {
             values_[at] = points_.project(row, mean_, axis_);
         });
         if (mark_sides()) measure_gain();
-        partition_.crew.charge(double(cluster_.size()) * (2.5 * points_.row_cost() + 10) + 400);
+        partition_.workers.charge(double(cluster_.size()) * (2.5 * points_.row_cost() + 10) + 400);
     }
 
   private:
@@ -110,7 +110,8 @@ class Cutter {
                 axis[column] = next[column] - shift * axis[column];
         }
         std::copy_n(axis, width, axis_);
-        partition_.crew.charge(double(count * (care.power_steps + 2)) * (10 + double(width) / 8));
+        partition_.workers.charge(double(count * (care.power_steps + 2)) *
+                                  (10 + double(width) / 8));
         return true;
     }
 

@@ -12,7 +12,7 @@ class Growth {
     Growth(Partition& partition, Cuts& cuts, Sweeps& sweeps)
         : partition_(partition),
           points_(partition.points),
-          crew_(partition.crew),
+          workers_(partition.workers),
           cuts_(cuts),
           sweeps_(sweeps) {}
 
@@ -61,7 +61,7 @@ class Growth {
         admit(rows);
         for (Cluster& cluster : partition_.clusters) cluster.churn = infinity;
         while (partition_.count() < clusters && split_best(clusters))
-            crew_.report(partition_.count(), wanted_);
+            workers_.report(partition_.count(), wanted_);
         sweeps_.catch_up();
     }
 
@@ -96,7 +96,7 @@ class Growth {
                 {points_.weights[row], std::int32_t(row)});
         admitted_ = rows;
         const auto live = partition_.live();
-        crew_.each(Index(live.size()), partition_.pass_cost(live), [&](Index at, int worker) {
+        workers_.each(Index(live.size()), partition_.pass_cost(live), [&](Index at, int worker) {
             partition_.measure(live[at], partition_.desks[worker]);
             partition_.renew(live[at]);
         });
@@ -110,8 +110,8 @@ class Growth {
         const bool in_bytes = points_.has_bytes() && 4 * tight.size() < live.size();
         const auto count = Index(labels.size()), tiles = round_up(count, tile_points) / tile_points;
         const double cost = double(tiles) * table_cost(points_, in_bytes, Index(live.size()));
-        crew_.charge(cost);
-        crew_.each(tiles, cost, [&](Index tile, int worker) {
+        workers_.charge(cost);
+        workers_.each(tiles, cost, [&](Index tile, int worker) {
             Desk& desk = partition_.desks[worker];
             MeanList means(desk.list, Index(live.size()) + 1);
             means.add_if(true, live[0]);  // in the place of the rows' own cluster
@@ -135,7 +135,7 @@ class Growth {
 
     Partition& partition_;
     const Points& points_;
-    Crew& crew_;
+    MeteredWorkers& workers_;
     Cuts& cuts_;
     Sweeps& sweeps_;
     Index wanted_ = 0, admitted_ = 0;

@@ -21,7 +21,7 @@ class Moves {
         for (const auto& own : wishes) count += Index(own.size());
         if (count == 0) return;
         const double cost = double(count) * 5 * points_.row_cost();
-        partition_.crew.charge(cost);
+        partition_.workers.charge(cost);
         Index groups = 1;
         while (groups < most_groups && 8 * groups <= Index(wishes.size()) &&
                4 * double(groups * groups) * meeting_cost < cost)
@@ -36,7 +36,7 @@ class Moves {
         }
         // In turn t, each group g meets g ^ t. No two meetings of a turn share a cluster.
         for (Index turn = 0; turn < groups; ++turn)
-            partition_.crew.each(groups, cost / double(groups), [&](Index group, int worker) {
+            partition_.workers.each(groups, cost / double(groups), [&](Index group, int worker) {
                 meet(meetings_[turn * groups + group], partition_.desks[worker]);
             });
         const auto changed =

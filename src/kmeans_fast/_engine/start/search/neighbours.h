@@ -53,8 +53,8 @@ class Neighbours {
             [&](std::int32_t cluster) { return partition_.has_wide_reach(cluster); });
         const Index count = rest - tight.begin();
         const double cost = double(count * wanted) * partition_.points.row_cost();
-        partition_.crew.charge(cost);
-        partition_.crew.each(count, cost, [&](Index at, int) { measure_gaps(tight[at]); });
+        partition_.workers.charge(cost);
+        partition_.workers.each(count, cost, [&](Index at, int) { measure_gaps(tight[at]); });
         list({rest, tight.end()}, false, true);
     }
 
@@ -71,7 +71,7 @@ class Neighbours {
         const Index tiles = Index(strays.size()) / tile_points;
         const double cost = double(tiles) * table_cost(partition_.points, in_bytes, others) +
                             double(count * std::min(others, wanted)) * 30;
-        partition_.crew.charge(cost);
+        partition_.workers.charge(cost);
         const auto visit = [&](Index tile, int worker) {
             Desk& desk = partition_.desks[worker];
             MeanList means(desk.list, others);
@@ -83,10 +83,10 @@ class Neighbours {
             select(desk, squares, own, used);
             for (int lane = 0; lane < used && !lists_all; ++lane) offer(own[lane], squares + lane);
         };
-        if (lists_all) return partition_.crew.each(tiles, cost, visit);
+        if (lists_all) return partition_.workers.each(tiles, cost, visit);
         for (Index tile = 0; tile < tiles;
              ++tile)  // Offers change others' lists, so one at a time.
-            partition_.crew.each(1, 0, [&](Index, int) { visit(tile, 0); });
+            partition_.workers.each(1, 0, [&](Index, int) { visit(tile, 0); });
     }
 
     // Of 2m buckets' minima, the 0.8 m-th has about m squares at or below it. That needs no

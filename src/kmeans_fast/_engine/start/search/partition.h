@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "base/points.h"
+#include "meter.h"
+#include "random.h"
 
 namespace kmeans_fast::search {
 
@@ -71,8 +73,8 @@ struct Desk {
 
 class Partition {
   public:
-    Partition(const Points& rows, Crew& threads)
-        : points(rows), crew(threads), desks(crew.size()) {}
+    Partition(const Points& rows, MeteredWorkers& threads)
+        : points(rows), workers(threads), desks(workers.size()) {}
 
     // Makes room for so many clusters. A slot without members is free.
     void reserve(Index slots) {
@@ -187,7 +189,7 @@ class Partition {
             centre[column] += total[column];
         }
         cluster.scatter = cluster.weight * std::max(spread - shift, 0.0);
-        crew.charge(double(cluster.size() + 4) * points.row_cost());
+        workers.charge(double(cluster.size() + 4) * points.row_cost());
         const bool was_rough = reads_roughly(cluster);
         cluster.suits_bytes = is_loose(cluster, centre);
         if (was_rough && !cluster.suits_bytes) measure(index, desk);
@@ -241,8 +243,8 @@ class Partition {
             if (!cluster.is_changed) cluster.drift = 0;
         const auto changed = where([](const Cluster& cluster) { return cluster.is_changed; });
         const double cost = double(changed.size()) * 4 * points.row_cost();
-        crew.charge(cost);
-        crew.each(Index(changed.size()), cost, [&](Index at, int) {
+        workers.charge(cost);
+        workers.each(Index(changed.size()), cost, [&](Index at, int) {
             Cluster& cluster = clusters[changed[at]];
             if (cluster.strayed < infinity)
                 cluster.drift = std::sqrt(points.square(mean(changed[at]), previous(changed[at])));
@@ -289,7 +291,7 @@ class Partition {
     }
 
     const Points& points;
-    Crew& crew;
+    MeteredWorkers& workers;
     std::vector<Desk> desks;
     std::vector<Cluster> clusters;
     std::vector<Price> prices;
@@ -324,7 +326,7 @@ class Partition {
         to.neighbours = from.neighbours;
         if (with_members) to.members = from.members;
         from.is_touched = to.is_touched = false;
-        crew.charge(double(40 + to.neighbours.size() + (with_members ? to.members.size() : 0)));
+        workers.charge(double(40 + to.neighbours.size() + (with_members ? to.members.size() : 0)));
     }
 
     Index capacity_ = 0, saved_capacity_ = 0;

@@ -67,21 +67,21 @@ double swap_work(Index clusters, const Points& points, double so_far) {
 
 class Work final : public Search {
   public:
-    Work(const Input& input, const Caller& caller)
-        : crew_(caller),
+    Work(const Input& input, const Workers& workers, Listener listener)
+        : workers_(workers, listener),
           random_(input.seed),
-          points_(input, *caller.kernels, crew_),
-          partition_(points_, crew_),
+          points_(input, workers_),
+          partition_(points_, workers_),
           cuts_(partition_, random_),
           sweeps_(partition_),
           growth_(partition_, cuts_, sweeps_),
           swaps_(partition_, cuts_, sweeps_, random_) {}
 
     Index find(Index clusters, Effort effort, double* means) override {
-        const double before = crew_.spent();
+        const double before = workers_.spent();
         // The clusters of an earlier call have had their swaps, so only the new ones earn work.
         const double new_share = double(clusters - partition_.count()) / double(clusters);
-        crew_.begin(Phase::seeding, clusters);
+        workers_.begin(Phase::seeding, clusters);
         partition_.reserve(clusters + Swaps::first_depth(clusters));
         sweeps_.set_neighbour_count(neighbour_count(points_.width, effort));
         growth_.grow(clusters,
@@ -93,7 +93,7 @@ class Work final : public Search {
             partition_.write_means(means);
             partition_.write_labels(found_labels.data());
         };
-        crew_.begin(Phase::searching, 0);
+        workers_.begin(Phase::searching, 0);
         if (found < clusters || clusters == 1) return keep(), found;
         const double heat = heat_per_pull * double(clusters) / double(points_.count);
         if (effort != quick && heat > least_heat)
@@ -107,8 +107,8 @@ class Work final : public Search {
         }
 
         const auto swap = [&] {
-            const double work = new_share * swap_work(clusters, points_, crew_.spent() - before);
-            const double limit = crew_.spent() + work;
+            const double work = new_share * swap_work(clusters, points_, workers_.spent() - before);
+            const double limit = workers_.spent() + work;
             if (clusters >= least_evened_clusters && points_.has_bytes() && new_share > 0.5)
                 swaps_.even_out(limit);
             swaps_.run({limit, 1, 0}, [] {});
@@ -121,26 +121,27 @@ class Work final : public Search {
             work = swap();
         }
         const auto polish = [&] {
-            const Stop stop{last_tolerance, 1000, 0, crew_.spent() + last_share * work};
+            const Stop stop{last_tolerance, 1000, 0, workers_.spent() + last_share * work};
             sweeps_.descend(stop);
             keep();
             return stop;
         };
         Stop last_stop = polish();
         last_stop.limit =
-            std::min(last_stop.limit, crew_.spent() + shake_share * (crew_.spent() - before));
+            std::min(last_stop.limit, workers_.spent() + shake_share * (workers_.spent() - before));
         for (const double shake_heat : shake_heats)
             if (sweeps_.shake(shake_heat, last_stop)) keep();
         if (effort == thorough)
-            swaps_.run({crew_.spent() + thorough_ratio * work, thorough_ratio, thorough_allowance},
-                       polish);
+            swaps_.run(
+                {workers_.spent() + thorough_ratio * work, thorough_ratio, thorough_allowance},
+                polish);
         return found;
     }
 
     double largest_square() override {
         const auto live = partition_.live();
         std::vector<double> squares(live.size());
-        crew_.each(Index(live.size()), partition_.pass_cost(live), [&](Index at, int worker) {
+        workers_.each(Index(live.size()), partition_.pass_cost(live), [&](Index at, int worker) {
             double* space = partition_.desks[worker].row.at_least(points_.width);
             double largest = 0;
             partition_.visit_rows(
@@ -158,7 +159,7 @@ class Work final : public Search {
         growth_.resume(labels, clusters);
         if (partition_.count() == clusters && clusters > 1) {
             sweeps_.descend(first_stop);
-            const double limit = crew_.spent() + work;
+            const double limit = workers_.spent() + work;
             swaps_.mend_faults(1, great_care);
             swaps_.run({limit, 1, 0}, [] {});
         }
@@ -168,7 +169,7 @@ class Work final : public Search {
     }
 
   private:
-    Crew crew_;
+    MeteredWorkers workers_;
     Random random_;
     Points points_;
     Partition partition_;
@@ -180,8 +181,8 @@ class Work final : public Search {
 
 }  // namespace
 
-Search* new_dense_search(const Input& input, const Caller& caller) {
-    return new Work(input, caller);
+Search* new_dense_search(const Input& input, const Workers& workers, Listener listener) {
+    return new Work(input, workers, listener);
 }
 
 }  // namespace kmeans_fast::search

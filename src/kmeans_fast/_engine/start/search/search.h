@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "base/points.h"
+#include "meter.h"
 
 namespace kmeans_fast::search {
 
 enum Effort { quick, normal, thorough };
 
-// Its functions throw if the caller's poll or report has raised an exception.
+// Its functions throw if a signal handler or the listener has raised an exception.
 class Search {
   public:
     virtual ~Search() = default;
@@ -32,7 +33,7 @@ class Search {
 };
 
 // The caller owns these.
-Search* new_dense_search(const Input& input, const Caller& caller);
-Search* new_thin_search(const Input& input, const Caller& caller);
+Search* new_dense_search(const Input& input, const Workers& workers, Listener listener);
+Search* new_thin_search(const Input& input, const Workers& workers, Listener listener);
 
 }  // namespace kmeans_fast::search

@@ -8,7 +8,7 @@
 namespace kmeans_fast::search {
 
 struct Stamina {
-    double limit;     // on the crew's count of work
+    double limit;     // on the count of work
     double patience;  // how many times the usual number of failures in a row to put up with
     double
         allowance;  // by how much of one cluster's error a swap may end above the best, and stand
@@ -18,7 +18,7 @@ class Swaps {
   public:
     Swaps(Partition& partition, Cuts& cuts, Sweeps& sweeps, Random& random)
         : partition_(partition),
-          crew_(partition.crew),
+          workers_(partition.workers),
           cuts_(cuts),
           sweeps_(sweeps),
           random_(random) {}
@@ -36,7 +36,7 @@ class Swaps {
         double best = partition_.total_error(), error = best, patience = 0, failures = 0;
         Index setbacks = 0;
         is_tried_.assign(partition_.clusters.size(), false);
-        for (bool is_saved = false; best > 0 && crew_.spent() < stamina.limit;) {
+        for (bool is_saved = false; best > 0 && workers_.spent() < stamina.limit;) {
             if (!std::exchange(is_saved, true)) {
                 cuts_.renew(stale_share, great_care);
                 patience = stamina.patience * usual_patience();
@@ -73,7 +73,7 @@ class Swaps {
     // columns they lower the error about as much, and leave sizes more even, which raises an
     // index's recall.
     void even_out(double limit) {
-        for (int number = 0; number < 2 && crew_.spent() < limit; ++number) {
+        for (int number = 0; number < 2 && workers_.spent() < limit; ++number) {
             cuts_.renew(stale_share, great_care);
             const double goal = partition_.total_error();
             partition_.save();
@@ -90,7 +90,7 @@ class Swaps {
     void mend_faults(double ratio, const Care& care, double limit = infinity) {
         const std::vector<std::int32_t> no_twins(partition_.clusters.size(), -1);
         const Index clusters = partition_.count();
-        for (Index most = first_depth(clusters); most > 0 && crew_.spent() < limit;) {
+        for (Index most = first_depth(clusters); most > 0 && workers_.spent() < limit;) {
             cuts_.renew(stale_share, care);
             const Ranking gains = cuts_.by_gain();
             const auto merges = by_cost(no_twins, 0);  // A pair is usually listed twice.
@@ -101,7 +101,7 @@ class Swaps {
             const double share = worthwhile_share * double(depth) / double(clusters);
             const double goal = partition_.total_error() * (1 - share);
             partition_.save();
-            if (swap(cut_best(depth, false), Kind::best, goal, crew_.spent()) < goal) continue;
+            if (swap(cut_best(depth, false), Kind::best, goal, workers_.spent()) < goal) continue;
             partition_.restore();
             most = depth / 2;
         }
@@ -172,7 +172,8 @@ class Swaps {
                     best = &neighbour;
                 }
             }
-            crew_.charge(4 * double(cluster.neighbours.size()) + partition_.points.row_cost() + 60);
+            workers_.charge(4 * double(cluster.neighbours.size()) + partition_.points.row_cost() +
+                            60);
             if (best == nullptr) continue;
             const double square =
                 partition_.points.square(partition_.mean(index), partition_.mean(best->cluster));
@@ -256,7 +257,7 @@ class Swaps {
     }
 
     Partition& partition_;
-    Crew& crew_;
+    MeteredWorkers& workers_;
     Cuts& cuts_;
     Sweeps& sweeps_;
     Random& random_;

@@ -13,7 +13,7 @@ struct Stop {
     double tolerance;  // at one that gains less than this share of the error
     int most;
     double goal = 0;          // once this error seems out of reach
-    double limit = infinity;  // at this count of the crew's work, though not before `least` sweeps
+    double limit = infinity;  // at this count of work, though not before `least` sweeps
     int least = 1;
 };
 
@@ -41,11 +41,11 @@ class Sweeps {
             sweep();
             const double before = std::exchange(error, partition_.total_error()),
                          gain = before - error;
-            partition_.crew.report();
+            partition_.workers.report();
             if (!(gain > stop.tolerance * error) ||
                 (stop.goal > 0 && gain * hopeful_sweeps < error - stop.goal))
                 break;
-            if (number >= stop.least && partition_.crew.spent() > stop.limit) break;
+            if (number >= stop.least && partition_.workers.spent() > stop.limit) break;
         }
         return error;
     }
@@ -56,7 +56,7 @@ class Sweeps {
         for (int left = count; left > 0; --left) {
             heat_ = heat * left / count;
             sweep();
-            partition_.crew.report();
+            partition_.workers.report();
         }
         heat_ = 0;
     }
@@ -65,7 +65,7 @@ class Sweeps {
     // a better optimum often lies a few border points away, none of which gains by moving alone.
     // Returns whether the error fell; if not, all is as before.
     bool shake(double heat, const Stop& stop) {
-        if (partition_.crew.spent() + sweep_cost(points_.count) > stop.limit) return false;
+        if (partition_.workers.spent() + sweep_cost(points_.count) > stop.limit) return false;
         const double before = partition_.total_error();
         partition_.save();
         for (Cluster& cluster : partition_.clusters) {
@@ -97,7 +97,7 @@ class Sweeps {
         for (const std::int32_t cluster : live)
             if (partition_.clusters[cluster].drift > 0)
                 changed_rows += partition_.clusters[cluster].size();
-        partition_.crew.each(
+        partition_.workers.each(
             Index(live.size()), sweep_cost(changed_rows) / 2,
             [&](Index at, int worker) { judge(live[at], partition_.desks[worker]); });
         moves_.grant(wishes_, heat_);
@@ -155,7 +155,7 @@ class Sweeps {
             }
             cost += double(cluster.size());
         }
-        partition_.crew.charge(cost);
+        partition_.workers.charge(cost);
     }
 
     void judge_tile(std::int32_t index, Desk& desk, const MeanList& rivals,

@@ -20,7 +20,7 @@ class alignas(128) Cutter {
 
     // With `is_random`, the column is one of the more telling, not the most.
     Cut cut(const std::vector<std::int32_t>& members, std::uint64_t seed, bool is_random,
-            Crew& crew) {
+            MeteredWorkers& workers) {
         Cut best;
         if (members.size() < 2) return best;
         members_ = &members;
@@ -37,7 +37,7 @@ class alignas(128) Cutter {
         for (std::size_t at = 0; at < members.size(); ++at)
             sides_[at] = (at < 2 ? at : random.next()) & 1;
         improve(best);
-        crew.charge(double(passes_) * (4 * double(nonzeros_) + 60 * double(members.size())));
+        workers.charge(double(passes_) * (4 * double(nonzeros_) + 60 * double(members.size())));
         return best;
     }
 

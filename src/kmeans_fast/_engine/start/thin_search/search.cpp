@@ -38,14 +38,15 @@ Index first_depth(Index count) { return std::min(count, std::max<Index>(3, count
 
 class Work final : public search::Search {
   public:
-    Work(const Input& input, const Caller& caller)
+    Work(const Input& input, const Workers& workers, Listener listener)
         : sample_(input),
-          crew_(caller),
-          cutting_(within_memory(caller, 8 * double(sample_.rows.nonzeros()),
-                                 16 * double(input.matrix.width))),
-          clusters_(sample_, *caller.kernels),
-          sweeps_(clusters_, crew_),
-          swaps_(clusters_, crew_, cutting_, input.seed) {
+          workers_(workers, listener),
+          cutting_(within_memory(workers, 8 * double(sample_.rows.nonzeros()),
+                                 16 * double(input.matrix.width)),
+                   listener),
+          clusters_(sample_, *workers.kernels),
+          sweeps_(clusters_, workers_),
+          swaps_(clusters_, workers_, cutting_, input.seed) {
         std::vector<double> sum(input.matrix.width);
         Tally whole;
         for (Index row = 0; row < input.count; ++row) {
@@ -63,15 +64,15 @@ class Work final : public search::Search {
     Index find(Index wanted, Effort effort, double* means) override {
         const Index count = std::min(wanted, sample_.rows.count), before = clusters_.count();
         const bool is_quick = effort == search::quick;
-        crew_.begin(Phase::seeding, wanted);
+        workers_.begin(Phase::seeding, wanted);
         clusters_.rebuild(std::max(clusters_.slots(), count + first_depth(count)));
         if (before == 0) {
             for (std::int32_t row = 0; row < count; ++row) clusters_.move(row, row);
             sweeps_.admit(count);
         }
         while (clusters_.count() < count && swaps_.split(count - clusters_.count(), false))
-            crew_.report(clusters_.count(), wanted);
-        crew_.begin(Phase::searching, 0);
+            workers_.report(clusters_.count(), wanted);
+        workers_.begin(Phase::searching, 0);
         if (count > 1) descend(is_quick ? quick_stop : first_stop);
         if (count > 1 && is_quick) mend_plain_faults();
         if (count > 1 && !is_quick) {
@@ -146,7 +147,7 @@ class Work final : public search::Search {
     void mend_plain_faults() {
         const Index count = clusters_.count();
         for (Index most = first_depth(count); most > 0;) {
-            const bool takes_all = crew_.spent() < cheap_work || are_disjoint();
+            const bool takes_all = workers_.spent() < cheap_work || are_disjoint();
             const double margin = takes_all ? 0 : mending_share * stake() / double(count);
             const Index depth = std::min(most, swaps_.count_faults(margin));
             if (depth == 0) return;
@@ -165,11 +166,11 @@ class Work final : public search::Search {
         Index depth = first_depth(count);
         for (double failures = 0; failures < patience && work > 0;) {
             const std::vector<std::int32_t> saved = clusters_.labels;
-            const double best = clusters_.merit(), spent = crew_.spent();
+            const double best = clusters_.merit(), spent = workers_.spent();
             const double at_stake = stake() * double(depth) / double(count),
                          worthwhile = worthwhile_share * at_stake;
             const double found = split_and_merge(depth, failures > 0, worthwhile);
-            if (!(found > best + mending_share * at_stake)) work -= crew_.spent() - spent;
+            if (!(found > best + mending_share * at_stake)) work -= workers_.spent() - spent;
             failures = found > best + worthwhile ? 0 : failures + 1;
             if (failures > 0) depth = std::max<Index>(1, depth / 2);
             if (!(found > best)) go_back(saved);
@@ -199,7 +200,7 @@ class Work final : public search::Search {
     }
 
     const Sample sample_;
-    Crew crew_, cutting_;
+    MeteredWorkers workers_, cutting_;
     Clusters clusters_;
     Sweeps sweeps_;
     Swaps swaps_;
@@ -212,8 +213,8 @@ class Work final : public search::Search {
 
 namespace kmeans_fast::search {
 
-Search* new_thin_search(const Input& input, const Caller& caller) {
-    return new sparse::Work(input, caller);
+Search* new_thin_search(const Input& input, const Workers& workers, Listener listener) {
+    return new sparse::Work(input, workers, listener);
 }
 
 }  // namespace kmeans_fast::search

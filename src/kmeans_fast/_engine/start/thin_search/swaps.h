@@ -8,10 +8,10 @@ namespace kmeans_fast::sparse {
 
 class Swaps {
   public:
-    // `crew` has no more threads than there is memory for cutters.
-    Swaps(Clusters& clusters, Crew& crew, Crew& cutting, std::uint64_t seed)
+    // `cutting` has no more threads than there is memory for cutters.
+    Swaps(Clusters& clusters, MeteredWorkers& workers, MeteredWorkers& cutting, std::uint64_t seed)
         : clusters_(clusters),
-          crew_(crew),
+          workers_(workers),
           cutting_(cutting),
           random_(seed),
           cutters_(cutting.size(), Cutter(clusters.sample)) {}
@@ -87,13 +87,13 @@ class Swaps {
             half = twins_[half];
         const std::vector<std::int32_t> rows = clusters_.members()[half];
         std::vector<std::int32_t> wishes(rows.size());
-        std::vector<Space<double>> spaces(crew_.size());
+        std::vector<Space<double>> spaces(workers_.size());
         const double cost =
             clusters_.pass_cost() * double(rows.size()) / double(clusters_.sample.rows.count);
-        crew_.each(Index(rows.size()), cost, [&](Index at, int worker) {
+        workers_.each(Index(rows.size()), cost, [&](Index at, int worker) {
             wishes[at] = clusters_.next_for(rows[at], spaces[worker].at_least(clusters_.stride()));
         });
-        crew_.charge(cost);
+        workers_.charge(cost);
         for (std::size_t at = 0; at < rows.size(); ++at)
             if (wishes[at] >= 0) clusters_.move(rows[at], wishes[at]);
         clusters_.refresh();
@@ -125,12 +125,12 @@ class Swaps {
     // A merge for each slot, the cheapest first.
     std::vector<Merge> by_cost(const Members& members, bool is_random) {
         std::vector<Merge> merges(members.size());
-        std::vector<Space<double>> spaces(crew_.size());
-        crew_.each(clusters_.slots(), clusters_.pass_cost(), [&](Index at, int worker) {
+        std::vector<Space<double>> spaces(workers_.size());
+        workers_.each(clusters_.slots(), clusters_.pass_cost(), [&](Index at, int worker) {
             merges[at] = cheapest(std::int32_t(at), members[at],
                                   spaces[worker].at_least(2 * clusters_.stride()));
         });
-        crew_.charge(clusters_.pass_cost() / 2);
+        workers_.charge(clusters_.pass_cost() / 2);
         for (Merge& each : merges) each.cost /= chance(is_random);
         std::stable_sort(merges.begin(), merges.end(), [](const Merge& one, const Merge& other) {
             return one.cost < other.cost;
@@ -148,7 +148,7 @@ class Swaps {
                 members[list[at]], scramble(seed + std::uint64_t(at)), is_random, cutting_);
             clusters_.churns[list[at]] = 0;
         });
-        crew_.charge(cutting_.spent() - before);
+        workers_.charge(cutting_.spent() - before);
     }
 
     // Into a cluster of more rows, so that each pair is priced once and few rows move.
@@ -179,7 +179,7 @@ class Swaps {
     }
 
     Clusters& clusters_;
-    Crew &crew_, &cutting_;
+    MeteredWorkers &workers_, &cutting_;
     Random random_;
     std::vector<Cutter> cutters_;
     std::vector<Cut> cuts_;

@@ -8,8 +8,8 @@ namespace kmeans_fast::sparse {
 
 class Sweeps {
   public:
-    Sweeps(Clusters& clusters, Crew& crew)
-        : clusters_(clusters), crew_(crew), spaces_(crew.size()) {}
+    Sweeps(Clusters& clusters, MeteredWorkers& workers)
+        : clusters_(clusters), workers_(workers), spaces_(workers.size()) {}
 
     // Gives each row from `first` on to the cluster that it costs least to join.
     void admit(Index first) {
@@ -62,7 +62,7 @@ class Sweeps {
             if (clusters_.slacks[row] <= slack) add(row, batch());
         flush();
         clusters_.refresh();
-        crew_.report();
+        workers_.report();
         return clusters_.merit() - before;
     }
 
@@ -74,19 +74,19 @@ class Sweeps {
     void flush() {
         const double cost = clusters_.pass_cost() * double(rows_.size()) / double(count());
         wishes_.resize(rows_.size());
-        crew_.each(Index(rows_.size()), cost, [&](Index at, int worker) {
+        workers_.each(Index(rows_.size()), cost, [&](Index at, int worker) {
             wishes_[at] =
                 clusters_.best_for(rows_[at], spaces_[worker].at_least(clusters_.stride()));
         });
         for (std::size_t at = 0; at < rows_.size(); ++at)
             if (wishes_[at] != clusters_.labels[rows_[at]])
                 clusters_.try_move(rows_[at], wishes_[at]);
-        crew_.charge(cost);
+        workers_.charge(cost);
         rows_.clear();
     }
 
     Clusters& clusters_;
-    Crew& crew_;
+    MeteredWorkers& workers_;
     std::vector<Space<double>> spaces_;
     std::vector<std::int32_t> rows_, wishes_;
 };

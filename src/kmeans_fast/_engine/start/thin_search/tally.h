@@ -3,6 +3,8 @@
 #pragma once
 
 #include "sparse/rows.h"
+#include "start/search/meter.h"
+#include "start/search/random.h"
 
 namespace kmeans_fast::sparse {
 

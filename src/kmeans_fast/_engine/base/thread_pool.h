@@ -1,5 +1,6 @@
-// The threads of one call. They start when work first needs them and are joined by the destructor,
-// so nothing is left alive to break fork().
+// The threads of one call, and the rules by which all work is shared among them. They start when
+// work first needs them and are joined by `close`, so nothing is left alive to break fork().
+// Costs are rough counts of CPU cycles.
 #pragma once
 
 #include <atomic>
@@ -17,17 +18,31 @@ namespace kmeans_fast {
 // Otherwise the first throw would allocate that state, and glibc ends the process if it cannot.
 bool prepare_to_throw();
 
-class Threads {
+class ThreadPool {
   public:
-    using Work = void (*)(void* context, std::ptrdiff_t task, int worker);
+    using Work = void (*)(void* context, std::ptrdiff_t first, std::ptrdiff_t stop, int worker);
     using Poll = int (*)();
 
-    explicit Threads(int limit);
-    ~Threads();
+    ~ThreadPool() { close(); }
 
-    // Runs tasks 0 to count - 1 on up to `workers` threads, of which the caller is worker 0.
-    // The caller polls between tasks; a nonzero answer abandons the rest and is returned.
-    int run(Work work, void* context, std::ptrdiff_t count, int workers, Poll poll);
+    // Allows up to `limit` threads, the calling one included. None starts until a job needs it.
+    // The calling thread runs `poll` between tasks; a nonzero answer abandons the rest of the job.
+    void open(int limit, Poll poll);
+    void close();
+    int limit() const { return limit_; }  // 0 unless it is open
+
+    // Whether the work so far, with this much more, is worth starting and joining threads.
+    bool is_worth_opening(double cost) const;
+
+    // How many workers a job of this cost gets. The cost counts towards the work so far.
+    int workers_for(double cost);
+
+    // How many of a job's items make one task.
+    static std::ptrdiff_t task_size(std::ptrdiff_t count, double item_cost, int workers);
+
+    // Cuts `count` items into tasks of `step`, and runs them on up to `workers` threads, of which
+    // the calling one is worker 0. Returns 0, or the poll's nonzero answer.
+    int run(Work work, void* context, std::ptrdiff_t count, std::ptrdiff_t step, int workers);
 
     // Call it before a run whose tasks allocate, or they could take the memory that a starting
     // worker has found for prepare_to_throw.
@@ -60,8 +75,11 @@ class Threads {
     std::chrono::duration<double> shared_{0};
     Work work_ = nullptr;
     void* context_ = nullptr;
-    int workers_ = 0;
-    bool open_ = false;
+    Poll poll_ = nullptr;
+    std::ptrdiff_t count_ = 0, step_ = 1;
+    double cost_so_far_ = 0;
+    int limit_ = 0, workers_ = 0;
+    bool is_shared_ = false;  // Other workers may join the current job.
     bool closing_ = false;
 };
 
