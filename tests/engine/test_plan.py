@@ -14,7 +14,7 @@ def plan(rows, width, centroids, origins=1, probe=None, **changes):
     shape = {"rows": rows, "width": width, "centroids": centroids, "rounds": inf}
     shape |= {"value_bytes": 4, "is_float32": True, "is_float64": False, "byte_products": 64}
     shape |= {"row_budget": 7 * width + 100, "is_reused": True, "reads_are_dear": False}
-    shape |= {"has_guesses": False, "follows_direct": False}
+    shape |= {"has_guesses": False}
     found = {"origin_count": origins, "is_probed": probe is not None}
     found["probe"] = dict.fromkeys(["close_pairs", "close_rows", "clear_pairs", "clear_rows"], 0)
     found["probe"] |= probe or {}

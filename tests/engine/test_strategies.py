@@ -106,7 +106,7 @@ def test_each_row_wears_its_own_centroids_drift_for_any_count(count):
 
 
 @pytest.mark.parametrize("kind", ["blobs", "remote_groups", "lattice"])
-def test_slack_is_exact_whether_or_not_it_gives_up_on_a_block(kind):
+def test_slack_is_exact_on_blocks_of_many_open_rows(kind):
     points, start = case(kind, (700, 3, 9))
     assert_labels_follow(points, wander(points, start, 0), ["slack"], (None, 0))
 
@@ -235,29 +235,6 @@ def test_ordinary_data_reaches_each_strategy_and_is_exact_on_any_threads(strateg
                     _engine.update(sums, centroids, False, pool)
             assert shard.strategy_in_use.startswith(strategy)
             assert_same_bits(centroids, expected, f"{name}, {threads} threads")
-
-
-@pytest.mark.parametrize(
-    ("step", "options", "last"),
-    [
-        (1, {}, "pairs"),
-        (1e-6, {}, "direct"),
-        (1, {"reads_are_dear": True}, "direct"),
-        (1, {"budget": 0}, "direct"),
-    ],
-)
-def test_direct_yields_to_a_packed_copy_if_its_rows_stay_open(step, options, last):
-    rng = np.random.default_rng(0)
-    points = rng.normal(size=(3001, 200))
-    shard, used = _engine.Shard(True, **options), []
-    with _engine.ThreadPool(2) as pool:
-        for _ in range(8):
-            centroids = points[:3] + step * rng.normal(size=(3, 200))
-            _engine.assign(shard, points, None, centroids, None, pool)
-            assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
-            used.append(shard.strategy_in_use)
-    assert used[1] == "direct"
-    assert used[-1].startswith(last)
 
 
 @pytest.mark.parametrize(

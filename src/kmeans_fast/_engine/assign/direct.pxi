@@ -3,15 +3,10 @@
 # Uses: simd/kernels, base/rows, base/scratch, base/thread_pool, assign/gauge, assign/floats,
 #   assign/strategy, assign/slack
 
-# In bytes read for each value: a round on a packed copy, and the making of one.
-cdef double PACKED_ROUND_BYTES = 2.5, PACKING_BYTES = 8
-
 
 @cython.final
 @cython.auto_pickle(True)
 cdef class Direct(Slack):
-    cdef bint may_yield  # to a packed copy, once one would have earned its making
-    cdef double excess  # what it has read beyond that copy's rounds, in bytes for each value
     cdef Part squares
 
     cdef int allocate(self, const Round* round, Gauge gauge, bint keeps_packed) except -1:
@@ -25,23 +20,6 @@ cdef class Direct(Slack):
     cdef void lay_out(self, const Round* round, Layout* layout) noexcept:
         Slack.lay_out(self, round, layout)
         self.squares = add_part(layout, 8 * round.block_rows * self.count)
-
-    cdef int prepare(self, const Round* round, ThreadPool pool) except -1:
-        Slack.prepare(self, round, pool)
-        if round.is_first or not self.may_yield:
-            return 0
-        cdef const float* steps = <const float*>self.step_space.data + 1
-        cdef Index at, row, open_count = 0, count = probe_size(round.points.count)
-        for at in range(count):
-            row = probed_row(at, round.points.count)
-            open_count += (<const float*>self.slack.data)[row] <= steps[round.labels[row]]
-        self.excess += <double>open_count / count * value_bytes(round.points) - PACKED_ROUND_BYTES
-        self.excess = max(self.excess, 0)
-        return 0
-
-    cdef int finish(self) except -1:
-        self.is_opening = self.excess > PACKING_BYTES
-        return 0
 
     cdef void pack_centroids(
         self, const Rows* centroids, ptrdiff_t* indices, Index count, char* scratch

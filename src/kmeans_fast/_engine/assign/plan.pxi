@@ -58,7 +58,6 @@ cdef struct Shape:
     bint is_reused  # More rounds may follow this one.
     bint reads_are_dear  # The rows lie in a file, so bounds that leave them unread count for more.
     bint has_guesses  # There are labels to sort the rows by.
-    bint follows_direct  # Its bounds have pruned too little, and so would those of bundles.
     int byte_products  # The CPU multiplies about so many bytes in a cycle.
 
 
@@ -124,7 +123,7 @@ cdef Method method_for(const Shape* shape, Index origin_count) noexcept:
 
 
 cdef bint suits_direct(const Shape* shape) noexcept:
-    if shape.follows_direct or not (shape.is_float32 or shape.is_float64):
+    if not (shape.is_float32 or shape.is_float64):
         return False
     if shape.centroids * shape.value_bytes > MOST_DIRECT_BYTES:
         return False
@@ -144,15 +143,13 @@ cdef inline bint may_keep_copy(const Shape* shape) noexcept:
 
 
 cdef bint is_copy_worthwhile(const Shape* shape) noexcept:
-    """In place of direct, which turns to a copy by itself in a long run."""
+    """In place of direct. In a long run, its bounds come to leave most rows unread."""
     if shape.reads_are_dear or not (may_keep_copy(shape) and is_probe_worthwhile(shape)):
         return False
     return LEAST_COPIED_ROUNDS <= shape.rounds <= LONG_ROUNDS
 
 
 cdef bint is_sorting_worthwhile(const Shape* shape, const Findings* found) noexcept:
-    if shape.follows_direct:
-        return False
     if shape.has_guesses or shape.rounds > LONG_ROUNDS:
         return True
     cdef Index origins = found.origin_count

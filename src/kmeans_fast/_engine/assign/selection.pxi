@@ -37,8 +37,6 @@ cdef Strategy select_strategy(
     else:
         strategy = Slack() if plan.method == SLACK else Direct()
         (<Slack>strategy).allocate(round, gauge, plan.keeps_packed)
-    if plan.method == DIRECT and name is None and not shape.reads_are_dear:
-        (<Direct>strategy).may_yield = pair_plan(shape, 1, 16, False).keeps_packed
     if opening is not None:  # Its pages have been touched already.
         strategy.previous = (<Screening>opening).previous
     strategy.is_opening = plan.is_opening

@@ -159,7 +159,6 @@ cdef class Shard:
             is_reused=self.reused,
             reads_are_dear=self.reads_are_dear,
             has_guesses=round.guesses != NULL,
-            follows_direct=isinstance(self.strategy, Direct),
             byte_products=kernels.byte_products,
         )
 

@@ -3,10 +3,6 @@
 # Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/thread_pool,
 #   assign/gauge, assign/strategy
 
-# If the screen cannot tell this share of a block's first open rows, it is spared the others.
-cdef double HOPELESS_SHARE = 0.8
-cdef Index TRIAL_ROWS = 64
-
 
 @cython.auto_pickle(True)
 cdef class Slack(Screening):
@@ -189,18 +185,7 @@ cdef class Slack(Screening):
             <float>(2 * sqrt(<double>self.width) + 0.25),
             self.nearest_far,
         )
-        if count < 4 * TRIAL_ROWS:
-            return kernels.screen_slack(block, &centroids, open, count, work, changes)
-        cdef Index at, hopeless = 0
-        cdef Index found = kernels.screen_slack(block, &centroids, open, TRIAL_ROWS, work, changes)
-        for at in range(found):
-            hopeless += changes[at].label == untold
-        open, count, changes = open + TRIAL_ROWS, count - TRIAL_ROWS, changes + found
-        if hopeless < HOPELESS_SHARE * TRIAL_ROWS:
-            return found + kernels.screen_slack(block, &centroids, open, count, work, changes)
-        for at in range(count):
-            changes[at] = Change(open[at], untold)
-        return found + count
+        return kernels.screen_slack(block, &centroids, open, count, work, changes)
 
     cdef void pack(
         self,
