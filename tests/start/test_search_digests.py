@@ -11,16 +11,16 @@ from kmeans_fast import choose_k, fit
 
 # (rows, columns, clusters, variant). From 30,000 rows on, the sample is drawn by importance.
 DIGESTS = {
-    (3000, 2, 25, "plain"): "c5be742f945c236c",
+    (3000, 2, 25, "plain"): "27734c325fc7d09d",
     (600, 70, 33, "weighted"): "5ca6047a682e017b",
-    (600, 70, 33, "cosine"): "c8300505df1ae2c5",
+    (600, 70, 33, "cosine"): "032e82f66aad55a7",
     (9000, 67, 300, "quick"): "855eedad6b0c10a9",
     (200, 5, 9, "thorough"): "91ccc397b5cabf08",
-    (3000, 3, 6, "choose_k"): "d939cf4545626820",
-    (40000, 2, 4, "plain"): "cc2610c268fe8998",
-    (40000, 3, 4, "weighted"): "6fb3e0f6f2d9482a",
-    (30000, 40, 3, "cosine"): "80644d449d0054fc",
-    (30000, 2, 3, "choose_k"): "71274dfb36af518c",
+    (3000, 3, 6, "choose_k"): "8148cec71397326e",
+    (40000, 2, 4, "plain"): "b1c517ada2537446",
+    (40000, 3, 4, "weighted"): "fa7ebe31880a43e2",
+    (30000, 40, 3, "cosine"): "2cbb81035b1a55f1",
+    (30000, 2, 3, "choose_k"): "ad0a3a998ab2494f",
 }
 
 

@@ -33,8 +33,6 @@ constexpr double cheap_work_per_column = 2e5;
 constexpr Index least_evened_clusters = 128;
 // The last sweeps spare the run on all points its slow rounds, and get this share of that work.
 constexpr double last_tolerance = 1e-6, last_share = 0.3;
-// What they leave of it goes to shakes, up to this share of the work so far.
-constexpr double shake_share = 0.08, shake_heats[] = {0.1, 0.05, 0.025};
 // A thorough search then goes on for so many times as long, and may pass through worse optima.
 constexpr double thorough_ratio = 9, thorough_allowance = 0.05;
 
@@ -124,13 +122,8 @@ class Work final : public Search {
             const Stop stop{last_tolerance, 1000, 0, workers_.spent() + last_share * work};
             sweeps_.descend(stop);
             keep();
-            return stop;
         };
-        Stop last_stop = polish();
-        last_stop.limit =
-            std::min(last_stop.limit, workers_.spent() + shake_share * (workers_.spent() - before));
-        for (const double shake_heat : shake_heats)
-            if (sweeps_.shake(shake_heat, last_stop)) keep();
+        polish();
         if (effort == thorough)
             swaps_.run(
                 {workers_.spent() + thorough_ratio * work, thorough_ratio, thorough_allowance},

@@ -61,24 +61,6 @@ class Sweeps {
         heat_ = 0;
     }
 
-    // From a local optimum: one hot sweep over all points, then descends. Where clusters are large,
-    // a better optimum often lies a few border points away, none of which gains by moving alone.
-    // Returns whether the error fell; if not, all is as before.
-    bool shake(double heat, const Stop& stop) {
-        if (partition_.workers.spent() + sweep_cost(points_.count) > stop.limit) return false;
-        const double before = partition_.total_error();
-        partition_.save();
-        for (Cluster& cluster : partition_.clusters) {
-            cluster.drift = std::numeric_limits<double>::min();
-            cluster.is_touched = true;
-            for (Member& member : cluster.members) member.due = -infinity;
-        }
-        anneal(heat, 1);
-        if (descend(stop) < before) return true;
-        partition_.restore();
-        return false;
-    }
-
   private:
     // A goal is out of reach if so many more sweeps like the last would not get there.
     static constexpr double hopeful_sweeps = 4;
