@@ -8,8 +8,8 @@ import numpy as np
 
 from .._input import (
     as_count,
+    as_effort,
     as_integer,
-    check_effort,
     check_metric,
     column_names,
     skips_missing,
@@ -47,7 +47,7 @@ def choose_k(
     remaining arguments are those of `fit`.
     """
     check_metric(metric)
-    check_effort(effort)
+    how_hard = as_effort(effort)
     skips = skips_missing(missing)
     seed = as_count(seed, "seed", 0)
     wanted = _checked_candidates(candidates)
@@ -56,7 +56,7 @@ def choose_k(
         Opened(points, weights, metric == "cosine", threads, True, skips) as source,
     ):
         most = beyond(wanted)[-1]
-        search = Search(source, most, seed, reporter, effort)
+        search = Search(source, most, seed, reporter, how_hard)
         distinct = min(search.distinct(most + 1), source.summary.row_count)
         wanted = _scorable(wanted, distinct)
         fits, distinct = fit_all(source, search, wanted, distinct, reporter)

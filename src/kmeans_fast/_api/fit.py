@@ -5,10 +5,10 @@ from typing import Any
 from .._input import (
     EUCLIDEAN,
     as_count,
+    as_effort,
     as_sizes,
     check_alike,
     check_columns,
-    check_effort,
     check_metric,
     column_names,
     skips_missing,
@@ -66,7 +66,7 @@ def fit(
     """
     earlier = clusters.model if isinstance(clusters, Clustering) else clusters
     metric = _metric(metric, earlier)
-    check_effort(effort)
+    how_hard = as_effort(effort)
     skips = skips_missing(missing)
     seed = as_count(seed, "seed", 0)
     converge = Converge(as_count(max_iterations, "max_iterations", 0))
@@ -85,7 +85,7 @@ def fit(
         pipeline = Pipeline.from_centroids(clusters, "clusters", onward)
     else:
         clusters = as_count(clusters, "clusters", 1)
-        pipeline = Pipeline.from_count(clusters, seed, effort, converge, wanted)
+        pipeline = Pipeline.from_count(clusters, seed, how_hard, converge, wanted)
     with (
         Progress(progress) as reporter,
         Opened(points, weights, metric == "cosine", threads, flat, skips) as source,

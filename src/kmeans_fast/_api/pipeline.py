@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input import Sizes
+from .._input.effort import Effort
 from .._refine import Converge, Finish, FinishWithin, Lloyd, Refine
 from .._runtime.progress import Progress
 from .._sources import Source
@@ -45,11 +46,11 @@ class Pipeline(NamedTuple):
 
     @staticmethod
     def from_count(
-        clusters: int, seed: int, effort: str, converge: Converge, sizes: Sizes | None = None
+        clusters: int, seed: int, effort: Effort, converge: Converge, sizes: Sizes | None = None
     ) -> "Pipeline":
         rival = None
-        if effort == "thorough":  # A better optimum of the sample need not be one of all points.
-            rival = Pipeline.from_count(clusters, seed, "normal", converge, sizes)
+        if effort.rival is not None:
+            rival = Pipeline.from_count(clusters, seed, effort.rival, converge, sizes)
         finish: Refine = Finish(converge, effort)
         if sizes is not None:
             finish = FinishWithin(converge, sizes, effort, seed)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._engine import ThreadPool
+from .._input.effort import QUICK
 from .._rows import Rows
 from .._sources import Source
 from .._start.sample import draw_sample
@@ -60,7 +61,7 @@ def has_valleys(source: Source, seed: int) -> bool:
     for count in _COUNTS:
         windows: list[tuple[_Count, _Count]] = []
         for searcher, (points, weights) in zip(searchers, held_out, strict=True):
-            centroids = searcher.find(count, 0, lambda *_: None)
+            centroids = searcher.find(count, QUICK, lambda *_: None)
             windows += _windows(points, weights, centroids, source.pool)
         if _is_thinner(windows):
             return True

@@ -81,7 +81,8 @@ cdef class Assign(Job):
             self.sums.check_shape(&centroids)
             workers = self.sums.reserve(workers)
         pool.run(self, shard.strategy.place_count(&self.round), self.round.block_rows, workers)
-        return shard.end_round(self.ties.load())
+        shard.end_round(self.ties.load())
+        return 0
 
     cdef void lay_out(self, Layout* layout) noexcept:
         self.changes = add_part(layout, sizeof(Change) * (self.round.block_rows + 1))

@@ -1,17 +1,16 @@
 """Users' data to checked buffers, and every message about bad input."""
 
 from .arguments import (
-    EFFORTS,
     EUCLIDEAN,
     FlatRowsError,
     NoRowsError,
     as_count,
     as_integer,
-    check_effort,
     check_metric,
     check_widths,
     skips_missing,
 )
+from .effort import as_effort
 from .limits import (
     LARGEST,
     TooFewPointsError,

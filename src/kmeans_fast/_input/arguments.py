@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-EFFORTS = ("quick", "normal", "thorough")
-
 
 class _Unstated(str):
     """A default that can be told from the same word, given by the caller."""
@@ -50,19 +48,15 @@ def as_integer(value: Any, name: str) -> int:
 
 
 def check_metric(metric: object) -> None:
-    _check_option(metric, "metric", ("euclidean", "cosine"))
-
-
-def check_effort(effort: object) -> None:
-    _check_option(effort, "effort", EFFORTS)
+    check_option(metric, "metric", ("euclidean", "cosine"))
 
 
 def skips_missing(missing: object) -> bool:
-    _check_option(missing, "missing", ("refuse", "skip"))
+    check_option(missing, "missing", ("refuse", "skip"))
     return missing == "skip"
 
 
-def _check_option(value: object, name: str, options: tuple[str, ...]) -> None:
+def check_option(value: object, name: str, options: tuple[str, ...]) -> None:
     if not (isinstance(value, str) and value in options):
         error = ValueError if isinstance(value, str) else TypeError
         listed = f"{', '.join(map(repr, options[:-1]))} or {options[-1]!r}"

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._engine import ThreadPool
 from .._input import refuse_too_few
+from .._input.effort import NORMAL, Effort
 from .._rows import Rows
 from .._runtime.progress import Progress
 from .._sources import Block, Source
@@ -41,8 +42,8 @@ def has_cheap_rounds(clusters: int, width: int) -> bool:
 class Finish:
     """Sorts, refills and converges until all three hold. A run that is cut off is the last."""
 
-    def __init__(self, converge: Converge, effort: str = "normal") -> None:
-        self.converge, self.is_quick = converge, effort == "quick"
+    def __init__(self, converge: Converge, effort: Effort = NORMAL) -> None:
+        self.converge, self.is_quick = converge, not effort.converges
 
     def __call__(self, source: Source, beginning: Beginning, progress: Progress) -> Lloyd:
         beginning.sort()

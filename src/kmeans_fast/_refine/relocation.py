@@ -5,33 +5,18 @@ into whole clusters, the inertia lies in which of them share one.
 """
 
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
 from .._engine import hash_rows
 from .._input import Limits
+from .._input.effort import Relocation
 from .._rows import Rows
 from .._runtime.progress import Progress
 from .._sources import Block, LimitedSource, MemorySource
 from .._types import Doubles
 from .lloyd import Lloyd
 
-
-class _Effort(NamedTuple):
-    """More of each finds less inertia, and takes longer."""
-
-    least_rows: int  # of the sample
-    rows_per_cluster: int
-    cycles: float  # for all trials, roughly
-    trials_per_cluster: int  # at most
-    least_cost: Fraction  # Limits that add a smaller share to the inertia leave too little to win.
-
-
-_EFFORTS = {
-    "normal": _Effort(1024, 32, 1.5e8, 2, Fraction(1, 20)),
-    "thorough": _Effort(8192, 64, 2e10, 40, Fraction(0)),
-}
 # The trials get so many more cycles for each row, whose own rounds are then the larger part.
 _CYCLES_PER_ROW = 1000
 # The sample takes rows evenly from about so many regions for each cluster, within these bounds.
@@ -43,10 +28,10 @@ _TRIAL_ROUNDS, _WINNER_ROUNDS = 4, 12
 
 
 def relocated(
-    source: LimitedSource, centroids: Doubles, effort: str, seed: int, progress: Progress
+    source: LimitedSource, centroids: Doubles, plan: Relocation, seed: int, progress: Progress
 ) -> Doubles:
     """Each trial moves one centroid to a random row, and stands if it ends with less inertia."""
-    (clusters, width), count, plan = centroids.shape, len(source.ranking[0]), _EFFORTS[effort]
+    (clusters, width), count = centroids.shape, len(source.ranking[0])
     wanted = min(max(plan.least_rows, plan.rows_per_cluster * clusters), count)
     trial_cost = _TRIAL_ROUNDS * (2e5 + wanted * (200 + clusters * (40 + width / 4)))
     budget = plan.cycles + _CYCLES_PER_ROW * count

@@ -1,6 +1,7 @@
 """Refining within limits on the sizes of the clusters."""
 
 from .._input import Limits, Sizes, refuse_sizes_outside_memory
+from .._input.effort import Effort
 from .._runtime.progress import Progress
 from .._sources import LimitedSource, MemorySource, Source
 from .beginning import Beginning
@@ -45,7 +46,7 @@ class ConvergeWithin:
 class FinishWithin:
     """From a search: the result without limits if it is within them, else the start for one."""
 
-    def __init__(self, converge: Converge, sizes: Sizes, effort: str, seed: int) -> None:
+    def __init__(self, converge: Converge, sizes: Sizes, effort: Effort, seed: int) -> None:
         self.converge, self.sizes, self.effort, self.seed = converge, sizes, effort, seed
 
     def __call__(self, source: Source, beginning: Beginning, progress: Progress) -> Lloyd:
@@ -56,8 +57,8 @@ class FinishWithin:
         ):
             return free
         del free
-        if self.effort == "quick":
+        if not self.effort.converges:
             converge = converge.at_most(_QUICK_ROUNDS)
-        else:
-            centroids[:] = relocated(limited, centroids, self.effort, self.seed, progress)
+        if (plan := self.effort.relocation) is not None:
+            centroids[:] = relocated(limited, centroids, plan, self.seed, progress)
         return Finish(converge)(limited, Beginning(centroids), progress)

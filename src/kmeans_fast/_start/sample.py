@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._engine import Searcher, ThreadPool
+from .._input.effort import QUICK
 from .._rows import Rows
 from .._sources import Block, Source
 from .._types import Doubles, Hashes, Integers
@@ -111,7 +112,7 @@ def draw_sample(
         rough_count = min(clusters, _MOST_PILOT_CLUSTERS)
         rows = rows.at(slice(_PILOT_ROWS_PER_CLUSTER * rough_count))
         pilot = Sample(*_find(source, key, rows), rows.weights(), key, False)
-        rough = pilot.searcher(source).find(rough_count, 0, lambda *_: None)
+        rough = pilot.searcher(source).find(rough_count, QUICK, lambda *_: None)
         rows, copies = draw_rows(source, hasher, rough, size, report)
     if remote is not None:
         report()

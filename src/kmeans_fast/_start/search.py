@@ -6,7 +6,8 @@ from math import inf
 
 import numpy as np
 
-from .._input import EFFORTS, check_not_vanishing, refuse_too_few
+from .._input import check_not_vanishing, refuse_too_few
+from .._input.effort import NORMAL, Effort
 from .._refine import Beginning, has_cheap_rounds
 from .._runtime.progress import Progress
 from .._sources import Source
@@ -30,20 +31,20 @@ class Search:
         most: int,
         seed: int,
         progress: Progress,
-        effort: str = "normal",
+        effort: Effort = NORMAL,
         remote: Remote | None = None,
     ) -> None:
         check_not_vanishing(source.summary.largest)
         source.check_room(min(most, source.summary.row_count))
         self.effort, self.column = effort, None
         if source.width == 1 and not source.spherical:
-            self.column = Column(source, most, effort == "thorough", progress)
+            self.column = Column(source, most, effort.extra_swaps > 0, progress)
             self.known: int | None = self.column.distinct
             # The count of unequal rows, if the search holds them all.
             self.unequal = self.known if self.column.bins is None else None
             return
         passes = count()
-        is_brief = effort == "quick" and has_cheap_rounds(most, source.width)
+        is_brief = not effort.converges and has_cheap_rounds(most, source.width)
         sample = draw_sample(
             source,
             most,
@@ -69,7 +70,7 @@ class Search:
             refuse_too_few(distinct, clusters)
         if self.column is not None:
             return Beginning(self.column.best(clusters, progress))
-        means = self.searcher.find(clusters, EFFORTS.index(self.effort), progress.step)
+        means = self.searcher.find(clusters, self.effort, progress.step)
         # If no distance was left to split, the repeats are refilled from all the points.
         if len(means) < clusters:
             return Beginning(np.resize(means, (clusters, means.shape[1])))
@@ -95,7 +96,7 @@ class Searched:
 
     clusters: int
     seed: int
-    effort: str
+    effort: Effort
     remote: Remote | None = None  # rows that the sample must have
 
     def __call__(self, source: Source, progress: Progress) -> Beginning:

@@ -22,6 +22,7 @@ from .._api.clustering import Clustering
 from .._api.pipeline import Pipeline
 from .._engine import ThreadPool
 from .._input import Names, TooFewPointsError, as_matrix, check_alike, check_widths, column_names
+from .._input.effort import as_effort
 from .._runtime.progress import Progress
 from .._sources import Opened, Source, checked_extent, unit_centroids
 from .._types import Doubles, Labels
@@ -196,7 +197,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         clusters = int(self.n_clusters)
         while True:
             try:
-                fewer = _run(Pipeline.from_count(clusters, seed, self.effort, converge), source)
+                fewer = _run(
+                    Pipeline.from_count(clusters, seed, as_effort(self.effort), converge), source
+                )
                 break
             except TooFewPointsError as error:
                 clusters = error.distinct

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn import cluster
 
-from .._input import check_effort, check_metric
+from .._input import as_effort, check_metric
 
 
 def _is_count(value: Any) -> bool:
@@ -63,5 +63,5 @@ def check_parameters(estimator: Any) -> None:
             raise ValueError(
                 f"The {name!r} parameter of {original.__name__} cannot be {own[name]!r}."
             )
-    check_effort(estimator.effort)
+    as_effort(estimator.effort)
     check_metric(estimator.metric)

@@ -1,7 +1,6 @@
 # The slack, for a few centroids in many columns. Open rows are measured as they lie, which takes
 # no longer than reading them, so a packed copy would never earn its making.
-# Uses: simd/kernels, base/rows, base/scratch, base/thread_pool, assign/gauge, assign/floats,
-#   assign/strategy, assign/slack
+# Uses: simd/kernels, base/scratch, assign/gauge, assign/floats, assign/strategy, assign/slack
 
 
 @cython.final

@@ -1,7 +1,7 @@
 # A shard remembers a block of rows between rounds: labels, bounds and a packed copy. An array in
 # memory, a block of a file and a Dask partition are each one shard.
 # Uses: simd/kernels, base/buffers, base/rows, base/distances, base/scratch, base/thread_pool,
-#   assign/strategy, assign/direct, assign/pairs, assign/plan, assign/selection
+#   assign/strategy, assign/pairs, assign/plan, assign/selection
 
 # The default budget: this much for each value, and a flat allowance.
 BUDGET_PER_VALUE = 7
@@ -58,10 +58,9 @@ cdef class Shard:
         """Before the first round: int32 labels that are mostly right. They only save time."""
         self.guesses = guesses
 
-    cdef int end_round(self, bint has_tied) except -1:
+    cdef void end_round(self, bint has_tied) noexcept:
         self.has_tied |= has_tied
         self.guesses = None
-        return self.strategy.finish()
 
     def open_rows(self, centroids, ThreadPool pool):
         """Return a mask of the only rows that assign, given these centroids next, will read."""

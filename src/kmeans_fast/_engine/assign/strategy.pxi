@@ -48,10 +48,6 @@ cdef class Strategy:
         """Take in the round's centroids. They may have moved in any way since the last."""
         return 0
 
-    cdef int finish(self) except -1:
-        """The round is over."""
-        return 0
-
     cdef Index relabel(
         self, const Round* round, Index first, Index count, char* scratch, Change* changes
     ) noexcept nogil:

@@ -8,8 +8,10 @@ cdef extern from "<start/search/meter.h>" namespace "kmeans_fast" nogil:
         void* context
 
 cdef extern from "<start/search/search.h>" namespace "kmeans_fast::search" nogil:
-    enum Effort:
-        pass
+    struct Effort:
+        cpp_bool makes_swaps
+        double extra_swaps
+        ptrdiff_t neighbours_per_column
 
     cppclass Search:
         ptrdiff_t find(ptrdiff_t clusters, Effort effort, double* means) except +
@@ -77,17 +79,20 @@ cdef class Searcher:
             clusters = self.search.mend(clusters, work, own, table)
         return means[:clusters], labels
 
-    def find(self, Index clusters, int effort, report):
+    def find(self, Index clusters, effort, report):
         """Return the means of so many clusters, or of fewer if no distance is left.
 
-        Each call goes on from the last. `effort` is 0, 1 or 2; `report` gets (phase, done, total).
+        Each call goes on from the last. `report` gets (phase, done, total).
         """
         means = new_zeros((clusters, self.width))
         cdef double* table = <double*>address_of(means)
         cdef Index row
+        cdef Effort own = Effort(
+            effort.makes_swaps, effort.extra_swaps, effort.neighbours_per_column
+        )
         self.report = report
         with nogil:
-            clusters = self.search.find(clusters, <Effort>effort, table)
+            clusters = self.search.find(clusters, own, table)
         means = means[:clusters]
         if not survey(means, self.pool)[0] < INFINITY:
             raise ValueError("points changed while they were being read")

@@ -33,18 +33,21 @@ constexpr double cheap_work_per_column = 2e5;
 constexpr Index least_evened_clusters = 128;
 // The last sweeps spare the run on all points its slow rounds, and get this share of that work.
 constexpr double last_tolerance = 1e-6, last_share = 0.3;
-// A thorough search then goes on for so many times as long, and may pass through worse optima.
-constexpr double thorough_ratio = 9, thorough_allowance = 0.05;
+// An effort's extra swaps may pass through optima that are worse by this share of a cluster's
+// error.
+constexpr double extra_allowance = 0.05;
+// A stream's search lists as few neighbours as the quick effort.
+constexpr Index mending_neighbours = 2;
 
 Stop first_sweeps(Index clusters, Effort effort) {
-    if (effort != quick) return first_stop;
+    if (effort.makes_swaps) return first_stop;
     return clusters < many_clusters ? quick_stop : brief_stop;
 }
 
 // More neighbours miss fewer moves, at a cost in each sweep. With more columns, more clusters
 // touch.
-Index neighbour_count(Index width, Effort effort) {
-    return std::min<Index>(128, effort == quick ? 8 + 2 * width : 8 + 4 * width);
+Index neighbour_count(Index width, Index per_column) {
+    return std::min<Index>(128, 8 + per_column * width);
 }
 
 // Swaps are first tried on some of the rows, where each costs less, if those are few of them.
@@ -81,9 +84,9 @@ class Work final : public Search {
         const double new_share = double(clusters - partition_.count()) / double(clusters);
         workers_.begin(Phase::seeding, clusters);
         partition_.reserve(clusters + Swaps::first_depth(clusters));
-        sweeps_.set_neighbour_count(neighbour_count(points_.width, effort));
+        sweeps_.set_neighbour_count(neighbour_count(points_.width, effort.neighbours_per_column));
         growth_.grow(clusters,
-                     effort == quick ? points_.count : trial_rows(clusters, points_.count));
+                     !effort.makes_swaps ? points_.count : trial_rows(clusters, points_.count));
         if (partition_.count() < clusters || clusters == 1) growth_.grow(clusters, points_.count);
         const Index found = partition_.count();
         found_labels.assign(points_.count, 0);
@@ -94,10 +97,10 @@ class Work final : public Search {
         workers_.begin(Phase::searching, 0);
         if (found < clusters || clusters == 1) return keep(), found;
         const double heat = heat_per_pull * double(clusters) / double(points_.count);
-        if (effort != quick && heat > least_heat)
+        if (effort.makes_swaps && heat > least_heat)
             sweeps_.anneal(std::min(heat, most_heat), int(hot_sweeps * new_share));
         sweeps_.descend(first_sweeps(clusters, effort));
-        if (effort == quick) {
+        if (!effort.makes_swaps) {
             const double limit = before + cheap_work_per_column * double(points_.width);
             swaps_.mend_faults(1, fair_care, limit);
             swaps_.mend_faults(plain_ratio, fair_care);
@@ -119,14 +122,13 @@ class Work final : public Search {
             work = swap();
         }
         const auto polish = [&] {
-            const Stop stop{last_tolerance, 1000, 0, workers_.spent() + last_share * work};
-            sweeps_.descend(stop);
+            sweeps_.descend({last_tolerance, 1000, 0, workers_.spent() + last_share * work});
             keep();
         };
         polish();
-        if (effort == thorough)
+        if (effort.extra_swaps > 0)
             swaps_.run(
-                {workers_.spent() + thorough_ratio * work, thorough_ratio, thorough_allowance},
+                {workers_.spent() + effort.extra_swaps * work, effort.extra_swaps, extra_allowance},
                 polish);
         return found;
     }
@@ -148,7 +150,7 @@ class Work final : public Search {
 
     Index mend(Index clusters, double work, std::int32_t* labels, double* means) override {
         partition_.reserve(clusters + Swaps::first_depth(clusters));
-        sweeps_.set_neighbour_count(neighbour_count(points_.width, quick));
+        sweeps_.set_neighbour_count(neighbour_count(points_.width, mending_neighbours));
         growth_.resume(labels, clusters);
         if (partition_.count() == clusters && clusters > 1) {
             sweeps_.descend(first_stop);

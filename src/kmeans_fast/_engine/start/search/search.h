@@ -10,7 +10,12 @@
 
 namespace kmeans_fast::search {
 
-enum Effort { quick, normal, thorough };
+// As in _input/effort.py, which has the values.
+struct Effort {
+    bool makes_swaps;
+    double extra_swaps;
+    std::ptrdiff_t neighbours_per_column;
+};
 
 // Its functions throw if a signal handler or the listener has raised an exception.
 class Search {

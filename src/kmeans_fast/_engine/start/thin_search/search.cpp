@@ -19,7 +19,7 @@ constexpr Stop quick_stop{1e-2, 2}, first_stop{1e-2, 10}, last_stop{1e-3, 10};
 // The swaps may take as long as so many sweeps, or so many cycles if that is more.
 constexpr double swap_sweeps = 25, least_swap_work = 2e8;
 // They end after so many failures in a row. A thorough search goes on with a multiple of both.
-constexpr double usual_patience = 4, thorough_ratio = 10;
+constexpr double usual_patience = 4;
 // As shares of the stake of the clusters that it splits: a swap that gains less than the first has
 // failed, and one that gains more than the second has mended a fault, and costs no budget.
 constexpr double worthwhile_share = 0.01, mending_share = 0.3;
@@ -63,7 +63,7 @@ class Work final : public search::Search {
 
     Index find(Index wanted, Effort effort, double* means) override {
         const Index count = std::min(wanted, sample_.rows.count), before = clusters_.count();
-        const bool is_quick = effort == search::quick;
+        const bool is_quick = !effort.makes_swaps;
         workers_.begin(Phase::seeding, wanted);
         clusters_.rebuild(std::max(clusters_.slots(), count + first_depth(count)));
         if (before == 0) {
@@ -82,9 +82,9 @@ class Work final : public search::Search {
                 new_share * std::max(swap_sweeps * clusters_.pass_cost(), least_swap_work);
             swap(work, usual_patience);
             mend_plain_faults();
-            if (effort == search::thorough)
-                swap(thorough_ratio * work, thorough_ratio * usual_patience);
-            scatter(new_share * scatterings * (effort == search::thorough ? thorough_ratio : 1));
+            const double ratio = 1 + effort.extra_swaps;
+            if (ratio > 1) swap(ratio * work, ratio * usual_patience);
+            scatter(new_share * scatterings * ratio);
             descend(last_stop);
         }
         // A search that grows would only wait for the same pages again.
