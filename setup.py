@@ -38,7 +38,7 @@ GNU_FLAGS = [
     "-fno-math-errno",
     "-fno-trapping-math",
 ]
-# With these two passes, GCC copies and spills the totals in the screens' innermost loops.
+# With these two passes, GCC copies and spills the totals in the filters' innermost loops.
 GCC_VECTOR_FLAGS = ["-fno-tree-pre", "-fno-tree-ter"]
 MSVC_FLAGS = [
     "/std:c++17",

@@ -180,7 +180,7 @@ def main() -> None:
     add_selection(parser, "--peers", PEERS)
     parser.add_argument("--rounds", type=int, default=20, help="from the same rows")
     options = parser.parse_args()
-    print_setup(options, ["scipy", "scikit-learn", "sparsekmeans"])
+    print_setup(options, ["scipy", "scikit-learn", *{"sparsekmeans"} & {*options.peers}])
     say(f"- Calls of over {LONG_SECONDS} s are timed once; others are the best of 2 or more runs.")
 
     def run(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -69,7 +69,7 @@ def digests(library):
 
 
 def test_the_runs_reach_each_strategy_that_a_shape_alone_decides():
-    assert {chosen_for(*problem(run)[:2]) for run in DIGESTS} == {"plain", "slack", "pairs16"}
+    assert {chosen_for(*problem(run)[:2]) for run in DIGESTS} == {"plain", "hamerly", "pairs16"}
 
 
 def test_the_reference_gives_the_recorded_bits():

@@ -11,7 +11,7 @@ from checks import (
     native_threads,
     on_every_instruction_set,
 )
-from hard_data import KINDS, SLACK, STRATEGY_SHAPES, WEIGHTS, case, cases, small_lists
+from hard_data import HAMERLY, KINDS, STRATEGY_SHAPES, WEIGHTS, case, cases, small_lists
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -99,7 +99,7 @@ def test_any_floats_give_the_bits_of_the_reference_under_cosine(lists, rounds):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_hard_data_gives_the_exact_story(kind):
-    assert_exact(*case(kind, SLACK), max_iterations=6)
+    assert_exact(*case(kind, HAMERLY), max_iterations=6)
 
 
 @settings(max_examples=40)
@@ -147,7 +147,7 @@ def test_cosine_gives_the_exact_story(kind, strategy):
 
 
 def test_cosine_gives_unit_centroids_and_ignores_the_length_of_rows():
-    points, start = case("blobs", SLACK)
+    points, start = case("blobs", HAMERLY)
     lengths = 2.0 ** np.random.default_rng(0).integers(-400, 400, size=(len(points), 1))
     result = fit(points, start, metric="cosine")
     assert_same_fit(fit(points * lengths, start * 8, metric="cosine"), result)
@@ -170,7 +170,7 @@ def test_large_weighted_work_is_exact_on_any_number_of_threads(metric):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("from_count", [False, True])
 def test_the_callers_arrays_are_neither_changed_nor_frozen_nor_shared(metric, from_count):
-    points, start = case("blobs", SLACK)
+    points, start = case("blobs", HAMERLY)
     weights = np.linspace(-0.0, 2, len(points))
     arrays = (points, start, weights)
     before = [array.tobytes() for array in arrays]

@@ -14,7 +14,7 @@ from checks import (
     measures_memory,
     run_python,
 )
-from hard_data import BOUNDS, PLAIN, SLACK, case
+from hard_data import BOUNDS, HAMERLY, PLAIN, case
 
 from kmeans_fast import k_means
 
@@ -26,7 +26,7 @@ IMPORTS = """
 
 
 def test_calls_from_several_threads_at_once_do_not_disturb_each_other():
-    problems = [case("blobs", shape) for shape in (PLAIN, SLACK, BOUNDS, (60_000, 6, 40))]
+    problems = [case("blobs", shape) for shape in (PLAIN, HAMERLY, BOUNDS, (60_000, 6, 40))]
     expected = [k_means(*problem, 10) for problem in problems]
     with ThreadPoolExecutor(8) as pool:
         results = list(pool.map(lambda problem: k_means(*problem, 10, threads=2), problems * 8))

@@ -9,7 +9,7 @@ import numpy as np
 import oracle
 import pytest
 from checks import assert_same_bits, assert_same_fit, on_every_instruction_set
-from hard_data import KINDS, SLACK, STRATEGY_SHAPES, case
+from hard_data import HAMERLY, KINDS, STRATEGY_SHAPES, case
 
 from kmeans_fast import fit
 
@@ -19,7 +19,7 @@ COLUMNS = {"a": [0.0, 1.0, 9.0], "b": [0.0, 1.0, 7.0], "c": [1.0, 1.0, 1.0]}
 
 @pytest.fixture(scope="module")
 def clustering():
-    return fit(*case("blobs", SLACK))
+    return fit(*case("blobs", HAMERLY))
 
 
 @pytest.fixture(params=["pandas", "polars"])
@@ -40,7 +40,7 @@ def test_predict_is_exact(kind, strategy):
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-9, 1e9, 1e140])
 def test_predict_takes_points_of_another_scale_than_the_fit(clustering, scale):
-    points = case("blobs", SLACK, seed=1)[0] * scale
+    points = case("blobs", HAMERLY, seed=1)[0] * scale
     assert_same_bits(clustering.predict(points), oracle.assign(points, clustering.centroids)[0])
 
 
@@ -62,7 +62,7 @@ def test_a_large_batch_is_exact(clustering):
 
 
 def test_under_cosine_predict_normalises_rows_and_gives_a_zero_one_no_cluster():
-    points, start = case("blobs", SLACK)
+    points, start = case("blobs", HAMERLY)
     result = fit(points, start, metric="cosine")
     for scale in (1.0, 2.0**-900, 2.0**400):
         assert_same_bits(result.predict(points * scale), result.labels)

@@ -52,3 +52,14 @@ def test_the_examples_on_a_page_run(page, tmp_path):
 def test_every_page_with_examples_is_run():
     pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
     assert {page for page in pages if examples_on(page)} == {ROOT / page for page in PAGES}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+                slugs = [re.sub(r"[^\w\- ]", "", each).replace(" ", "-") for each in headings]
+                assert anchor in slugs, (page.name, name, anchor)

@@ -10,7 +10,7 @@ from checks import INSTRUCTION_SETS, assert_same_bits, instruction_set
 from hard_data import KINDS, STARTS, STRATEGY_SHAPES, case, cases, start_from
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rounds import HEAD_COLUMNS, STRATEGIES, assert_labels_follow, chosen_for, new_sums
+from rounds import PREFIX_COLUMNS, STRATEGIES, assert_labels_follow, chosen_for, new_sums
 
 from kmeans_fast import _engine
 
@@ -75,15 +75,15 @@ def test_guesses_change_no_label_however_wrong_they_are(arguments, wrong_share, 
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_shard_that_was_meant_for_one_round_with_heads_can_take_more(kind):
+def test_a_shard_that_was_meant_for_one_round_with_prefixes_can_take_more(kind):
     points, start = case(kind, (101, 40, 37))
-    shard = _engine.Shard(False, strategy="heads")
+    shard = _engine.Shard(False, strategy="prefixes")
     shard.suggest(oracle.assign(points, start)[0].astype(np.int32))
     with _engine.ThreadPool(1) as pool:
         for centroids in wander(points, start, 0):
             _engine.assign(shard, points, None, centroids, None, pool)
             assert np.array_equal(shard.labels, oracle.assign(points, centroids)[0])
-    assert shard.head_width > 0
+    assert shard.prefix_width > 0
 
 
 @pytest.mark.parametrize("guesses", [[0, 2], [-1, 0], [0]], ids=str)
@@ -95,25 +95,27 @@ def test_guesses_that_are_no_labels_are_refused(guesses):
 
 
 @pytest.mark.parametrize("count", [7, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129])
-def test_each_row_wears_its_own_centroids_drift_for_any_count(count):
+def test_each_row_is_loosened_by_its_own_centroids_drift_for_any_count(count):
     # The mover's rows must change cluster, but only its own step takes all their slack.
     start = np.arange(count)[:, None] * 10.0
     for mover in {0, count // 2, count - 2}:
         moved = start.copy()
         moved[mover] -= 3
         moved[mover + 1] -= 0.5
-        assert_labels_follow(np.repeat(start + 3.4, 3, axis=0), [start, moved], ["slack"])
+        assert_labels_follow(np.repeat(start + 3.4, 3, axis=0), [start, moved], ["hamerly"])
 
 
 @pytest.mark.parametrize("kind", ["blobs", "remote_groups", "lattice"])
-def test_slack_is_exact_on_blocks_of_many_open_rows(kind):
+def test_slack_is_exact_on_blocks_of_many_unpruned_rows(kind):
     points, start = case(kind, (700, 3, 9))
-    assert_labels_follow(points, wander(points, start, 0), ["slack"], (None, 0))
+    assert_labels_follow(points, wander(points, start, 0), ["hamerly"], (None, 0))
 
 
 @settings(max_examples=60)
 @given(SMALL_CASES, st.sampled_from(STRATEGIES), st.integers(0, 4))
-def test_a_copied_shard_that_sees_only_its_open_rows_keeps_exact_means(arguments, strategy, budget):
+def test_a_copied_shard_that_sees_only_its_unpruned_rows_keeps_exact_means(
+    arguments, strategy, budget
+):
     points, start = case(*arguments)
     expected = oracle.fit(points, start, max_iterations=4).centroids
     for name in INSTRUCTION_SETS:
@@ -127,17 +129,17 @@ def test_a_copied_shard_that_sees_only_its_open_rows_keeps_exact_means(arguments
                 _engine.assign(
                     original, points, None, start, None, pool
                 )  # This must not reach the copy.
-                seen = points * shard.open_rows(centroids, pool)[:, None]
+                seen = points * shard.unpruned_rows(centroids, pool)[:, None]
         assert_same_bits(centroids, expected, name)
 
 
 @pytest.mark.parametrize("budget", range(5))
-def test_the_slack_closes_most_rows_when_the_centroids_barely_move(budget):
+def test_the_slack_prunes_most_rows_when_the_centroids_barely_move(budget):
     points, start = case("blobs", (300, 8, 20))
-    shard = _engine.Shard(True, budgets_for(points)[budget], strategy="slack")
+    shard = _engine.Shard(True, budgets_for(points)[budget], strategy="hamerly")
     with _engine.ThreadPool(1) as pool:
         _engine.assign(shard, points, None, start, None, pool)
-        assert shard.open_rows(start + 1e-6, pool).mean() < 0.2
+        assert shard.unpruned_rows(start + 1e-6, pool).mean() < 0.2
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES[2:])
@@ -209,7 +211,7 @@ def patches(rng, rows, columns):
     ("strategy", "generate", "shape"),
     [
         ("plain", embeddings, (31, 50, 4000)),
-        ("slack", embeddings, (20_001, 6, 40)),
+        ("hamerly", embeddings, (20_001, 6, 40)),
         ("pairs16", embeddings, (3001, 3, 800)),
         ("pairs8", embeddings, (1301, 256, 70)),
         ("pairs16", remote, (9001, 24, 100)),
@@ -241,12 +243,12 @@ def test_ordinary_data_reaches_each_strategy_and_is_exact_on_any_threads(strateg
     ("columns", "count", "distance", "chosen", "origins"),
     [
         (300, 4, 1e4, "direct", 1),
-        (63, 3, 1e4, "slack", 1),
-        (10, 12, 1e4, "slack", 1),
+        (63, 3, 1e4, "hamerly", 1),
+        (10, 12, 1e4, "hamerly", 1),
         (10, 30, 1e4, "pairs", 2),
     ],
 )
-def test_remote_groups_with_a_few_centroids_get_origins_only_where_a_screen_needs_them(
+def test_remote_groups_with_a_few_centroids_get_origins_only_where_a_filter_needs_them(
     columns, count, distance, chosen, origins
 ):
     points = np.random.default_rng(0).normal(size=(7_000_000 // columns, columns))
@@ -294,7 +296,7 @@ def test_columns_of_unlike_scales_get_more_bits_than_like_ones(skewed, last):
 
 @pytest.mark.parametrize("reused", [False, True])
 @pytest.mark.parametrize("spectrum", ["falling", "flat"])
-def test_heads_are_chosen_where_a_few_axes_tell_the_centroids_apart(spectrum, reused):
+def test_prefixes_are_chosen_where_a_few_axes_tell_the_centroids_apart(spectrum, reused):
     rng = np.random.default_rng(0)
     points = rng.normal(size=(40_000, 256)).astype(np.float32)
     points *= np.arange(1, 257, dtype=np.float32) ** (-0.9 if spectrum == "falling" else 0)
@@ -308,7 +310,7 @@ def test_heads_are_chosen_where_a_few_axes_tell_the_centroids_apart(spectrum, re
         means = [start.copy(), start.copy()]
         for table, each in zip(means, (expected, sums), strict=True):
             _engine.update(each, table, False, pool)
-    assert (shard.head_width > 0) == (spectrum == "falling")
+    assert (shard.prefix_width > 0) == (spectrum == "falling")
     assert np.array_equal(shard.labels, plain.labels)
     assert_same_bits(*means)
 
@@ -318,7 +320,7 @@ def test_heads_are_chosen_where_a_few_axes_tell_the_centroids_apart(spectrum, re
 @pytest.mark.parametrize("row_bytes", [_engine.LEAST_ROW_BYTES, 300])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_shard_keeps_no_more_than_it_says(strategy, width, count, row_bytes, dtype):
-    width = max(width, HEAD_COLUMNS) if strategy == "direct" else width
+    width = max(width, PREFIX_COLUMNS) if strategy == "direct" else width
     points = np.random.default_rng(0).normal(size=(640, width)).astype(dtype)
     shard = _engine.Shard(True, row_bytes * len(points), strategy=strategy)
     with _engine.ThreadPool(1) as pool:

@@ -38,7 +38,7 @@ def test_weights_and_points_of_any_value_index_no_memory():
                     except (ValueError, ArithmeticError):
                         pass
                     calls += 1
-            for strategy in ["plain", "slack", "pairs8", "pairs16", "heads"]:
+            for strategy in ["plain", "hamerly", "pairs8", "pairs16", "prefixes"]:
                 points = rng.random((400, 70))
                 shard = _engine.Shard(True, strategy=strategy)
                 with _engine.ThreadPool(1) as pool:

@@ -101,15 +101,15 @@ def test_any_dtype_and_layout_of_a_file_is_read(dtype, order, tmp_path, monkeypa
 @pytest.mark.parametrize(("width", "clusters", "megabytes"), [(6, 9, "0.7"), (64, 32, "3")])
 def test_rows_that_are_not_open_have_no_effect(width, clusters, megabytes, monkeypatch):
     monkeypatch.setenv(MEMORY, megabytes)
-    read_open, closed = Storage.read_open, []
+    read_unpruned, closed = Storage.read_unpruned, []
 
-    def poisoned(self, rows, is_open):
-        block = read_open(self, rows, is_open)
-        block.points.dense()[~is_open] = 1e6
-        closed.append(np.count_nonzero(~is_open))
+    def poisoned(self, rows, is_unpruned):
+        block = read_unpruned(self, rows, is_unpruned)
+        block.points.dense()[~is_unpruned] = 1e6
+        closed.append(np.count_nonzero(~is_unpruned))
         return block
 
-    monkeypatch.setattr(Storage, "read_open", poisoned)
+    monkeypatch.setattr(Storage, "read_unpruned", poisoned)
     points = blobs(6000, width, centres=clusters)
     assert_same_fit(fit(Reader(points, 8), points[:clusters]), fit(points, points[:clusters]))
     assert sum(closed) > len(points)

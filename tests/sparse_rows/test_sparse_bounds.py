@@ -38,18 +38,18 @@ def assert_near_tie_is_settled(row, nearer, hair):
 
 
 @pytest.mark.parametrize(("fraction", "nearer"), [(0.49, 3), (0.51, -1)])
-def test_the_screen_allows_for_rounding(fraction, nearer):
+def test_the_filter_allows_for_rounding(fraction, nearer):
     """The nearer centroid's product comes out too low, and the other's too high."""
     assert_near_tie_is_settled(worst_rounded(256, fraction), nearer, 1e-9)
 
 
-def test_the_screen_allows_for_the_product_of_two_roundings():
+def test_the_filter_allows_for_the_product_of_two_roundings():
     widths = np.arange(100_000, 140_000)
     width = widths[((32766 / np.sqrt(widths) - 0.5) % 1).argmin()]
     assert_near_tie_is_settled(np.ones(width), -1, 1e-8)
 
 
-def test_the_screen_allows_for_float32_squares():
+def test_the_filter_allows_for_float32_squares():
     """The rows are so short that their products only just show beside the centroids' squares."""
     rng = np.random.default_rng(0)
     centroids = rng.normal(size=(12, 3))
@@ -57,27 +57,27 @@ def test_the_screen_allows_for_float32_squares():
     assert_follows(1e-7 * rng.normal(size=(500, 3)), centroids)
 
 
-def test_the_screen_allows_for_the_rounding_of_the_contract():
+def test_the_filter_allows_for_the_rounding_of_the_contract():
     rng = np.random.default_rng(0)
     assert_follows(rng.normal(size=(200, 300)), 2e-15 * rng.normal(size=(3, 300)))
 
 
 @pytest.mark.parametrize("remote", [1e20, 1e22, 3e22, 1e40])
-def test_the_screen_allows_for_underflow_in_float32(remote):
+def test_the_filter_allows_for_underflow_in_float32(remote):
     rng = np.random.default_rng(0)
     centroids = np.vstack([rng.normal(size=(6, 3)), [[remote, 0, 0]]])
     assert_follows(rng.normal(size=(300, 3)), centroids)
 
 
 @pytest.mark.parametrize("scale", [1e-150, 1e-160, 2e-162])
-def test_the_screen_allows_for_underflow_in_float64(scale):
+def test_the_filter_allows_for_underflow_in_float64(scale):
     rng = np.random.default_rng(0)
     path = scale * np.cumsum(rng.normal(size=(4, 6, 3)), axis=0)
     assert_follows(scale * rng.normal(size=(300, 3)), *path)
 
 
 @pytest.mark.parametrize("length", [1e29, 1e40, 1e60])
-def test_the_screen_leaves_out_remote_rows(length):
+def test_the_filter_leaves_out_remote_rows(length):
     assert assert_follows([[length, 0]], [[-1, 0], [1, 0]]) == [0]
 
 
@@ -105,19 +105,19 @@ def assert_overtaken(*path, **options):
     [((0.6, 0.2), (0.399, 0.401)), ((0.3, -0.001), (0, 0.001)), ((0.3, 0), (0.3, 0.301))],
     ids=["both turn", "one loses the column", "one gains the column"],
 )
-def test_a_lead_wears_by_the_changes_in_its_columns(start, end, steps):
+def test_a_slack_shrinks_by_the_changes_in_its_columns(start, end, steps):
     assert_overtaken(*(turned(*products) for products in np.linspace(start, end, steps + 1)))
 
 
 @pytest.mark.parametrize("lengths", [(1.001, 1), (0.5, 0.499)], ids=["own", "other"])
-def test_a_lead_wears_by_the_changes_of_the_squares(lengths):
+def test_a_slack_shrinks_by_the_changes_of_the_squares(lengths):
     assert_overtaken(np.diag([0.5, 1]) @ turned(0, 0), np.diag(lengths) @ turned(0, 0))
 
 
-def test_a_lead_wears_by_changes_that_are_small_beside_others():
+def test_a_slack_shrinks_by_changes_that_are_small_beside_others():
     assert_overtaken([*turned(0.6, 0.2), [0, 0, 0, 10]], [*turned(0.39, 0.41), [0, 0, 0, 1e6]])
 
 
-def test_a_lead_does_not_outlast_centroids_that_are_too_dense_to_copy():
+def test_a_slack_does_not_outlast_centroids_that_are_too_dense_to_copy():
     before, after = np.array([turned(0.6, 0.2), turned(0.39, 0.41)])
     assert_overtaken(before, before + 1e-9, after + 1e-9, padding=1)

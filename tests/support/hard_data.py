@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 # (rows, columns, centroids) off the tile edges, for the strategies that a shape alone decides.
-PLAIN, SLACK, BOUNDS = (23, 3, 4), (1201, 5, 13), (403, 131, 67)
-STRATEGY_SHAPES = {"plain": PLAIN, "slack": SLACK, "pairs16": BOUNDS}
+PLAIN, HAMERLY, BOUNDS = (23, 3, 4), (1201, 5, 13), (403, 131, 67)
+STRATEGY_SHAPES = {"plain": PLAIN, "hamerly": HAMERLY, "pairs16": BOUNDS}
 
 
 def blobs(rng, rows, columns):
@@ -129,7 +129,7 @@ def separated_blobs(centres, sizes, spread, seed=0):
 
 
 def worst_rounded(width, fraction):
-    """A row of length 32,766, which 16-bit screens round in steps of 1.
+    """A row of length 32,766, which 16-bit filters round in steps of 1.
 
     Its coordinates are nearly equal, and all but the last have this fraction. So if that is near a
     half, rounding changes its length by as much as it can.

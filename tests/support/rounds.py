@@ -11,9 +11,9 @@ from kmeans_fast import _engine
 from kmeans_fast._rows import DenseRows
 from kmeans_fast._sources import Block, MemorySource
 
-STRATEGIES = ["plain", "slack", "direct", "pairs8", "pairs16", "heads"]
-# Narrower rows have no heads, and are not measured as they lie.
-HEAD_COLUMNS = 16
+STRATEGIES = ["plain", "hamerly", "direct", "pairs8", "pairs16", "prefixes"]
+# Narrower rows have no prefixes, and are not measured as they lie.
+PREFIX_COLUMNS = 16
 
 
 def new_sums(points, weights, count, pool):
@@ -32,7 +32,7 @@ def chosen_for(points, start):
 
 def widened(rows):
     """With columns of zeros, which change no distance."""
-    return np.pad(rows, [(0, 0), (0, max(HEAD_COLUMNS - rows.shape[1], 0))])
+    return np.pad(rows, [(0, 0), (0, max(PREFIX_COLUMNS - rows.shape[1], 0))])
 
 
 def assert_labels_follow(points, path, strategies, budgets=(None,), guesses=None):
@@ -44,7 +44,7 @@ def assert_labels_follow(points, path, strategies, budgets=(None,), guesses=None
             for strategy in strategies:
                 if strategy == "direct" and points.itemsize == 1:
                     continue
-                shaped = widened if strategy in ("heads", "direct") else np.asarray
+                shaped = widened if strategy in ("prefixes", "direct") else np.asarray
                 # Told to expect two rounds, pairs keep the rows packed but do not sort them.
                 hints = (inf, 2) if strategy.startswith("pairs") and len(path) > 1 else (inf,)
                 for budget, hint in product(budgets, hints):
@@ -56,6 +56,6 @@ def assert_labels_follow(points, path, strategies, budgets=(None,), guesses=None
                         assert np.array_equal(shard.labels, expected[number]), (
                             f"{name}, {strategy}, budget {budget}, {hint} rounds, round {number}"
                         )
-                    assert shard.strategy_in_use == strategy.replace("heads", "pairs8")
-                    if strategy == "heads" and budget is None:
-                        assert (shard.head_width > 0) == (len(path) > 1 or guesses is not None)
+                    assert shard.strategy_in_use == strategy.replace("prefixes", "pairs8")
+                    if strategy == "prefixes" and budget is None:
+                        assert (shard.prefix_width > 0) == (len(path) > 1 or guesses is not None)

@@ -22,7 +22,7 @@ from .._sources.summary import exact_fraction
 from .._types import Doubles, Labels
 from .logarithm import logarithm
 
-# A step is compared with the steepest of so many after it. One alone may be flat by chance.
+# A step is compared with the steepest of this many after it. One alone may be flat by chance.
 STEPS_AHEAD = 3
 # Lower values of the next three find fainter clusters, and more in noise. They were set together on
 # generated data, for one false answer in 100 shapeless sets or fewer.
@@ -158,7 +158,7 @@ def _rows_by_cluster(labels: Labels, count: int) -> list[NDArray[np.intp]]:
 
 
 def _count_rows(count: int, block: Block, labels: Labels, pool: ThreadPool) -> _Totals:
-    """A weight counts as so many rows, but as one at least: shares of 1 are no sample size."""
+    """A weight counts as this many rows, but as one at least: shares of 1 are no sample size."""
     weights = np.ones(len(labels)) if block.weights is None else block.weights
     counted = np.maximum(weights, weights > 0)
     return np.array(

@@ -21,7 +21,8 @@ from .._types import Doubles
 FORMAT = "kmeans_fast.Model"
 # The first holds all values of the centroids, and the second only those that are not zero.
 DENSE_VERSION, SPARSE_VERSION = 1, 2
-# The second is written if fewer than one value in so many is nonzero, and there are so many in all.
+# The second is written if fewer than one value in this many is nonzero, and there are this many in
+# all.
 _SPARSE_SHARE, _LEAST_SPARSE_VALUES = 4, 1 << 12
 # Of tuples within a column's name. Far deeper ones would overflow the stack.
 _MOST_NESTING = 100

@@ -88,7 +88,7 @@ def silhouette(
         labels: a number or a text for each row, or a result or fitted estimator that has them. Rows
             labelled -1 are left out.
         metric: "euclidean" or "cosine", which leaves zero rows out. By default, a result's own.
-        sample: measure only so many rows, some of every cluster, each against all points. The
+        sample: measure only this many rows, some of every cluster, each against all points. The
             Euclidean metric needs it above 20,000,000,000 pairs, which is 200,000 rows.
         seed: decides the sample.
         threads: as for `fit`.
@@ -139,7 +139,7 @@ def _fixed_order(members: Members) -> tuple[Integers, Integers]:
     """
     blocks = members.in_row_order(partial(_sorted_runs, members.cluster_count))
     runs = [run for own, _ in blocks for run in own]
-    # The runs are merged in ranges of keys, whose borders are every so many of each run's keys.
+    # The runs are merged in ranges of keys, whose borders are every this many of each run's keys.
     step = max(_SORTED_KEYS // len(runs), 1)
     borders = np.sort(np.concatenate([keys[step::step] for _, keys in runs]))[:: len(runs)]
     cuts = [[0, *keys.searchsorted(borders).tolist(), len(keys)] for _, keys in runs]

@@ -6,7 +6,8 @@ import numpy as np
 
 from .._types import Doubles, Integers
 
-# Each cluster gets up to so many rows before the rest go by size, if those are half of the sample.
+# Each cluster gets up to this many rows before the rest go by size, if those are half of the
+# sample.
 _LEAST_ROWS = 10
 
 

@@ -33,8 +33,10 @@ def as_sparse_rows(matrix: Any, name: str, pool: ThreadPool) -> SparseRows:
     """
     starts, indices, values = _compressed(matrix, name)
     width = matrix.shape[1]
-    rows, (is_stray, has_repeats, has_zeros) = _taken(starts, indices, values, width, name, pool)
-    if is_stray:
+    rows, (is_out_of_range, has_repeats, has_zeros) = _taken(
+        starts, indices, values, width, name, pool
+    )
+    if is_out_of_range:
         _check_indices(indices, width, name, "indices")
         raise ValueError(f"{name} changed while it was being read")
     if has_repeats:

@@ -18,12 +18,12 @@ from .lloyd import Lloyd
 from .momentum import hasten
 from .sorting import sort, sorting
 
-# Two or three runs settle any ordinary data. Where rounding decides the assignment, as when squared
+# Two or three runs finish any ordinary data. Where rounding decides the assignment, as when squared
 # gaps all but vanish, sorting may undo every run; the result then says that it did not converge.
 _MOST_RUNS = 100
 # Rounds with momentum come before the last run, up to this many times its limit.
 _HASTENED_RATIO = 2
-# Of those, so many overshoot nothing. They end most runs.
+# Of those, this many overshoot nothing. They end most runs.
 _PLAIN_ROUNDS = 3
 # The quick effort's rounds, with momentum and without, where they are cheap.
 _QUICK_HASTENED = 8

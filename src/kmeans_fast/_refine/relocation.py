@@ -17,13 +17,13 @@ from .._sources import Block, LimitedSource, MemorySource
 from .._types import Doubles
 from .lloyd import Lloyd
 
-# The trials get so many more cycles for each row, whose own rounds are then the larger part.
+# The trials get this many more cycles for each row, whose own rounds are then the larger part.
 _CYCLES_PER_ROW = 1000
-# The sample takes rows evenly from about so many regions for each cluster, within these bounds.
+# The sample takes rows evenly from about this many regions for each cluster, within these bounds.
 # More keep the groups' shares more exactly, and cost a longer pass.
 _REGIONS_PER_CLUSTER = 4
 _LEAST_REGIONS, _MOST_REGIONS = 128, 512
-# A trial has so many rounds to get below the best inertia, and if it does, so many more.
+# A trial has this many rounds to get below the best inertia, and if it does, this many more.
 _TRIAL_ROUNDS, _WINNER_ROUNDS = 4, 12
 
 

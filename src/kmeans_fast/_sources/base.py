@@ -64,7 +64,7 @@ class Source(ABC):
     is_thin = False  # whether work on their dense form would be out of all proportion
 
     def check_room(self, clusters: int) -> None:  # noqa: B027 (dense centroids are as small as rows)
-        """Refuse so many centroids if memory could not hold them."""
+        """Refuse this many centroids if memory could not hold them."""
 
     def assume_width(self, width: int) -> None:  # noqa: B027 (most rows have a width of their own)
         """Take this one if every row is a missing vector."""

@@ -11,8 +11,8 @@ DEFAULT_MEGABYTES = 512
 
 # The share for the block in hand. More of it means fewer reads; less, finer bounds.
 _BLOCK_SHARE = 0.25
-# While a block is read or visited, it exists up to so many times, and so much goes with each row:
-# a weight, a hash, a label, a distance and the like.
+# While a block is read or visited, it exists up to this many times, and this much goes with each
+# row: a weight, a hash, a label, a distance and the like.
 _BLOCK_COPIES = 3
 _BYTES_BESIDE_ROW = 128
 # What a shard that lasts one round may take of a block's share, for each row.

@@ -36,7 +36,7 @@ class FileSource(Source):
     def start(self, reused: bool) -> Run:
         if self.storage.is_mapped:
             # Absent rows are overwritten in a copy, so such a file cannot be read where it lies.
-            self.storage.settle(self.summary.absent_count > 0)
+            self.storage.note_absent_rows(self.summary.absent_count > 0)
             self.budget = Budget(self.storage)
         return FileRun(self, reused)
 
@@ -71,9 +71,9 @@ class FileRun(Run):
     def assign(self, centroids: Doubles, sums: Sums) -> None:
         if self.latest is None:
             count, row_bytes = self.source.budget.shards(len(centroids))
-            reads_are_dear = not self.source.budget.keeps_rows
+            reads_are_costly = not self.source.budget.keeps_rows
             for rows in self.spans[:count]:
-                self.shards[rows] = Shard(self.reused, row_bytes * len(rows), reads_are_dear)
+                self.shards[rows] = Shard(self.reused, row_bytes * len(rows), reads_are_costly)
         for rows in self.spans:
             if rows in self.shards:
                 self._advance(rows, centroids, sums)
@@ -85,8 +85,8 @@ class FileRun(Run):
         source, shard = self.source, self.shards[rows]
         if self.latest is None or source.storage.is_mapped or source.budget.keeps_rows:
             block = source.block(rows)
-        elif (is_open := shard.open_rows(centroids, self.pool)).any():
-            block = source.storage.read_open(rows, is_open)
+        elif (is_unpruned := shard.unpruned_rows(centroids, self.pool)).any():
+            block = source.storage.read_unpruned(rows, is_unpruned)
         else:
             return
         assign(shard, block.points.dense(), block.weights, centroids, sums, self.pool)

@@ -18,7 +18,7 @@ class LimitedSource(MemorySource):
 
     @cached_property
     def ranking(self) -> tuple[Integers, Hashes]:
-        """The rows that are present, with their hashes. The order of these settles all ties."""
+        """The rows that are present, with their hashes. The order of these breaks all ties."""
         hashes, absent = self.block.points.hashes(0, self.pool), self.block.absent
         rows = np.argsort(hashes).astype(np.int64, copy=False)
         if absent is not None:

@@ -17,12 +17,12 @@ from .base import Combine, LabelledVisit, Result, Run, Source, Visit
 from .block import Block, load_block
 from .memory import MemorySource
 
-# With one nonzero in so many values, or with so few columns, the dense form is the faster, and
+# With one nonzero in this many values, or with this few columns, the dense form is the faster, and
 # takes at most twice the memory.
 _DENSE_SHARE = 3
 _DENSE_WIDTH = 4
 # The dense form's search and inertia take time by rows × columns. That is affordable with one
-# nonzero in so many values, with so few columns, or with so few values in all.
+# nonzero in this many values, with this few columns, or with this few values in all.
 _THICK_SHARE = 16
 _THICK_WIDTH = 64
 _THICK_VALUES = 1 << 22

@@ -12,7 +12,8 @@ from .summary import summarise_block
 
 # Nonzeros in a temporary. Fewer take less memory; more take fewer calls.
 _PIECE_VALUES = 1 << 16
-# The clusters are counted in so many turns, each of which takes that share of their means' memory.
+# The clusters are counted in this many turns, each of which takes that share of their means'
+# memory.
 _TURNS = 4
 
 

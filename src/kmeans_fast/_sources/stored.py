@@ -14,7 +14,7 @@ from .kinds import is_stored
 
 # Storage without chunks is skipped in runs of this many bytes. Shorter runs take more calls.
 _UNCHUNKED_BYTES = 1 << 18
-# Open rows are fetched in this many pieces a block, so that a piece fits beside the block.
+# Unpruned rows are fetched in this many pieces a block, so that a piece fits beside the block.
 _PIECES = 4
 
 
@@ -74,7 +74,7 @@ class Storage:
         stored_bytes = self.width * self.item_size
         self.chunk_rows = _chunk_rows(points) or max(1, _UNCHUNKED_BYTES // stored_bytes)
 
-    def settle(self, has_absent_rows: bool) -> None:
+    def note_absent_rows(self, has_absent_rows: bool) -> None:
         """Take note of what the first pass found in a mapped file."""
         self.is_mapped = self.is_clean = not has_absent_rows
 
@@ -91,18 +91,18 @@ class Storage:
             points, weights, first_row, self.spherical, self.pool, self.flat, self.width, skips
         )
 
-    def read_open(self, rows: range, is_open: NDArray[np.bool_]) -> Block:
-        """A block that is right in its open rows, which an earlier pass has checked."""
-        if 2 * np.count_nonzero(is_open) > len(rows):
+    def read_unpruned(self, rows: range, is_unpruned: NDArray[np.bool_]) -> Block:
+        """A block that is right in its unpruned rows, which an earlier pass has checked."""
+        if 2 * np.count_nonzero(is_unpruned) > len(rows):
             return self.read(rows)
         matrix = np.empty((len(rows), self.width), self.dtype)
         given = self._weights(rows)
         if given is not None:
             given = as_weights(given, len(rows), rows.start)
         weights = np.ones(len(rows)) if given is None else given.copy()
-        for piece in self._open_pieces(rows, is_open):
+        for piece in self._unpruned_pieces(rows, is_unpruned):
             here = slice(piece.start - rows.start, piece.stop - rows.start)
-            if (wanted := np.flatnonzero(is_open[here])).size:
+            if (wanted := np.flatnonzero(is_unpruned[here])).size:
                 points = self.points[piece.start : piece.stop][wanted]
                 picked = self._load(points, None if given is None else given[here][wanted], 0)
                 matrix[here][wanted] = picked.points.dense()
@@ -115,10 +115,10 @@ class Storage:
     def _weights(self, rows: range) -> Any:
         return None if self.weights is None else self.weights[rows.start : rows.stop]
 
-    def _open_pieces(self, rows: range, is_open: NDArray[np.bool_]) -> Iterator[range]:
-        """Runs of the storage's chunks that have an open row."""
+    def _unpruned_pieces(self, rows: range, is_unpruned: NDArray[np.bool_]) -> Iterator[range]:
+        """Runs of the storage's chunks that have an unpruned row."""
         step = self.chunk_rows
-        needed = np.logical_or.reduceat(is_open, np.arange(0, len(rows), step))
+        needed = np.logical_or.reduceat(is_unpruned, np.arange(0, len(rows), step))
         edges = np.flatnonzero(np.diff(needed, prepend=False, append=False)) * step
         longest = step * max(1, len(rows) // (_PIECES * step))
         for start, stop in edges.reshape(-1, 2).tolist():

@@ -1,7 +1,8 @@
 """A summary of a stream in bounded memory, and centroids that are kept good on it.
 
 Each row joins the nearest centroid, which stays the mean of its rows, and one of that cluster's
-cells. From time to time the search moves whole cells between clusters. docs/streams.md has more.
+cells. From time to time the search moves whole cells between clusters.
+docs/internals/streams.md has more.
 """
 
 from collections.abc import Iterable, Iterator
@@ -17,12 +18,12 @@ from .._types import Doubles, Integers, Labels
 from .shares import as_shares
 
 # More cells keep more detail to move clusters by, in more time and memory. A cluster gets the least
-# count, and up to the most for so many more values, as detail pays most in few columns.
+# count, and up to the most for this many more values, as detail pays most in few columns.
 _LEAST_CELLS, _MOST_CELLS, _CELL_VALUES = 8, 64, 192
-# With few clusters, there are so many cells in all, if they fit so many values.
+# With few clusters, there are this many cells in all, if they fit this many values.
 _FEW_CELLS, _CHEAP_VALUES = 256, 1 << 20
-# A cluster opens a cell for each so many cells' worth of blur. Fewer follow new data more closely,
-# but make room more often.
+# A cluster opens a cell for each this many cells' worth of blur. Fewer follow new data more
+# closely, but make room more often.
 _OPENING_PRICE = 4
 # The share of the cells that is kept when they are full. A lower one makes room less often.
 _KEPT_SHARE = 0.65
@@ -34,7 +35,7 @@ _ERROR_GROWTH = 1.2
 # It also runs once the shift of the error among the clusters, times the rows since the last search,
 # reaches this much for each cluster, or more if its cells are large. Less keeps fresher centroids.
 _PATIENCE = 0.04
-# Its swaps get so many cycles for each of those rows, up to so many for each cluster; and a few
+# Its swaps get this many cycles for each of those rows, up to this many for each cluster; and a few
 # that cost too little to matter.
 _ROW_WORK = 300
 _CLUSTER_WORK = 4e4
@@ -65,7 +66,7 @@ class Cells:
         self.owners = np.zeros(len(self.means), np.int32)
         self.centroids, self.ledger = centroids.copy(), np.zeros((clusters, 4))
         self.seed = seed
-        self._settle()
+        self._accept_centroids()
 
     def total(self, column: int = _WEIGHT) -> float:
         # Unlike sum, cumsum adds in the same order on every CPU.
@@ -80,7 +81,7 @@ class Cells:
         start = self.centroids.copy()
         for piece in self._pieces(blocks):
             self._add(piece, start, pool)
-        self._settle()
+        self._accept_centroids()
 
     def take(self, blocks: Iterable[Block], pool: ThreadPool) -> None:
         """Take in further rows, and search whenever they call for it."""
@@ -104,7 +105,7 @@ class Cells:
         )
         self.fresh_rows += len(points)
 
-    def _settle(self) -> None:
+    def _accept_centroids(self) -> None:
         """Take the centroids to be good for the rows so far."""
         self.settled = self.total(_WEIGHT), self.total(_ERROR), self._profile()
         self.anchors, self.fresh_rows = self.centroids.copy(), 0
@@ -135,7 +136,7 @@ class Cells:
             ledger = self.ledger
             ledger[:, _WEIGHT] = np.bincount(owners, weights, clusters)
             ledger[:, _ERROR] = np.bincount(owners, errors, clusters) + ledger[:, _BLUR]
-        self._settle()
+        self._accept_centroids()
 
     def _make_room(self, pool: ThreadPool) -> None:
         if self.count > self.limit:

@@ -10,7 +10,7 @@ from .._sources import Block
 from .._types import Doubles, Hashes, Integers
 from .shares import scaled
 
-# A weight that is not whole becomes a whole mass of at least so many bits, times a power of two
+# A weight that is not whole becomes a whole mass of at least this many bits, times a power of two
 # whose exponent is a multiple of _OCTAVES. Wider classes merge more copies, but overflow sooner.
 _MASS_BITS = 16
 _OCTAVES = 8

@@ -20,7 +20,7 @@ from .._types import Doubles, Hashes, Integers
 from .distinct import DistinctRows, Hasher, merge_rows
 from .shares import scaled
 
-# Weights that are not whole are scaled to a total of so many bits, and rounded up.
+# Weights that are not whole are scaled to a total of this many bits, and rounded up.
 _TOTAL_BITS = 40
 # Levels of importance start this far below the ordinary.
 _ORDINARY = 16

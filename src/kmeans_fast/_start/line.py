@@ -13,7 +13,7 @@ from .line_bins import Bins, even_edges
 from .line_optimum import Optimum, Units
 from .line_values import all_values, lowest_values
 
-# So many distinct values are held, or so many for each cluster. Beyond, they go into bins.
+# This many distinct values are held, or this many for each cluster. Beyond, they go into bins.
 _MOST_VALUES = 1 << 17
 _MOST_VALUES_PER_CLUSTER = 1024
 # The bins of a first pass. More take longer to cut, and make a second pass rarer.

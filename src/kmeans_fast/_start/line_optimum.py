@@ -17,7 +17,7 @@ from .._types import Doubles, Integers
 # The total weight is scaled to this power of two: errors then use the whole range of a double, and
 # leave room for a price times a count.
 _WEIGHT_EXPONENT = 960
-# The price is first sought among so many borders for each cluster. More cost more, and make it
+# The price is first sought among this many borders for each cluster. More cost more, and make it
 # likelier that one pass over all values will do. Below the least, the trial is not worth it.
 _MOST_TRIAL_BORDERS = 256
 _LEAST_TRIAL_BORDERS = 16

@@ -23,7 +23,7 @@ class Scene(NamedTuple):
     numbers: Integers  # the clusters' labels, rising
     centroids: Matrix | None  # one for each of `numbers`
     names: list[str] | None  # likewise
-    strays: Matrix  # the points of no cluster that have a place, which `points` leaves out
+    unclustered: Matrix  # the points of no cluster that have a place, which `points` leaves out
     marks_means: bool  # whether the marks go at the means of the points, not at `centroids`
 
 
@@ -41,7 +41,7 @@ def checked_scene(points: Any, labels: Any, centroids: Any, names: Any) -> Scene
     )
     if numbers.dtype.kind == "U":  # Text is numbered in its sorted order.
         names, numbers = numbers if names is None else names, np.arange(len(numbers))
-    matrix, strays, groups = _checked_points(points, given, spherical)
+    matrix, unclustered, groups = _checked_points(points, given, spherical)
     columns = column_names(points) or ()
     if len(columns) != matrix.shape[1]:
         columns = tuple(f"coordinate {at}" for at in range(matrix.shape[1]))
@@ -60,7 +60,7 @@ def checked_scene(points: Any, labels: Any, centroids: Any, names: Any) -> Scene
         _check_covered("names", len(names), numbers[-1])
         listed = list(names)
         names = [str(listed[number]) for number in numbers]
-    return Scene(matrix, axis_names, groups, numbers, centroids, names, strays, marks_means)
+    return Scene(matrix, axis_names, groups, numbers, centroids, names, unclustered, marks_means)
 
 
 def _checked_points(

@@ -16,7 +16,7 @@ _BLOCK_VALUES = 1 << 20
 _MOST_CORRELATED = 1024
 # A column that hardly varies within the clusters is stretched no further than this.
 _MOST_STRETCH = 100
-# The plane is turned for so many of the largest clusters, among so many directions, in so many
+# The plane is turned for this many of the largest clusters, among this many directions, in so many
 # steps. More of each part the clusters a little better, in more time.
 _TURNED_CLUSTERS = 100
 _TURNED_DIRECTIONS = 32

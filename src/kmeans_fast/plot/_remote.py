@@ -7,9 +7,10 @@ from .._types import Doubles, Labels, Mask, Matrix
 from ._projection import cluster_means
 from ._style import AS_TEXT, MOST_REMOTE_SHARE
 
-# A cluster is remote if, in some column, it lies so many times the bulk's range beyond that range.
+# A cluster is remote if, in some column, it lies this many times the bulk's range beyond that
+# range.
 _REMOTE_RANGES = 2
-# That range is found on about so many values.
+# That range is found on about this many values.
 _PROBED_VALUES = 1 << 20
 # The view reaches this share of the bulk's range beyond it.
 _MARGIN = 0.08

@@ -26,7 +26,7 @@ _EQUAL_SCALES = 4
 _LAYER_RATIO = 3
 # The markers of a layer with this area, in square points, hide little of what lies below.
 _THIN_LAYER = 2000
-_STRAY_LOOK: dict[str, Any] = {"marker": "o", "color": GREY, "linestyle": "", "mew": 0}
+_UNCLUSTERED_LOOK: dict[str, Any] = {"marker": "o", "color": GREY, "linestyle": "", "mew": 0}
 
 
 def clusters(
@@ -55,14 +55,19 @@ def clusters(
     """
     scene = checked_scene(points, labels, centroids, names)
     ax = axes_or_new(ax)
-    places, strays, marks = _lay_out(ax, scene)
+    places, unclustered, marks = _lay_out(ax, scene)
     middles = marks
     if middles is None:
         middles = _middles(places, scene.groups, len(scene.numbers))
     styles = _styles(np.nan_to_num(middles))
-    size = float(np.clip(20 / (len(places) + len(strays)) ** 0.25, 1, 6))
-    if len(strays):
-        ax.plot(*strays.T, markersize=size, rasterized=len(strays) > _MOST_SHAPES, **_STRAY_LOOK)
+    size = float(np.clip(20 / (len(places) + len(unclustered)) ** 0.25, 1, 6))
+    if len(unclustered):
+        ax.plot(
+            *unclustered.T,
+            markersize=size,
+            rasterized=len(unclustered) > _MOST_SHAPES,
+            **_UNCLUSTERED_LOOK,
+        )
     _draw_points(ax, places, styles[scene.groups], size)
     listed = len(styles) <= _LONGEST_LEGEND
     texts = scene.names or [str(number) for number in scene.numbers]
@@ -73,8 +78,8 @@ def clusters(
     is_needed = marks is not None or not listed
     if (is_needed and len(texts) <= _MOST_NUMBERS) or (scene.names and not listed):
         _write_beside(ax, middles, texts)
-    if len(strays):
-        entries.append((Line2D([], [], **_STRAY_LOOK), "no cluster"))
+    if len(unclustered):
+        entries.append((Line2D([], [], **_UNCLUSTERED_LOOK), "no cluster"))
     if marks is not None:
         size = float(np.clip(50 / np.sqrt(len(marks)), 2, 8))
         ax.plot(*marks.T, zorder=2.5, label="_centroids", **_cross(size))
@@ -85,23 +90,23 @@ def clusters(
 
 
 def _lay_out(ax: Axes, scene: Scene) -> tuple[Doubles, Doubles, Doubles | None]:
-    """Set up the axes, and return where the clusters' points, the strays and the centroids go."""
+    """Set up the axes, and return where points with and without a cluster, and centroids, go."""
     points, centroids, width = scene.points, scene.centroids, scene.points.shape[1]
-    titles, strays, groups = scene.axis_names, scene.strays, scene.groups
+    titles, unclustered, groups = scene.axis_names, scene.unclustered, scene.groups
     is_remote = remote_clusters(points, groups, len(scene.numbers))
     bulk = ~is_remote[groups] if is_remote.any() else slice(None)
     if width == 1:
         titles = [titles[0], "cluster"]
         tick_whole_numbers(ax.yaxis)
-        ax.set_ylim((-1 if len(strays) else scene.numbers[0]) - 0.5, scene.numbers[-1] + 0.5)
-        strays = np.column_stack([strays, np.full(len(strays), -1)])
+        ax.set_ylim((-1 if len(unclustered) else scene.numbers[0]) - 0.5, scene.numbers[-1] + 0.5)
+        unclustered = np.column_stack([unclustered, np.full(len(unclustered), -1)])
         points = np.column_stack([points, scene.numbers[groups]])
         centroids = None if centroids is None else np.column_stack([centroids, scene.numbers])
     elif width > 2:
         plane = plane_for(points[bulk], groups[bulk], len(scene.numbers))
         titles = plane.titles
         points = plane.project(points)
-        strays = plane.project(strays) if len(strays) else strays[:, :2]
+        unclustered = plane.project(unclustered) if len(unclustered) else unclustered[:, :2]
         centroids = None if centroids is None else plane.project(centroids)
     ax.set_xlabel(titles[0], **AS_TEXT)
     ax.set_ylabel(titles[1], **AS_TEXT)
@@ -109,7 +114,7 @@ def _lay_out(ax: Axes, scene: Scene) -> tuple[Doubles, Doubles, Doubles | None]:
     marks = None if centroids is None else np.asarray(centroids, np.float64)
     if marks is not None and scene.marks_means:
         marks = _middles(places, groups, len(marks))
-    shown = np.vstack([places[bulk], strays, *([] if marks is None else [marks[~is_remote]])])
+    shown = np.vstack([places[bulk], unclustered, *([] if marks is None else [marks[~is_remote]])])
     low, high = np.nanmin(shown, axis=0), np.nanmax(shown, axis=0)
     if width > 1 and max(high - low) < _EQUAL_SCALES * min(high - low):
         ax.set_aspect("equal")
@@ -122,7 +127,7 @@ def _lay_out(ax: Axes, scene: Scene) -> tuple[Doubles, Doubles, Doubles | None]:
         ]
         notes = [(middles[at], texts[at]) for at in np.flatnonzero(is_remote)]
         frame_bulk(ax, low, high, notes, width > 1)
-    return places, np.asarray(strays, np.float64), marks
+    return places, np.asarray(unclustered, np.float64), marks
 
 
 def _middles(places: Doubles, groups: Labels, count: int) -> Doubles:

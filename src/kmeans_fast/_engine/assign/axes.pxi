@@ -1,16 +1,17 @@
 # Nearly the principal axes of a round's centroids, a tile of them at a time, by power steps. Their
-# quality only decides how much the heads can rule out.
-# Uses: simd/kernels, base/buffers, base/rows, assign/gauge
+# quality only decides how much the prefixes can rule out.
+# Uses: simd/kernels, base/buffers, base/rows, assign/quantiser
 
 # More centroids, and more steps, give better axes. One thread finds them.
 cdef Index AXES_CENTROIDS = 1024
 cdef int POWER_STEPS = 1
-# Values are clamped to so many radii of the gauge, so that no power of them overflows.
+# Values are clamped to this many radii of the quantiser, so that no power of them overflows.
 cdef double AXES_REACH = 8
 
 
-cdef inline float in_radii(Gauge gauge, const double* row, Index column) noexcept nogil:
-    cdef double value = (row[column] - gauge.origin(0, 0)[column]) * (gauge.scale / screen_radius)
+cdef inline float in_radii(Quantiser quantiser, const double* row, Index column) noexcept nogil:
+    cdef double value = row[column] - quantiser.origin(0, 0)[column]
+    value *= quantiser.scale / filter_radius
     return <float>(min(value, AXES_REACH) if value > -AXES_REACH else -AXES_REACH)
 
 
@@ -20,14 +21,14 @@ cdef inline float* floats_of(Buffer buffer) noexcept nogil:
 
 @cython.final
 cdef class Axes:
-    """Rows here are in radii of the gauge, and are padded with zeros to `stride` columns."""
+    """Rows here are in radii of the quantiser, and are padded with zeros to `stride` columns."""
     cdef Index count, width, stride, sample_count
     cdef Buffer rows  # the axes so far
     cdef Buffer sample  # some of the centroids
     cdef Buffer coordinates  # [centroid of the sample][axis of the latest tile]
     cdef Buffer tile, product, overlaps
 
-    cdef int begin(self, const Rows* centroids, Gauge gauge, Index most) except -1:
+    cdef int begin(self, const Rows* centroids, Quantiser quantiser, Index most) except -1:
         self.width, self.stride = centroids.width, round_up(centroids.width, tile_points)
         self.sample_count = round_up(min(centroids.count, AXES_CENTROIDS), tile_points)
         self.rows = Buffer(4 * most * self.stride)
@@ -42,7 +43,7 @@ cdef class Axes:
             centroid = read_rows(centroids, index * centroids.count // self.sample_count, 1, NULL)
             row = floats_of(self.sample) + index * self.stride
             for column in range(self.width):
-                row[column] = in_radii(gauge, centroid, column)
+                row[column] = in_radii(quantiser, centroid, column)
         return 0
 
     @staticmethod

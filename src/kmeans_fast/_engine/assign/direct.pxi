@@ -1,37 +1,37 @@
-# The slack, for a few centroids in many columns. Open rows are measured as they lie, which takes
-# no longer than reading them, so a packed copy would never earn its making.
-# Uses: simd/kernels, base/scratch, assign/gauge, assign/floats, assign/strategy, assign/slack
+# Hamerly's bounds, for a few centroids in many columns. Unpruned rows are measured as they lie,
+# which takes no longer than reading them, so a packed copy would never be worth making.
+# Uses: simd/kernels, base/scratch, assign/quantiser, assign/floats, assign/strategy, assign/hamerly
 
 
 @cython.final
 @cython.auto_pickle(True)
-cdef class Direct(Slack):
+cdef class Direct(Hamerly):
     cdef Part squares
 
-    cdef int allocate(self, const Round* round, Gauge gauge, bint keeps_packed) except -1:
+    cdef int allocate(self, const Round* round, Quantiser quantiser, bint keeps_packed) except -1:
         cdef ValueKind kind = round.points.kind
         cdef bint is_float = kind == ValueKind.float32 or kind == ValueKind.float64
         if not is_float or round.points.width < tile_points:
             raise ValueError("only wide rows of floats can be measured as they lie")
         self.floats = FloatCentroids.for_rows(&round.points, round.centroids.count)
-        return Slack.allocate(self, round, gauge, False)
+        return Hamerly.allocate(self, round, quantiser, False)
 
     cdef void lay_out(self, const Round* round, Layout* layout) noexcept:
-        Slack.lay_out(self, round, layout)
+        Hamerly.lay_out(self, round, layout)
         self.squares = add_part(layout, 8 * round.block_rows * self.count)
 
     cdef void pack_centroids(
         self, const Rows* centroids, ptrdiff_t* indices, Index count, char* scratch
     ) noexcept nogil:
-        pass  # Nothing is screened.
+        pass  # Nothing is filtered.
 
     cdef Index renew(
         self,
         const Round* round,
         Index first,
         Index count,
-        int32_t* open,
-        Index open_count,
+        int32_t* unpruned,
+        Index unpruned_count,
         char* scratch,
         Change* changes,
     ) noexcept nogil:
@@ -41,19 +41,19 @@ cdef class Direct(Slack):
         cdef double best, second, error = 0
         if self.floats is None:
             kernels.double_table(
-                <const double*>rows, open, open_count, <const double*>round.centroids.data, total,
-                width, width, squares,
+                <const double*>rows, unpruned, unpruned_count, <const double*>round.centroids.data,
+                total, width, width, squares,
             )
         else:
             kernels.float_table(
-                <const float*>rows, open, open_count, self.floats.row(0), total,
+                <const float*>rows, unpruned, unpruned_count, self.floats.row(0), total,
                 width, self.floats.stride, squares,
             )
             for index in range(total):
                 error = max(error, self.floats.error(index))
         cdef float slack
         cdef int32_t winner
-        for at in range(open_count):
+        for at in range(unpruned_count):
             winner, best, second = 0, squares[0], INFINITY
             for index in range(1, total):
                 winner += (squares[index] < best) * (<int32_t>index - winner)
@@ -61,9 +61,9 @@ cdef class Direct(Slack):
             best, second = sqrt(best), sqrt(second)
             if self.floats is not None:
                 best, second = self.floats.upper(best, error), self.floats.lower(second, error)
-            slack = self.gauge.below_length(second) - self.gauge.above_length(best)
-            (<float*>self.slack.data)[first + open[at]] = slack
-            changes[found] = Change(open[at], winner if slack > 0 else <int32_t>untold)
-            found += changes[found].label != round.labels[first + open[at]]
+            slack = self.quantiser.below_length(second) - self.quantiser.above_length(best)
+            (<float*>self.slack.data)[first + unpruned[at]] = slack
+            changes[found] = Change(unpruned[at], winner if slack > 0 else <int32_t>untold)
+            found += changes[found].label != round.labels[first + unpruned[at]]
             squares += total
         return found

@@ -1,6 +1,6 @@
 # Remote groups of rows. Around a single origin, their integers would spend all bits on the way
 # there, so each group gets an origin of its own.
-# Uses: simd/kernels, base/rows, base/scratch, base/thread_pool, assign/gauge
+# Uses: simd/kernels, base/rows, base/scratch, base/thread_pool, assign/quantiser
 
 # Each origin takes a packed copy of the centroids.
 cdef Index MOST_ORIGINS = 16
@@ -12,8 +12,8 @@ cdef double NEAR_ENOUGH = 2
 cdef double TELLING_RATIO = 3
 
 
-cdef Gauge gauge_of_groups(const Rows* points, Index most):
-    """Return a gauge of 2 to `most` origins, or None if the rows form no remote groups.
+cdef Quantiser quantiser_of_groups(const Rows* points, Index most):
+    """Return a quantiser of 2 to `most` origins, or None if the rows form no remote groups.
 
     Each further group is led by the probed row that the others leave at the edge of the bulk.
     """
@@ -46,11 +46,11 @@ cdef Gauge gauge_of_groups(const Rows* points, Index most):
     for group in range(1, most):
         if 0 < limits[group] * REMOTE ** 2 < limits[group - 1]:
             if limits[group] <= limits[most - 1] * NEAR_ENOUGH ** 2 * (most / (group + 1.0)) ** 2:
-                return gauge_around(points, groups + group * count)
+                return quantiser_around(points, groups + group * count)
     return None
 
 
-cdef Index telling_columns(const Rows* points, Gauge gauge) except -1:
+cdef Index telling_columns(const Rows* points, Quantiser quantiser) except -1:
     """How many first columns tell the groups of the bulk apart. The others need not be read."""
     cdef Index at, origin, untold, width = points.width, count = probe_size(points.count)
     cdef Index columns = tile_points
@@ -62,8 +62,8 @@ cdef Index telling_columns(const Rows* points, Gauge gauge) except -1:
         for at in range(count):
             row = read_rows(points, probed_row(at, points.count), 1, <double*>space.data)
             best = second = INFINITY
-            for origin in range(gauge.origin_count):
-                square = kernels.rough_distance(row, gauge.origin(origin, width), columns)
+            for origin in range(quantiser.origin_count):
+                square = kernels.rough_distance(row, quantiser.origin(origin, width), columns)
                 second, best = min(second, max(best, square)), min(best, square)
             untold += not best * TELLING_RATIO ** 2 < second
         if 2 * untold < (1 - BULK_SHARE) * count:  # fewer than the smallest group has
@@ -91,7 +91,7 @@ cdef class FindAnchors(Job):
 
 
 cdef Buffer find_anchors(
-    const Rows* rows, Index width, Gauge gauge, Buffer anchors, Index count, ThreadPool pool
+    const Rows* rows, Index width, Quantiser quantiser, Buffer anchors, Index count, ThreadPool pool
 ):
     """A byte for each row: which of up to 256 rows of float64 is about the nearest in the first
     `width` columns.
@@ -101,10 +101,11 @@ cdef Buffer find_anchors(
     cdef double gap
     for anchor in range(count):
         for column in range(width):
-            gap = (<double*>anchors.data)[anchor * rows.width + column] - gauge.origin(0, 0)[column]
-            (<float*>placed.data)[anchor * stride + column] = <float>(gap * gauge.scale)
+            gap = (<double*>anchors.data)[anchor * rows.width + column]
+            gap -= quantiser.origin(0, 0)[column]
+            (<float*>placed.data)[anchor * stride + column] = <float>(gap * quantiser.scale)
     cdef FindAnchors job = FindAnchors.__new__(FindAnchors)
-    job.placing, job.found = gauge.placing(rows, 0), <uint8_t*>found.data
+    job.placing, job.found = quantiser.placing(rows, 0), <uint8_t*>found.data
     job.placing.width, job.anchors, job.count = width, <const float*>placed.data, count
     pool.spread(job, rows.count, 10 + width * (4 + count) / 8.0)
     return found

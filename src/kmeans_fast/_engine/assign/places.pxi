@@ -1,6 +1,6 @@
-# The order in which the pair screen takes a shard's rows. Those of one origin lie together and
+# The order in which the pair filter takes a shard's rows. Those of one origin lie together and
 # start a new bundle; with labels to go by, so do those of one cluster.
-# Uses: simd/kernels, base/buffers, base/rows, base/thread_pool, assign/gauge, assign/strategy
+# Uses: simd/kernels, base/buffers, base/rows, base/thread_pool, assign/quantiser, assign/strategy
 
 # Clusters are put in order of nearness if they fill fewer bundles than this, and if there are
 # enough rows to pay for measuring each centroid against each pivot.
@@ -9,7 +9,9 @@ cdef Index LEAST_PIVOT_ROWS = 256
 cdef Index MOST_PIVOTS = 256
 
 
-cdef object clusters_in_turn(const Round* round, Gauge gauge, Index bundle_rows, ThreadPool pool):
+cdef object clusters_in_turn(
+    const Round* round, Quantiser quantiser, Index bundle_rows, ThreadPool pool
+):
     """The int32 labels. A bundle spans several, so those near one pivot come together."""
     cdef Index at, count = round.centroids.count, width = round.centroids.width, size = 8 * width
     cdef Index pivot_count = min(<Index>sqrt(<double>count), MOST_PIVOTS)
@@ -19,7 +21,7 @@ cdef object clusters_in_turn(const Round* round, Gauge gauge, Index bundle_rows,
     cdef Buffer pivots = Buffer(pivot_count * size)
     for at in range(pivot_count):
         memcpy(pivots.data + at * size, round.centroids.data + probed_row(at, count) * size, size)
-    nearest = find_anchors(&round.centroids, width, gauge, pivots, pivot_count, pool).bytes()
+    nearest = find_anchors(&round.centroids, width, quantiser, pivots, pivot_count, pool).bytes()
     return np.argsort(nearest, kind="stable").astype(np.int32)
 
 
@@ -71,9 +73,11 @@ cdef class Places:
             return NULL
         return <int32_t*>self.labels.data
 
-    cdef Places by_label(self, const Round* round, Gauge gauge, Index bundle_rows, ThreadPool pool):
+    cdef Places by_label(
+        self, const Round* round, Quantiser quantiser, Index bundle_rows, ThreadPool pool
+    ):
         """Each origin's rows in the order of the round's guesses."""
-        turns = clusters_in_turn(round, gauge, bundle_rows, pool)
+        turns = clusters_in_turn(round, quantiser, bundle_rows, pool)
         return self.sorted(round.points.count, round.guesses, turns, bundle_rows, pool)
 
     cdef Places sorted(
@@ -118,16 +122,16 @@ cdef Places new_places(Index origin_count):
     return places
 
 
-cdef Places places_by_origin(const Round* round, Gauge gauge, ThreadPool pool):
-    cdef Places places = new_places(gauge.origin_count)
-    if gauge.origin_count == 1:
+cdef Places places_by_origin(const Round* round, Quantiser quantiser, ThreadPool pool):
+    cdef Places places = new_places(quantiser.origin_count)
+    if quantiser.origin_count == 1:
         places.count = places.span_of(0)[1] = round.points.count
         return places
-    cdef Index columns = telling_columns(&round.points, gauge)
+    cdef Index columns = telling_columns(&round.points, quantiser)
     cdef Buffer origins = find_anchors(
-        &round.points, columns, gauge, gauge.centre, gauge.origin_count, pool
+        &round.points, columns, quantiser, quantiser.centre, quantiser.origin_count, pool
     )
     places.origins = origins
-    places = places.sorted(round.points.count, NULL, np.zeros(1, np.int32), most_screened, pool)
+    places = places.sorted(round.points.count, NULL, np.zeros(1, np.int32), most_filtered, pool)
     places.origins = origins
     return places

@@ -3,50 +3,50 @@
 # Uses: simd/kernels, assign/floats, assign/probe
 
 # With fewer rows, packing the centroids costs more than measuring every distance.
-cdef Index LEAST_SCREENED_ROWS = 32
+cdef Index LEAST_FILTERED_ROWS = 32
 # Below this many multiplications, a probe costs more than a better plan could save.
 cdef double LEAST_PROBED_PRODUCTS = 2e7
 # The proofs of the error margins hold up to these sizes.
-cdef Index WIDEST_PAIRS = 1 << 16, WIDEST_SLACK = 1 << 24, MOST_PAIR_CENTROIDS = 1 << 25
+cdef Index WIDEST_PAIRS = 1 << 16, WIDEST_HAMERLY = 1 << 24, MOST_PAIR_CENTROIDS = 1 << 25
 
-# Direct: up to so many bytes of centroids in a column, and from so many columns plus so many for
-# each centroid. If a packed copy can be kept, that is faster for more than four centroids.
+# Direct: up to this many bytes of centroids in a column, and from this many columns plus this many
+# for each centroid. If a packed copy can be kept, that is faster for more than four centroids.
 cdef Index MOST_DIRECT_BYTES = 32, MOST_DIRECT_CENTROIDS = 4
 cdef Index LEAST_DIRECT_WIDTH = 30, DIRECT_CENTROID_COLUMNS = 25
 # In fewer rounds, making a packed copy takes longer than it saves over reading the rows in place.
 cdef double LEAST_COPIED_ROUNDS = 4
 
 # Pairs: bounds for each centroid are worth keeping from this product of the count of centroids and
-# the width, where a score's own cost counts as so many more columns.
+# the width, where a score's own cost counts as this many more columns.
 cdef Index LEAST_BOUNDED_VALUES = 8000, SCORE_COLUMNS = 8
 # From this width on they are for any count, as one scale for all rows gets too coarse.
 cdef Index LEAST_BOUNDED_WIDTH = 128
 
-# Sorting rows into bundles costs so many cycles, and their upkeep as much as so many centroids.
+# Sorting rows into bundles costs this many cycles, and their upkeep as much as this many centroids.
 cdef double SORTING_COST = 60, OWN_CENTROIDS = 20
 # In the first rounds, bundles prune a share of the pairs that grows with the probe's far pairs.
-cdef double LEAST_CLOSED_SHARE = 0.3, MOST_CLOSED_SHARE = 0.8
+cdef double LEAST_PRUNED_SHARE = 0.3, MOST_PRUNED_SHARE = 0.8
 # In a longer run they are always worth it, as a bundle whose centroids stand still is not read.
 cdef double LONG_ROUNDS = 32
 # A larger bundle shares its bounds among more rows: they take less memory, and rule out less.
 cdef Index MOST_BUNDLE_ROWS = 1024
 # A bundle holds up to this share of an average cluster, if memory does not ask for more.
 cdef double BUNDLE_SHARE = 0.25
-# What any bundle costs in a round, as so many bytes of bounds.
+# What any bundle costs in a round, as this many bytes of bounds.
 cdef double LEAST_BOUNDS_BYTES = 4096
 # A row's order, label and upper bound.
 cdef Index PLACE_BYTES = 12
 
-# The slack screen takes so many times as long over wide rows as the pair screen.
-cdef double SLACK_COST = 1.5
+# The Hamerly filter takes this many times as long over wide rows as the pair filter.
+cdef double HAMERLY_COST = 1.5
 # After their first round, bounds leave this share of the products, and less with more far pairs.
 cdef double BOUNDED_SHARE = 0.6, MOST_SPARED_SHARE = 0.9
 # Later rounds have about this share of the probe's near ties, as the centroids converge.
-cdef double LASTING_CONTESTS = 0.6
+cdef double LASTING_NEAR_TIES = 0.6
 
 
 cdef enum Method:
-    PLAIN, SLACK, DIRECT, PAIRS
+    PLAIN, HAMERLY, DIRECT, PAIRS
 
 
 cdef struct Shape:
@@ -56,9 +56,9 @@ cdef struct Shape:
     double rounds  # at most
     double row_budget  # the bytes that may be taken for each row
     bint is_reused  # More rounds may follow this one.
-    bint reads_are_dear  # The rows lie in a file, so bounds that leave them unread count for more.
+    bint reads_are_costly  # The rows lie in a file, so leaving them unread counts for more.
     bint has_guesses  # There are labels to sort the rows by.
-    int byte_products  # The CPU multiplies about so many bytes in a cycle.
+    int byte_products  # The CPU multiplies about this many bytes in a cycle.
 
 
 cdef struct Findings:
@@ -73,7 +73,7 @@ cdef struct Plan:
     bint keeps_packed  # a packed copy of the rows, from round to round
     Index bundle_rows  # for pairs: the rows that share bounds, or 0 if none are kept
     double spare_bytes  # what those leave of the budget
-    bint is_opening  # It serves one round, whose labels the next plan sorts the rows by.
+    bint is_provisional  # It serves one round, whose labels the next plan sorts the rows by.
 
 
 cdef Plan plan_for(const Shape* shape, const Findings* found) noexcept:
@@ -83,34 +83,34 @@ cdef Plan plan_for(const Shape* shape, const Findings* found) noexcept:
     cdef bint sorts = is_sorting_worthwhile(shape, found)
     cdef Shape first = first_round_of(shape, sorts)
     cdef int bits = fastest_bits(&first, found, sorts)
-    cdef Plan plan = simple_plan(&first, SLACK)
+    cdef Plan plan = simple_plan(&first, HAMERLY)
     if bits != 0:
         plan = pair_plan(&first, found.origin_count, bits, sorts)
-    plan.is_opening = shape.is_reused and not first.is_reused
+    plan.is_provisional = shape.is_reused and not first.is_reused
     return plan
 
 
 cdef Plan plan_named(const Shape* shape, const Findings* found, str name) except *:
     """For tests, which put every strategy through every input."""
-    if name in ("plain", "slack", "direct"):
-        return simple_plan(shape, {"plain": PLAIN, "slack": SLACK, "direct": DIRECT}[name])
+    if name in ("plain", "hamerly", "direct"):
+        return simple_plan(shape, {"plain": PLAIN, "hamerly": HAMERLY, "direct": DIRECT}[name])
     cdef bint sorts = is_sorting_worthwhile(shape, found)
     cdef Shape first = first_round_of(shape, sorts)
-    cdef int bits = {"pairs8": 8, "pairs16": 16, "heads": 8}[name]
+    cdef int bits = {"pairs8": 8, "pairs16": 16, "prefixes": 8}[name]
     cdef Plan plan = pair_plan(&first, found.origin_count, bits, sorts)
-    plan.is_opening = shape.is_reused and not first.is_reused
+    plan.is_provisional = shape.is_reused and not first.is_reused
     return plan
 
 
 def describe_plan(Shape shape, Findings found):
     """For tests: plan_for, on dicts, with the method by name."""
     cdef Plan plan = plan_for(&shape, &found)
-    return <dict>plan | {"method": ["plain", "slack", "direct", "pairs"][plan.method]}
+    return <dict>plan | {"method": ["plain", "hamerly", "direct", "pairs"][plan.method]}
 
 
 cdef Method method_for(const Shape* shape, Index origin_count) noexcept:
-    """A probe may still find the slack faster than pairs."""
-    if shape.rows < LEAST_SCREENED_ROWS or shape.width > WIDEST_SLACK:
+    """A probe may still find Hamerly's faster than pairs."""
+    if shape.rows < LEAST_FILTERED_ROWS or shape.width > WIDEST_HAMERLY:
         return PLAIN
     if suits_direct(shape):
         # Few rows are pruned at first, unless they start from guesses or lie in remote groups.
@@ -118,8 +118,8 @@ cdef Method method_for(const Shape* shape, Index origin_count) noexcept:
             return DIRECT
     elif shape.is_reused and origin_count == 1 and shape.width < LEAST_BOUNDED_WIDTH:
         if shape.centroids * (shape.width + SCORE_COLUMNS) < LEAST_BOUNDED_VALUES:
-            return SLACK
-    return SLACK if shape.width > WIDEST_PAIRS or shape.centroids > MOST_PAIR_CENTROIDS else PAIRS
+            return HAMERLY
+    return HAMERLY if shape.width > WIDEST_PAIRS or shape.centroids > MOST_PAIR_CENTROIDS else PAIRS
 
 
 cdef bint suits_direct(const Shape* shape) noexcept:
@@ -144,7 +144,7 @@ cdef inline bint may_keep_copy(const Shape* shape) noexcept:
 
 cdef bint is_copy_worthwhile(const Shape* shape) noexcept:
     """In place of direct. In a long run, its bounds come to leave most rows unread."""
-    if shape.reads_are_dear or not (may_keep_copy(shape) and is_probe_worthwhile(shape)):
+    if shape.reads_are_costly or not (may_keep_copy(shape) and is_probe_worthwhile(shape)):
         return False
     return LEAST_COPIED_ROUNDS <= shape.rounds <= LONG_ROUNDS
 
@@ -157,8 +157,8 @@ cdef bint is_sorting_worthwhile(const Shape* shape, const Findings* found) noexc
     cdef double pair = pair_columns(shape.width, 16 if origins > 1 else 8) / shape.byte_products
     cdef double far = 0  # the share of far pairs within a row's own group
     if found.is_probed:
-        far = max(1 - (1 - found.probe.clear_pairs) * origins, 0)
-    cdef double pruned = max(LEAST_CLOSED_SHARE, MOST_CLOSED_SHARE * far * far)
+        far = max(1 - (1 - found.probe.far_pairs) * origins, 0)
+    cdef double pruned = max(LEAST_PRUNED_SHARE, MOST_PRUNED_SHARE * far * far)
     cdef double saving = pair * (pruned * shape.centroids / origins - OWN_CENTROIDS)
     return (shape.rounds - 1.5) * saving > packing
 
@@ -172,7 +172,7 @@ cdef Shape first_round_of(const Shape* shape, bint sorts) noexcept:
 
 
 cdef int fastest_bits(const Shape* shape, const Findings* found, bint sorts) noexcept:
-    """Of the pair screen: 8 or 16, or 0 if the slack is faster than either."""
+    """Of the pair filter: 8 or 16, or 0 if Hamerly's is faster than either."""
     cdef Index width = shape.width, origins = found.origin_count
     cdef bint keeps_8 = pair_plan(shape, origins, 8, sorts).keeps_packed
     cdef bint keeps_16 = pair_plan(shape, origins, 16, sorts).keeps_packed
@@ -186,25 +186,25 @@ cdef int fastest_bits(const Shape* shape, const Findings* found, bint sorts) noe
     cdef double products = count * width / shape.byte_products, reading = width / 5.0
     cdef double fetching = reading * shape.value_bytes, packing = fetching + width / 2.0
     cdef double eight = products + count / 8.0, sixteen = 2 * products
-    cdef double slack = (SLACK_COST * sixteen + packing) * (1 - probe.clear_rows)
-    cdef double share = BOUNDED_SHARE * (1 - MOST_SPARED_SHARE * probe.clear_pairs ** 2)
+    cdef double slack = (HAMERLY_COST * sixteen + packing) * (1 - probe.clear_rows)
+    cdef double share = BOUNDED_SHARE * (1 - MOST_SPARED_SHARE * probe.far_pairs ** 2)
     share = min(share + 1 / shape.rounds, 1) if sorts else 1
     eight = eight * share + reading if keeps_8 else eight + packing
     sixteen = sixteen * share + 2 * reading if keeps_16 else sixteen + packing
     # Near ties of float32 rows are mostly decided in float32, at half the cost.
     cdef double measuring = 30 + width / (8.0 if shape.is_float32 else 4.0)
-    cdef double contests = probe.close_pairs * measuring
-    contests += probe.close_rows * (150 + keeps_8 * fetching)
-    eight += contests * (LASTING_CONTESTS if keeps_8 else 1)
-    # With no room for a packed copy, only the slack leaves any row unread.
+    cdef double near_ties = probe.near_tie_pairs * measuring
+    near_ties += probe.near_tie_rows * (150 + keeps_8 * fetching)
+    eight += near_ties * (LASTING_NEAR_TIES if keeps_8 else 1)
+    # With no room for a packed copy, only Hamerly's leaves any row unread.
     if shape.is_reused and not keeps_16 and origins == 1:
-        if slack - shape.reads_are_dear * fetching * probe.clear_rows < min(eight, sixteen):
+        if slack - shape.reads_are_costly * fetching * probe.clear_rows < min(eight, sixteen):
             return 0
     return 8 if eight < sixteen else 16
 
 
 cdef Plan simple_plan(const Shape* shape, Method method) noexcept:
-    return Plan(method, 0, method == SLACK and may_keep_copy(shape), 0, 0, False)
+    return Plan(method, 0, method == HAMERLY and may_keep_copy(shape), 0, 0, False)
 
 
 cdef Plan pair_plan(const Shape* shape, Index origin_count, int bits, bint sorts) noexcept:
@@ -213,7 +213,7 @@ cdef Plan pair_plan(const Shape* shape, Index origin_count, int bits, bint sorts
     cdef double room = rows * shape.row_budget - others * origin_bytes(count, shape.width, bits)
     cdef double row_bytes = PLACE_BYTES + 4.0 * tile_size(shape.width, bits) / tile_points
     cdef double spare, bounds_bytes = 2 * round_up(count, tile_points)
-    cdef Index places, size = most_screened
+    cdef Index places, size = most_filtered
     # Larger bundles are faster for as long as updating the bounds costs more than reading the rows.
     while 2 * size <= min(BUNDLE_SHARE * rows / count, MOST_BUNDLE_ROWS):
         if size * row_bytes >= 4 * max(bounds_bytes, LEAST_BOUNDS_BYTES):
@@ -224,7 +224,7 @@ cdef Plan pair_plan(const Shape* shape, Index origin_count, int bits, bint sorts
         spare = room - places * (row_bytes + bounds_bytes / size)
         if places < INT32_MAX and spare >= 0:
             return Plan(PAIRS, bits, True, size if sorts else 0, spare, False)
-        size += most_screened
+        size += most_filtered
     return Plan(PAIRS, bits, False, 0, 0, False)
 
 

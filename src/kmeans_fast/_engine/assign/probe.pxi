@@ -1,25 +1,25 @@
 # How hard a shard's rows are to label, judged by the exact distances of a few.
-# Uses: simd/kernels, base/rows, assign/gauge, assign/strategy
+# Uses: simd/kernels, base/rows, assign/quantiser, assign/strategy
 
 # A larger probe judges better; one thread measures it. So a small shard gets fewer rows.
 cdef Index LEAST_PROBE_ROWS = 4, MOST_PROBE_ROWS = 24, ROWS_PER_PROBE_ROW = 256
 cdef Index PROBE_CENTROIDS = 256
 # Eight bits move a row by about this share of its length.
 cdef double EIGHT_BIT_RESIDUAL = 0.008
-# That holds until its largest value is so many times its typical one, and then grows with it.
+# That holds until its largest value is this many times its typical one, and then grows with it.
 cdef double USUAL_PEAK = 3.5
 # A row's slack outlasts most rounds if its second centroid is this many times as far as its first.
 cdef double CLEAR_RATIO = 1.25
-# From this width on the pair screen beats the slack's even without bounds, and eight bits may pay.
+# From this width on the pair filter beats Hamerly's even without bounds, and eight bits may pay.
 cdef Index LEAST_PAIR_WIDTH = 32
 
 
 cdef struct Probe:
     # For each row on average.
-    double close_rows  # Eight bits cannot tell its nearest centroid.
-    double close_pairs  # the candidates that are then measured
+    double near_tie_rows  # Eight bits cannot tell its nearest centroid.
+    double near_tie_pairs  # the candidates that are then measured
     double clear_rows
-    double clear_pairs  # the share of the centroids that are that far
+    double far_pairs  # the share of the centroids that are that far
 
 
 cdef struct Rounding:
@@ -35,7 +35,7 @@ cdef Rounding to_eight_bits(const double* row, const double* centre, Index width
     return Rounding(length, EIGHT_BIT_RESIDUAL * max(length, peak))
 
 
-cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
+cdef Probe probe_rows(const Round* round, Quantiser quantiser) except *:
     cdef Index width = round.points.width, count = min(round.centroids.count, PROBE_CENTROIDS)
     cdef Index number, index, nearest, close, near
     cdef Buffer space = Buffer(8 * (count + width))
@@ -58,15 +58,15 @@ cdef Probe probe_rows(const Round* round, Gauge gauge) except *:
             squares[index] = kernels.rough_distance(point, table + index * width, width)
             if squares[index] < squares[nearest]:
                 nearest = index
-        centre = gauge.origin(gauge.nearest_origin(point, width), width)
+        centre = quantiser.origin(quantiser.nearest_origin(point, width), width)
         row = to_eight_bits(point, centre, width)
         centroid = to_eight_bits(table + nearest * width, centre, width)
         error = 2 * (row.residual * centroid.length + row.length * centroid.residual)
         for index in range(count):
             close += squares[index] <= squares[nearest] + 2 * error
             near += squares[index] <= squares[nearest] * CLEAR_RATIO * CLEAR_RATIO
-        probe.close_rows += share * (close > 1)
-        probe.close_pairs += share * (close > 1) * close * unprobed
+        probe.near_tie_rows += share * (close > 1)
+        probe.near_tie_pairs += share * (close > 1) * close * unprobed
         probe.clear_rows += share * (near == 1)
-        probe.clear_pairs += share * (count - near) / count
+        probe.far_pairs += share * (count - near) / count
     return probe

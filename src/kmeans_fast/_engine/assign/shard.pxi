@@ -14,7 +14,7 @@ cdef Index BLOCK_ROWS = 4096
 
 
 @cython.final
-cdef class MarkOpen(Job):
+cdef class MarkUnpruned(Job):
     cdef Round round
     cdef Strategy strategy
     cdef uint8_t* marks
@@ -23,7 +23,7 @@ cdef class MarkOpen(Job):
         self.strategy.lay_out(&self.round, layout)
 
     cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
-        self.strategy.mark_open(&self.round, first, stop - first, scratch, self.marks + first)
+        self.strategy.mark_unpruned(&self.round, first, stop - first, scratch, self.marks + first)
 
 
 @cython.final
@@ -33,25 +33,25 @@ cdef class Shard:
 
     `reused`: more rounds may follow the first, so bounds and a packed copy are worth keeping.
     `budget`: the most bytes to keep for the rows; LEAST_ROW_BYTES a row are kept in any case.
-    `reads_are_dear`: prefer bounds that leave rows unread. `strategy` overrides the selection:
-    "plain", "slack", "direct", "pairs8", "pairs16" or "heads". A shard pickles, and copy.deepcopy
-    shares its packed rows. After an exception it is of no more use.
+    `reads_are_costly`: prefer bounds that leave rows unread. `strategy` overrides the selection:
+    "plain", "hamerly", "direct", "pairs8", "pairs16" or "prefixes". A shard pickles, and
+    copy.deepcopy shares its packed rows. After an exception it is of no more use.
     """
     cdef readonly bint has_tied  # whether a label, in any round, may have hung on the indices
-    cdef public double most_rounds  # Few of them repay less. It only saves time.
-    cdef bint reused, reads_are_dear
+    cdef public double most_rounds  # A hint, which only saves time.
+    cdef bint reused, reads_are_costly
     cdef object budget, strategy_name, guesses
     cdef Strategy strategy
     cdef Buffer label_space
     cdef Index count, width, centroid_count
 
-    def __init__(self, bint reused, budget=None, bint reads_are_dear=False, strategy=None):
-        self.reused, self.budget, self.reads_are_dear = reused, budget, reads_are_dear
+    def __init__(self, bint reused, budget=None, bint reads_are_costly=False, strategy=None):
+        self.reused, self.budget, self.reads_are_costly = reused, budget, reads_are_costly
         self.strategy_name, self.most_rounds = strategy, INFINITY
 
     @staticmethod
     def fixed_bytes(centroid_count, width):
-        """At most what a shard keeps whatever its rows: centroids three times, and a gauge."""
+        """At most what a shard keeps whatever its rows: centroids three times, and a quantiser."""
         return centroid_count * (14 * width + 224) + 160 * width + 8192
 
     def suggest(self, guesses):
@@ -62,13 +62,13 @@ cdef class Shard:
         self.has_tied |= has_tied
         self.guesses = None
 
-    def open_rows(self, centroids, ThreadPool pool):
+    def unpruned_rows(self, centroids, ThreadPool pool):
         """Return a mask of the only rows that assign, given these centroids next, will read."""
         if self.strategy is None:
             raise ValueError("the first round reads every row")
-        if self.strategy.is_opening or not self.strategy.closes_rows():
+        if self.strategy.is_provisional or not self.strategy.prunes_rows():
             return np.ones(self.count, bool)
-        cdef MarkOpen job = MarkOpen.__new__(MarkOpen)
+        cdef MarkUnpruned job = MarkUnpruned.__new__(MarkUnpruned)
         job.round.points, job.round.has_labels = rows_over(NULL, self.count, self.width), True
         self.take_centroids(&job.round, doubles_of(centroids), pool)
         marks = new_array(self.count, bool)
@@ -89,16 +89,16 @@ cdef class Shard:
         return isinstance(self.strategy, Pairs) and (<Pairs>self.strategy).bounds is not None
 
     @property
-    def head_width(self):
-        """How many axes the heads of the last round had."""
-        if not isinstance(self.strategy, Pairs) or (<Pairs>self.strategy).heads is None:
+    def prefix_width(self):
+        """How many axes the prefixes of the last round had."""
+        if not isinstance(self.strategy, Pairs) or (<Pairs>self.strategy).prefixes is None:
             return 0
-        return (<Pairs>self.strategy).heads.width
+        return (<Pairs>self.strategy).prefixes.width
 
     @property
     def origin_count(self):
-        """How many remote groups of rows a screening strategy has found."""
-        return (<Screening?>self.strategy).gauge.origin_count
+        """How many remote groups of rows a filtering strategy has found."""
+        return (<Filtering?>self.strategy).quantiser.origin_count
 
     @property
     def labels(self):
@@ -110,7 +110,7 @@ cdef class Shard:
     ) except -1:
         round.points = points
         round.has_labels = self.strategy is not None
-        round.is_first = not round.has_labels or self.strategy.is_opening
+        round.is_first = not round.has_labels or self.strategy.is_provisional
         if not round.has_labels:
             self.count, self.width = round.points.count, round.points.width
             self.centroid_count = centroids.count
@@ -156,7 +156,7 @@ cdef class Shard:
             rounds=self.most_rounds,
             row_budget=self.row_budget(),
             is_reused=self.reused,
-            reads_are_dear=self.reads_are_dear,
+            reads_are_costly=self.reads_are_costly,
             has_guesses=round.guesses != NULL,
             byte_products=kernels.byte_products,
         )

@@ -1,6 +1,6 @@
 # The interface of the ways to find labels. All of them give the same labels.
-# Uses: simd/kernels, base/buffers, base/distances, base/scratch, base/thread_pool, assign/gauge,
-#   assign/floats
+# Uses: simd/kernels, base/buffers, base/distances, base/scratch, base/thread_pool,
+#   assign/quantiser, assign/floats
 
 # Never the best or the second score.
 cdef int32_t NO_SCORE = 2147483647
@@ -19,7 +19,7 @@ cdef struct Round:
 @cython.auto_pickle(True)
 cdef class Strategy:
     """Holds what is remembered of a shard's rows, in buffers and numbers that pickle."""
-    cdef bint is_opening  # It serves the first round only, and another is then selected.
+    cdef bint is_provisional  # It serves the first round only, and another is then selected.
 
     cdef bint reorders(self) noexcept nogil:
         """Whether its blocks are other than runs of rows."""
@@ -32,8 +32,8 @@ cdef class Strategy:
     cdef Index block_unit(self) noexcept:
         return tile_points
 
-    cdef bint closes_rows(self) noexcept:
-        """Whether it has mark_open."""
+    cdef bint prunes_rows(self) noexcept:
+        """Whether it has mark_unpruned."""
         return False
 
     cdef double row_cost(self, const Round* round) noexcept:
@@ -41,7 +41,7 @@ cdef class Strategy:
         return 1
 
     cdef void lay_out(self, const Round* round, Layout* layout) noexcept:
-        """As Job.lay_out, for relabel and mark_open."""
+        """As Job.lay_out, for relabel and mark_unpruned."""
         pass
 
     cdef int prepare(self, const Round* round, ThreadPool pool) except -1:
@@ -54,10 +54,10 @@ cdef class Strategy:
         """List the rows of a block whose label must change, counted from `first`."""
         return 0
 
-    cdef void mark_open(
+    cdef void mark_unpruned(
         self, const Round* round, Index first, Index count, char* scratch, uint8_t* marks
     ) noexcept nogil:
-        """Instead of relabel: only bring the bounds up to date, and mark the rows left open."""
+        """Instead of relabel: only bring the bounds up to date, and mark the rows left unpruned."""
         pass
 
 
@@ -71,16 +71,16 @@ cdef class Plain(Strategy):
 
 
 @cython.auto_pickle(True)
-cdef class Screening(Strategy):
-    """A strategy that screens packed rows. Any bounds loosen by how far each centroid drifts."""
-    cdef Gauge gauge
+cdef class Filtering(Strategy):
+    """A strategy that filters packed rows. Any bounds loosen by how far each centroid drifts."""
+    cdef Quantiser quantiser
     cdef Buffer previous  # the centroids that the bounds are about
     cdef FloatCentroids floats  # their copies in float32, or None
     cdef Buffer drift_space
-    cdef bint keeps_packed  # Otherwise open rows are packed again in each round.
+    cdef bint keeps_packed  # Otherwise unpruned rows are packed again in each round.
 
-    cdef int begin(self, const Round* round, Gauge gauge) except -1:
-        self.gauge = gauge
+    cdef int begin(self, const Round* round, Quantiser quantiser) except -1:
+        self.quantiser = quantiser
         self.previous = Buffer(8 * round.centroids.count * round.centroids.width)
         self.drift_space = Buffer(4 * (round.centroids.count + 1), True)
         return 0
@@ -103,13 +103,13 @@ cdef class Screening(Strategy):
         cdef Follow job = Follow.__new__(Follow)
         cdef Index width = round.centroids.width
         job.strategy, job.round, job.packs_all = self, round, packs_all or round.is_first
-        cdef double cost = tile_points * (20 + 2 * width * self.gauge.origin_count)
+        cdef double cost = tile_points * (20 + 2 * width * self.quantiser.origin_count)
         return pool.spread(job, tiles_in(round.centroids.count), cost)
 
 
 @cython.final
 cdef class Follow(Job):
-    cdef Screening strategy
+    cdef Filtering strategy
     cdef const Round* round
     cdef bint packs_all
     cdef Part space, row
@@ -148,7 +148,9 @@ cdef class Follow(Job):
             memcpy(previous, rows, 8 * count * width)
         kernels.follow_rows(rows, count, width, previous, lengths)
         for at in range(count):
-            drifts[at] = self.strategy.gauge.above_length(lengths[at]) if lengths[at] >= 0 else 0
+            drifts[at] = 0
+            if lengths[at] >= 0:
+                drifts[at] = self.strategy.quantiser.above_length(lengths[at])
         for at in range(count if self.strategy.floats is not None else 0):
             if lengths[at] >= 0 or self.round.is_first:
                 self.strategy.floats.take(rows + at * width, first + at, space)

@@ -1,4 +1,5 @@
-# Centroids that are packed once, to be ranked for any rows. The proof is in docs/proofs.md.
+# Centroids that are packed once, to be ranked for any rows. The proof is in
+# docs/internals/proofs.md.
 # Uses: simd/kernels, base/buffers, base/rows, base/scratch, base/thread_pool
 
 # The origin is the median of this many centroids, so that remote ones do not pull it away.

@@ -64,10 +64,10 @@ cdef class Rank(Job):
             )
         kernels.ranking.score_rows(panels, words, rounded, count, scores)
         for at in range(count):
-            found = self.screen(rounded + at, scores + at * panels.count, scratch)
+            found = self.filter(rounded + at, scores + at * panels.count, scratch)
             self.put_in_order(first + at, found, scratch)
 
-    cdef Index screen(self, const Rounded* row, const float* scores, char* scratch) noexcept nogil:
+    cdef Index filter(self, const Rounded* row, const float* scores, char* scratch) noexcept nogil:
         """List the centroids that may be among the nearest, and return their count."""
         cdef int32_t* listed = <int32_t*>(scratch + self.listed)
         cdef float* best = <float*>(scratch + self.best)

@@ -1,5 +1,5 @@
 # Labels for rows whose values have not been checked yet, as in predict.
-# Uses: simd/kernels, base/rows, base/thread_pool, assign/gauge, assign/plan, the kernel
+# Uses: simd/kernels, base/rows, base/thread_pool, assign/quantiser, assign/plan, the kernel
 
 
 @cython.final
@@ -13,7 +13,7 @@ cdef class CheckedAssign(Assign):
         return extent.largest <= self.largest
 
     cdef void work(self, Index first, Index stop, int worker, char* scratch) noexcept nogil:
-        """The survey comes second, when the screen has fetched the rows in its own time."""
+        """The survey comes second, when the filter has fetched the rows in its own time."""
         if self.refusals.load():
             return
         Assign.work(self, first, stop, worker, scratch)
@@ -33,7 +33,7 @@ def label_unchecked(points, centroids, double largest, ThreadPool pool):
     cdef Index index, row
     job.largest = largest
     job.refusals.store(0)
-    for index in range(GAUGE_ROWS if rows.count >= LEAST_SCREENED_ROWS else 0):
+    for index in range(QUANTISER_ROWS if rows.count >= LEAST_FILTERED_ROWS else 0):
         row = probed_row(index, rows.count)  # These are read before any block is.
         if not job.is_within(&rows, row, row + 1):
             return None

@@ -1,5 +1,5 @@
 // What an instruction set contributes: one table of small routines. The algorithms are written
-// once, in the headers of screens/, over the vector operations that each file of isa/ defines.
+// once, in the headers of algorithms/, over the vector operations that each file of isa/ defines.
 #pragma once
 
 #include <stddef.h>
@@ -17,19 +17,19 @@ namespace kmeans_fast {
 constexpr int tile_shift = 4, tile_points = 1 << tile_shift;
 constexpr unsigned all_lanes = (1u << tile_points) - 1;
 
-// The slack screen keeps norms within this, so that half a squared distance fits an int32.
-constexpr int screen_radius = 32000;
+// The Hamerly filter keeps norms within this, so that half a squared distance fits an int32.
+constexpr int filter_radius = 32000;
 // It takes centroids in runs of this many.
 constexpr int run_centroids = 8;
 // Its table of the centroids' steps has room for this many, however few there are.
 constexpr int least_steps = 128;
 
-// The pair screen scores this many pairs at a time, which the nearest cache holds, and at most this
+// The pair filter scores this many pairs at a time, which the nearest cache holds, and at most this
 // many points together.
-constexpr int scored_pairs = 4096, most_screened = 2 * tile_points;
+constexpr int scored_pairs = 4096, most_filtered = 2 * tile_points;
 
-// A packed tile is [word][lane]. Its first words are floats, in the gauge's units. Columns follow,
-// two or four to a word, and at 8 bits the sum of each row's integers.
+// A packed tile is [word][lane]. Its first words are floats, in the quantiser's units. Columns
+// follow, two or four to a word, and at 8 bits the sum of each row's integers.
 enum Field {
     step_field,      // the value of an integer 1
     square_field,    // the squared norm
@@ -57,7 +57,7 @@ struct Doubt {
     double rounding, length;
 };
 
-// The label of a row that the screen cannot tell. A row with no label yet has -1.
+// The label of a row that the filter cannot tell. A row with no label yet has -1.
 constexpr int32_t untold = -2;
 
 struct Change {
@@ -65,7 +65,7 @@ struct Change {
     int32_t label;
 };
 
-struct SlackCentroids {
+struct HamerlyCentroids {
     const int16_t* coordinates;  // negated; rows of an even width
     const int32_t* biases;       // half the squared norm, rounded down
     ptrdiff_t count;             // The arrays are padded to whole runs.
@@ -73,14 +73,14 @@ struct SlackCentroids {
     float nearest_far;           // the least norm of a centroid left out as too far; 0 if none is
 };
 
-struct SlackBlock {
+struct HamerlyBlock {
     const int16_t* packed;
     const int32_t* labels;
     float* slack;
     ptrdiff_t width;
 };
 
-// Rows, and the gauge to pack them in.
+// Rows, and the quantiser to pack them in.
 struct Placing {
     Rows rows;
     ptrdiff_t width;  // Only the first `width` values of a row are placed.
@@ -114,18 +114,18 @@ struct PairCentroids {
     float* lengths;  // rounded down; padded to whole tiles
 };
 
-struct Heads {
+struct Prefixes {
     const int32_t* axes;  // [axis][word], in 16 bits
     ptrdiff_t row_width;
-    float unit;               // In it, the axes lengthen no vector.
-    ptrdiff_t least_open;     // A bundle with fewer open centroids does without its heads.
-    PairCentroids centroids;  // in 8 bits; their width is the number of axes
+    float unit;                // In it, the axes lengthen no vector.
+    ptrdiff_t least_unpruned;  // A bundle with fewer unpruned centroids does without its prefixes.
+    PairCentroids centroids;   // in 8 bits; their width is the number of axes
 };
 
 struct Bundle {
     const int32_t* tiles;
-    const int32_t* head_tiles;  // Only a bundle with bounds can have them.
-    ptrdiff_t row_count;        // Copies of a row fill the tiles up to a multiple of most_screened.
+    const int32_t* prefix_tiles;  // Only a bundle with bounds can have them.
+    ptrdiff_t row_count;  // Copies of a row fill the tiles up to a multiple of most_filtered.
     const int32_t* labels;
     float* uppers;     // on each row's distance to its nearest centroid
     uint16_t* bounds;  // for each centroid, padded to whole tiles; null if there are none to keep
@@ -149,9 +149,9 @@ struct PairWork {
     float* gaps;                             // [centroids]
     uint8_t* listed;                         // [centroids], all zero
     float *scores, *run_scores;              // [scored_pairs]
-    float* finalist_scores;                  // [centroids][most_screened]
-    int32_t *pairs, *rivals;                 // [centroids][most_screened]
-    int32_t* starts;                         // [words + 1][most_screened]
+    float* finalist_scores;                  // [centroids][most_filtered]
+    int32_t *pairs, *rivals;                 // [centroids][most_filtered]
+    int32_t* starts;                         // [words + 1][most_filtered]
     Ahead ahead;
     void (*report)(void* listener, ptrdiff_t row, const int32_t* candidates, ptrdiff_t count);
     void* listener;
@@ -175,12 +175,12 @@ struct Moves {
     ptrdiff_t first;        // the row that the changes count from
     const Change* changes;
     ptrdiff_t count;
-    ptrdiff_t lead;  // With each new row, the one so far ahead is fetched. 0 for none.
+    ptrdiff_t lookahead;  // With each new row, the one so far ahead is fetched. 0 for none.
 };
 
 struct Kernels {
     const char* name;
-    int byte_products;    // About so many take a cycle.
+    int byte_products;    // About this many take a cycle.
     int centroid_offset;  // Centroids that were packed with another must be packed again.
     RankingKernels ranking;
 
@@ -212,10 +212,10 @@ struct Kernels {
                         int16_t* packed);
     unsigned (*keep_centroids)(const int16_t* rounded, ptrdiff_t count, ptrdiff_t width,
                                int16_t* coordinates, int32_t* biases);
-    ptrdiff_t (*wear_slack)(const SlackBlock* block, ptrdiff_t count, const float* steps,
-                            ptrdiff_t step_count, int32_t* open);
-    ptrdiff_t (*screen_slack)(const SlackBlock* block, const SlackCentroids* centroids,
-                              int32_t* open, ptrdiff_t count, int32_t* work, Change* changes);
+    ptrdiff_t (*loosen_slack)(const HamerlyBlock* block, ptrdiff_t count, const float* steps,
+                              ptrdiff_t step_count, int32_t* unpruned);
+    ptrdiff_t (*filter_hamerly)(const HamerlyBlock* block, const HamerlyCentroids* centroids,
+                                int32_t* unpruned, ptrdiff_t count, int32_t* work, Change* changes);
 
     void (*pack_points)(const Placing* from, const ptrdiff_t* rows, int bits, float* work,
                         int32_t* tile);
@@ -224,12 +224,13 @@ struct Kernels {
     void (*measure_centroids)(const PairCentroids* table);
     void (*nearest_anchors)(const Placing* from, ptrdiff_t first, ptrdiff_t stop,
                             const float* anchors, ptrdiff_t count, float* columns, uint8_t* found);
-    void (*screen_pairs)(const Bundle* bundle, const PairCentroids* centroids, const Heads* heads,
-                         PairWork* work);
+    void (*filter_pairs)(const Bundle* bundle, const PairCentroids* centroids,
+                         const Prefixes* prefixes, PairWork* work);
 
-    void (*pack_point_heads)(const Heads* heads, float* columns, int32_t* rounded, int32_t* tile);
-    void (*pack_centroid_heads)(const Heads* heads, const ptrdiff_t* rows, float* columns,
-                                int32_t* rounded, int32_t* tile);
+    void (*pack_point_prefixes)(const Prefixes* prefixes, float* columns, int32_t* rounded,
+                                int32_t* tile);
+    void (*pack_centroid_prefixes)(const Prefixes* prefixes, const ptrdiff_t* rows, float* columns,
+                                   int32_t* rounded, int32_t* tile);
     void (*multiply_tile)(const float* table, ptrdiff_t count, ptrdiff_t step, ptrdiff_t depth,
                           ptrdiff_t depth_step, const float* tile, float* product);
 

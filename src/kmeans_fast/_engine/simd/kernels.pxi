@@ -50,7 +50,7 @@ cdef extern from "<simd/ranking_kernels.h>" namespace "kmeans_fast" nogil:
 
 cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
     enum:
-        tile_points, screen_radius, run_centroids, untold, scored_pairs, most_screened
+        tile_points, filter_radius, run_centroids, untold, scored_pairs, most_filtered
         factor_words, least_steps
 
     ptrdiff_t words_in(ptrdiff_t width, int bits)
@@ -67,13 +67,13 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
     struct Change:
         int32_t row, label
 
-    struct SlackCentroids:
+    struct HamerlyCentroids:
         const int16_t* coordinates
         const int32_t* biases
         ptrdiff_t count
         float error, nearest_far
 
-    struct SlackBlock:
+    struct HamerlyBlock:
         const int16_t* packed
         const int32_t* labels
         float* slack
@@ -100,16 +100,16 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         Extremes* extremes
         float* lengths
 
-    struct Heads:
+    struct Prefixes:
         const int32_t* axes
         ptrdiff_t row_width
         float unit
-        ptrdiff_t least_open
+        ptrdiff_t least_unpruned
         PairCentroids centroids
 
     struct Bundle:
         const int32_t* tiles
-        const int32_t* head_tiles
+        const int32_t* prefix_tiles
         ptrdiff_t row_count
         const int32_t* labels
         float* uppers
@@ -155,7 +155,7 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         const int32_t* labels
         ptrdiff_t first
         const Change* changes
-        ptrdiff_t count, lead
+        ptrdiff_t count, lookahead
 
     uint64_t scramble(uint64_t word)
 
@@ -191,9 +191,11 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         ) const
         void pack_values(const double*, const double*, double, ptrdiff_t, int16_t*) const
         unsigned keep_centroids(const int16_t*, ptrdiff_t, ptrdiff_t, int16_t*, int32_t*) const
-        ptrdiff_t wear_slack(const SlackBlock*, ptrdiff_t, const float*, ptrdiff_t, int32_t*) const
-        ptrdiff_t screen_slack(
-            const SlackBlock*, const SlackCentroids*, int32_t*, ptrdiff_t, int32_t*, Change*
+        ptrdiff_t loosen_slack(
+            const HamerlyBlock*, ptrdiff_t, const float*, ptrdiff_t, int32_t*
+        ) const
+        ptrdiff_t filter_hamerly(
+            const HamerlyBlock*, const HamerlyCentroids*, int32_t*, ptrdiff_t, int32_t*, Change*
         ) const
         void pack_points(const Placing*, const ptrdiff_t*, int, float*, int32_t*) const
         void pack_centroids(
@@ -203,9 +205,11 @@ cdef extern from "<simd/kernels.h>" namespace "kmeans_fast" nogil:
         void nearest_anchors(
             const Placing*, ptrdiff_t, ptrdiff_t, const float*, ptrdiff_t, float*, uint8_t*
         ) const
-        void screen_pairs(const Bundle*, const PairCentroids*, const Heads*, PairWork*) const
-        void pack_point_heads(const Heads*, float*, int32_t*, int32_t*) const
-        void pack_centroid_heads(const Heads*, const ptrdiff_t*, float*, int32_t*, int32_t*) const
+        void filter_pairs(const Bundle*, const PairCentroids*, const Prefixes*, PairWork*) const
+        void pack_point_prefixes(const Prefixes*, float*, int32_t*, int32_t*) const
+        void pack_centroid_prefixes(
+            const Prefixes*, const ptrdiff_t*, float*, int32_t*, int32_t*
+        ) const
         void multiply_tile(
             const float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t, const float*, float*
         ) const

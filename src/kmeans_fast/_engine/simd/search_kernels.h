@@ -1,4 +1,4 @@
-// The routines of the search. Unlike a screen's, their values steer the result, so each gives the
+// The routines of the search. Unlike a filter's, their values steer the result, so each gives the
 // same bits on every instruction set: no sum's order follows the number of lanes.
 #pragma once
 

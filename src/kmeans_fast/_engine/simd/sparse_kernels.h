@@ -11,7 +11,7 @@ struct Line {
     const int32_t* columns;
     const double* values;
     ptrdiff_t count;
-    ptrdiff_t lead = 0;  // So many more columns follow, which will be needed next.
+    ptrdiff_t lookahead = 0;  // This many more columns follow, which will be needed next.
 };
 
 // Where a column's values lie: in a list of `count` entries or, if that is -1, in a strip.
@@ -36,11 +36,11 @@ struct ByColumn {
     ptrdiff_t stride;
 };
 
-// A Line whose values are whole steps. The columns of its lead are there too.
+// A Line whose values are whole steps. The columns of its lookahead are there too.
 struct RoundedLine {
     const int32_t* columns;
     const int16_t* values;
-    ptrdiff_t count, lead;
+    ptrdiff_t count, lookahead;
     float doubt, factor;
 };
 
@@ -50,7 +50,7 @@ struct RoundedCentroids {
     const float *squares, *steps;
 };
 
-struct ScreenSpace {
+struct FilterSpace {
     float* scores;             // for each cluster
     int32_t* totals;           // for each cluster
     int32_t *strips, *listed;  // for each nonzero of the longest row
@@ -81,15 +81,15 @@ struct SparseKernels {
     int32_t* (*list_nonzeros)(const double* values, ptrdiff_t count, int32_t base, int32_t* list);
     // For each column, how many are lower. Runs over the end of both lists by up to 16 entries.
     void (*rank_columns)(const int32_t* columns, ptrdiff_t count, int32_t* ranks);
-    // It compares all pairs. Up to so many columns, that is quicker than a sort by their bytes.
+    // It compares all pairs. Up to this many columns, that is quicker than a sort by their bytes.
     ptrdiff_t most_ranked;
     // The sum of the squares, in an order that follows the lane count. It serves only bounds.
     double (*rough_square)(const double* values, ptrdiff_t count);
     // To the whole numbers that are nearest to value × scale.
     void (*round_values)(const double* values, ptrdiff_t count, double scale, int16_t* rounded);
     // totals[i] is the sum of (|rounded| + 1) × the column's range over the first i nonzeros.
-    void (*add_up_wear)(const int32_t* columns, const int16_t* rounded, ptrdiff_t count,
-                        const uint16_t* ranges, uint64_t* totals);
+    void (*add_up_drift)(const int32_t* columns, const int16_t* rounded, ptrdiff_t count,
+                         const uint16_t* ranges, uint64_t* totals);
     void (*prefetch_line)(const int32_t* columns, const double* values, ptrdiff_t count);
     // Fills in each word's `before`, and returns the size of the set.
     ptrdiff_t (*count_before)(SetWord* words, ptrdiff_t count);
@@ -100,8 +100,8 @@ struct SparseKernels {
     // Each cluster's product with the row, added up in the order of the columns.
     void (*products)(const ByColumn<double>* table, const Line* row, double* totals);
     // A score is square - (product + doubt) × step × factor. Those of the last row are kept.
-    void (*screen)(const RoundedCentroids* centroids, const RoundedLine* rows, ptrdiff_t count,
-                   const ScreenSpace* space, TwoLeast* results);
+    void (*filter)(const RoundedCentroids* centroids, const RoundedLine* rows, ptrdiff_t count,
+                   const FilterSpace* space, TwoLeast* results);
     // The first cluster, other than its own, that it costs a row least to join.
     int32_t (*cheapest_join)(const Standings* clusters, double weight, double square, int32_t own,
                              const double* products);

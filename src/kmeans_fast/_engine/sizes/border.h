@@ -23,7 +23,7 @@ struct Exit {
     double least;  // at most the rise of any move, listed or not
     double floor;  // at most the rise of those that did not fit
     std::int32_t target;
-    Index depth;              // It keeps from so many moves to twice as many.
+    Index depth;              // It keeps from this many moves to twice as many.
     std::vector<Move> moves;  // a heap
 
     void offer(Move move) {
@@ -139,14 +139,14 @@ class Border {
     Index wanted_rows() const { return wanted_rows_; }
 
   private:
-    // More rows, exits and moves for each make a survey dearer, and the next one less likely.
+    // More rows, exits and moves for each make a survey costlier, and the next one less likely.
     static constexpr Index least_rows = 12, rows_per_move = 4, row_growth = 4, least_exits = 12;
     static constexpr Index least_depth = 4, rows_per_listed_move = 128;
     static constexpr Index depth_growth = 3, rows_per_deep_move = 16;
-    // Threads share batches of up to so many tiles. In a longer one, the bounds are more out of
+    // Threads share batches of up to this many tiles. In a longer one, the bounds are more out of
     // date.
     static constexpr Index most_batch_tiles = 64;
-    // The margin of the wanted rows is guessed from about so many of them.
+    // The margin of the wanted rows is guessed from about this many of them.
     static constexpr Index probed_rows = 32;
 
     // For the rows that were not measured.
@@ -257,7 +257,7 @@ class Border {
     }
 
     void open_exit(Survey& survey, std::int32_t target) {
-        if (exit_count_ == 2 * wanted_exits_) close_dear_exits(survey);
+        if (exit_count_ == 2 * wanted_exits_) close_costly_exits(survey);
         if (exit_count_ == Index(exits_.size())) exits_.emplace_back();
         Exit& exit = exits_[exit_count_];  // A closed one still has its memory.
         exit.least = exit.floor = infinity;
@@ -267,7 +267,7 @@ class Border {
         survey.slots[target] = std::int32_t(exit_count_++);
     }
 
-    void close_dear_exits(Survey& survey) {
+    void close_costly_exits(Survey& survey) {
         const auto rank = [&](const Exit& exit) {
             return std::pair(exit.least + survey.prices[exit.target], exit.target);
         };

@@ -6,7 +6,7 @@
 
 namespace kmeans_fast::sizes {
 
-// The step that just so many of the margins are below, or else the greatest.
+// The step that just this many of the margins are below, or else the greatest.
 inline double step_past(std::vector<double>& margins, Index count) {
     if (margins.empty()) return 0;
     const auto nth = margins.begin() + std::min(count, Index(margins.size()) - 1);
@@ -14,7 +14,7 @@ inline double step_past(std::vector<double>& margins, Index count) {
     return *nth;
 }
 
-// Each cluster with too many rows gets so dear that those leave. At the sink's price its quota
+// Each cluster with too many rows gets so costly that those leave. At the sink's price its quota
 // would change, so it stops there.
 inline void raise_prices(const Members& members, const Paths& paths, const Workers& workers,
                          std::vector<double>& prices) {

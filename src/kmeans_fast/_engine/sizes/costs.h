@@ -10,7 +10,7 @@ namespace kmeans_fast::sizes {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-// Rows are asked of memory so many before they are read one by one.
+// Rows are asked of memory this many before they are read one by one.
 constexpr Index fetched_ahead = 8;
 
 // A pair of a cluster and a row is the place of its entry in a tile's table.

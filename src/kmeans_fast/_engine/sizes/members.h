@@ -46,7 +46,7 @@ class Members {
 
     // Puts each row in the cluster where it costs least. In a tie it stays.
     void choose(const std::vector<double>& prices) {
-        const Wear wear = wear_since_last(prices);
+        const Drift drift = drift_since_last(prices);
         Index used = 0;
         for (Index cluster = 0; cluster < costs_.clusters; ++cluster) {
             for (Index first = 0; first < Index(lists_[cluster].size()); first += piece_rows) {
@@ -56,7 +56,7 @@ class Members {
             }
         }
         workers_.each(used, double(count) * costs_.row_cost(), [&](Index piece, int worker) {
-            choose_in(pieces_[piece], tiles_[worker], wear);
+            choose_in(pieces_[piece], tiles_[worker], drift);
         });
         for (Index piece = 0; piece < used; ++piece) {
             for (const Leaver& leaver : pieces_[piece].leavers)
@@ -66,7 +66,8 @@ class Members {
         }
     }
 
-    // So many clusters can drift far, and so many get much cheaper, without wearing the bounds.
+    // This many clusters can drift far, and this many get much cheaper, without loosening the
+    // bounds.
     Index most_movers() const {
         const bool pays = costs_.in_bytes && costs_.clusters >= least_clusters_for_movers;
         return pays ? costs_.clusters / clusters_per_mover : 0;
@@ -77,8 +78,8 @@ class Members {
   private:
     // A task's rows. More fill their tiles better; fewer share a few clusters among more threads.
     static constexpr Index piece_rows = 2048, polled_pieces = 64;
-    // Of so many clusters, the one that drifts most and the one that gets cheapest are measured
-    // against all rows, so as not to wear every bound. That pays only beside a long table.
+    // Of this many clusters, the one that drifts most and the one that gets cheapest are measured
+    // against all rows, so as not to loosen every bound. That pays only beside a long table.
     static constexpr Index clusters_per_mover = 32, least_clusters_for_movers = 256;
     // Costs that are closer than this share of their terms are tied. Prices make many so.
     static constexpr double tie_share = 0x1p-48;
@@ -91,7 +92,7 @@ class Members {
         std::vector<Leaver> leavers;
     };
     // What has changed since the bounds were right.
-    struct Wear {
+    struct Drift {
         std::vector<double> drifts;
         double most_drift = 0, least_price = infinity, least_rise = infinity;
         Shortlist movers;  // They count in neither most_drift nor least_rise, and are measured.
@@ -122,28 +123,28 @@ class Members {
         return values[few];
     }
 
-    Wear wear_since_last(const std::vector<double>& prices) {
+    Drift drift_since_last(const std::vector<double>& prices) {
         const Index width = costs_.points.width;
         const double *first = costs_.centroid(0), *stop = costs_.centroid(costs_.clusters);
         if (centroids_.empty()) centroids_.assign(first, stop), prices_ = prices;
-        Wear wear;
+        Drift drift;
         std::vector<double> falls;
         for (Index cluster = 0; cluster < costs_.clusters; ++cluster) {
-            wear.drifts.push_back(std::sqrt(costs_.square(&centroids_[cluster * width], cluster)));
+            drift.drifts.push_back(std::sqrt(costs_.square(&centroids_[cluster * width], cluster)));
             falls.push_back(prices_[cluster] - prices[cluster]);
-            wear.least_price = std::min(wear.least_price, prices_[cluster]);
+            drift.least_price = std::min(drift.least_price, prices_[cluster]);
         }
         const Index few = most_movers();
-        wear.most_drift = greatest_but(few, wear.drifts);
-        wear.least_rise = -greatest_but(few, falls);
+        drift.most_drift = greatest_but(few, drift.drifts);
+        drift.least_rise = -greatest_but(few, falls);
         std::vector<std::int32_t> movers;
         for (std::int32_t cluster = 0; few > 0 && cluster < costs_.clusters; ++cluster)
-            if (wear.drifts[cluster] > wear.most_drift || falls[cluster] > -wear.least_rise)
+            if (drift.drifts[cluster] > drift.most_drift || falls[cluster] > -drift.least_rise)
                 movers.push_back(cluster);
-        wear.movers = costs_.shortlist(movers, prices.data());
+        drift.movers = costs_.shortlist(movers, prices.data());
         centroids_.assign(first, stop);
         prices_ = prices;
-        return wear;
+        return drift;
     }
 
     // The rows whose bounds leave a doubt, and their places in the piece.
@@ -157,36 +158,37 @@ class Members {
         }
     };
 
-    void wear_bounds(Member* members, Index size, Index own, Tile& tile, const Wear& wear) const {
+    void loosen_bounds(Member* members, Index size, Index own, Tile& tile,
+                       const Drift& drift) const {
         std::int32_t rows[piece_rows];
         for (Index at = 0; at < size; ++at) {
             // A centroid at distance s that drifts by t is then at a square of s² - 2st or more.
             Member& member = members[at];
-            const double reach = std::sqrt(std::max(member.rest - wear.least_price, 0.0));
-            member.rest += wear.least_rise - 2 * wear.most_drift * reach;
-            member.distance += wear.drifts[own];
+            const double reach = std::sqrt(std::max(member.rest - drift.least_price, 0.0));
+            member.rest += drift.least_rise - 2 * drift.most_drift * reach;
+            member.distance += drift.drifts[own];
             member.rival_distance =
-                std::max(member.rival_distance - wear.drifts[member.rival], 0.0);
+                std::max(member.rival_distance - drift.drifts[member.rival], 0.0);
             rows[at] = member.row;
         }
-        for (Index first = 0; wear.movers.size() > 0 && first < size; first += tile_points) {
-            costs_.glance(tile, own, rows + first, size - first, wear.movers);
+        for (Index first = 0; drift.movers.size() > 0 && first < size; first += tile_points) {
+            costs_.glance(tile, own, rows + first, size - first, drift.movers);
             const Nearest& nearest = tile.nearest;
             for (int lane = 0; lane < tile.count; ++lane) {
                 Member& member = members[first + lane];
                 const bool is_rival =
-                    wear.movers.clusters[Index(nearest.index[lane])] == member.rival;
+                    drift.movers.clusters[Index(nearest.index[lane])] == member.rival;
                 member.rest =
                     std::min(member.rest, (is_rival ? nearest.second : nearest.best)[lane]);
             }
         }
     }
 
-    void choose_in(Piece& piece, Tile& tile, const Wear& wear) {
+    void choose_in(Piece& piece, Tile& tile, const Drift& drift) {
         const Index own = piece.cluster, width = costs_.points.width;
         Member* members = lists_[own].data() + piece.first;
         const Index size = std::min(piece_rows, Index(lists_[own].size()) - piece.first);
-        wear_bounds(members, size, own, tile, wear);
+        loosen_bounds(members, size, own, tile, drift);
         Open to_rival, to_all;
         for (Index at = 0; at < size; ++at) {
             const Member& member = members[at];
@@ -201,7 +203,8 @@ class Members {
                 costs_.fetch_row(to_rival.rows[at + fetched_ahead]);
             Member& member = members[to_rival.places[at]];
             const double* point = costs_.points.read(member.row, space);
-            settle(member, costs_.square(point, own), costs_.square(point, member.rival), piece);
+            set_bounds(member, costs_.square(point, own), costs_.square(point, member.rival),
+                       piece);
         }
 
         costs_.fetch(to_all.rows, to_all.count);
@@ -213,13 +216,13 @@ class Members {
                 Member& member = members[to_all.places[first + lane]];
                 member.rival = std::int32_t(nearest.index[lane]);
                 member.rest = std::max(nearest.best[lane], nearest.second[lane]);
-                settle(member, tile.own[lane], tile.rivals[lane], piece);
+                set_bounds(member, tile.own[lane], tile.rivals[lane], piece);
             }
         }
     }
 
     // Chooses between a member's cluster and its rival, from the squared distances to both.
-    void settle(Member& member, double own, double other, Piece& piece) const {
+    void set_bounds(Member& member, double own, double other, Piece& piece) const {
         const double price = prices_[piece.cluster];
         if (other + prices_[member.rival] < own + price - tie_share * (own + std::abs(price))) {
             piece.leavers.push_back({member.row, member.rival});

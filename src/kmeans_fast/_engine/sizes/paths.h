@@ -1,9 +1,9 @@
 // Mends the sizes by successive shortest paths on the graph of the clusters.
 //
 // Each cluster hands a quota of rows, within the limits, to one more node: the sink. Every row
-// stays where it costs least, and a cluster dearer than the sink has the greatest quota, a cheaper
-// one the least. So once each size equals its quota, the prices prove that the assignment is
-// optimal.
+// stays where it costs least, and a cluster costlier than the sink has the greatest quota, a
+// cheaper one the least. So once each size equals its quota, the prices prove that the assignment
+// is optimal.
 #pragma once
 
 #include <stdexcept>
@@ -84,7 +84,7 @@ class Paths {
     }
 
   private:
-    // A search is taken to pass so many clusters. If most will be, threads survey all beforehand.
+    // A search is taken to pass this many clusters. If most will be, threads survey all beforehand.
     static constexpr Index clusters_per_path = 4;
 
     struct Node {
@@ -112,7 +112,7 @@ class Paths {
         }
     };
 
-    // Sends rows from `source` to so many of the nearest nodes that take them.
+    // Sends rows from `source` to this many of the nearest nodes that take them.
     void send(std::int32_t source, Index wanted) {
         source_ = source;
         wanted_ = wanted;
@@ -124,7 +124,7 @@ class Paths {
             node.is_reached = false;
         }
         for (const std::int32_t last : ends_) {
-            while (nodes_[source].excess > 0 && takes(last) && is_open(last)) {
+            while (nodes_[source].excess > 0 && takes(last) && is_unpruned(last)) {
                 carry(last);
                 if (++steps_ % polled_steps == 0) workers_.poll();
             }
@@ -229,7 +229,7 @@ class Paths {
     }
 
     // Whether the path to `last` still costs nothing. A row that has gone may have had a twin.
-    bool is_open(std::int32_t last) {
+    bool is_unpruned(std::int32_t last) {
         for (std::int32_t at = last; at != source_; at = nodes_[at].from) {
             Node& node = nodes_[at];
             if (at == sink_) {
@@ -262,7 +262,7 @@ class Paths {
         }
     }
 
-    // Looks for Ctrl-C after so many nodes or rows: each look costs as much as a few of them.
+    // Looks for Ctrl-C after this many nodes or rows: each look costs as much as a few of them.
     static constexpr Index polled_steps = 64;
 
     const Costs& costs_;

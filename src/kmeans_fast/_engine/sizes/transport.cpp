@@ -46,7 +46,7 @@ class Level {
     // A sample has one row in 2 to this power, and its limits are rounded outwards.
     static constexpr int sample_shift = 3;
     // Its prices leave about 1.1 √size rows of each cluster in excess, so it is of use only for
-    // clusters this large, and only if so many times √size are in excess now.
+    // clusters this large, and only if this many times √size are in excess now.
     static constexpr double least_sampled_size = 128, sampling_noise = 2.5;
     // Rough cycles of a path with its surveys. More favours bulk steps.
     static constexpr double path_cost = 5e5;

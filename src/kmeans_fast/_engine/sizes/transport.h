@@ -1,4 +1,5 @@
-// The best assignment under limits on sizes, as Cython sees it. docs/sizes.md describes the method.
+// The best assignment under limits on sizes, as Cython sees it. docs/internals/sizes.md describes
+// the method.
 #pragma once
 
 #include <cstddef>

@@ -69,7 +69,7 @@ class Centroids {
     std::vector<double> squares;
 
   private:
-    // A centroid with more than one nonzero in so many is read where it lies, zeros and all, once
+    // A centroid with more than one nonzero in this many is read where it lies, zeros and all, once
     // such centroids have as many nonzeros as the rows. Means never have.
     static constexpr Index listed_share = 4;
     static constexpr Index scanned_values = 2048;

@@ -123,9 +123,10 @@ class Columns {
     static constexpr Index line_bytes = 64;
     // Up to these, every column gets a strip: that spares a look-up and a branch, in more memory.
     static constexpr Index most_plain_stride = 64, most_plain_bytes = 1 << 24;
-    // Else it gets one if that takes no more than so many bytes for each cluster that uses it.
+    // Else it gets one if that takes no more than this many bytes for each cluster that uses it.
     static constexpr Index bytes_per_use = 48, least_uses = 4;
-    // A thread fills so many columns at a time. Fewer stay in its cache; more take fewer searches.
+    // A thread fills this many columns at a time. Fewer stay in its cache; more take fewer
+    // searches.
     static constexpr Index band_columns = 2048;
 
     // A cluster's place in a strip. See RoundedCentroids.

@@ -1,5 +1,5 @@
 // How much nearer a change of the centroids can have brought any of them to a row, against its own.
-// The bound goes by columns: most change little, and a row meets few. See docs/proofs.md.
+// The bound goes by columns: most change little, and a row meets few. See docs/internals/proofs.md.
 #pragma once
 
 #include "rows.h"
@@ -64,8 +64,8 @@ class Drift {
     // Each column's, in units.
     const std::uint16_t* ranges() const { return ranges_.data(); }
 
-    // Of a row's lead in squared distance. `total` is from the kernel add_up_wear.
-    double wear(Index own, std::uint64_t total, double step) const {
+    // Of a row's slack in squared distance. `total` is from the kernel add_up_drift.
+    double loss(Index own, std::uint64_t total, double step) const {
         return changes_[own].rise + fall_ + double(std::int64_t(total)) * unit_ * step;
     }
 

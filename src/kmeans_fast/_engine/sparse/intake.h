@@ -11,8 +11,8 @@ struct Foreign {
     Rows values;       // as one column
 };
 
-// What a copy found. Its rows are of no use after a stray index or a repeated column.
-enum Flaw { stray_index = 1, repeated_column = 2, stored_zero = 4 };
+// What a copy found. Its rows are of no use after an index out of range or a repeated column.
+enum Flaw { index_out_of_range = 1, repeated_column = 2, stored_zero = 4 };
 
 // One thread's.
 class alignas(128) RowCopier {
@@ -23,18 +23,18 @@ class alignas(128) RowCopier {
              const Kernels& kernels, std::int32_t* columns, double* values) {
         std::int32_t* own = own_.at_least(count + 16);
         if (count >= CsrRows::least_fetched) {  // They arrive while the columns are sorted.
-            const Index fetched = std::min(count, CsrRows::far_lead);
+            const Index fetched = std::min(count, CsrRows::far_lookahead);
             kernels.prefetch_bytes(reinterpret_cast<const char*>(from), fetched * sizeof(Value));
             kernels.prefetch_bytes(reinterpret_cast<const char*>(values), fetched * 8);
             kernels.prefetch_bytes(reinterpret_cast<const char*>(columns), fetched * 4);
         }
-        int is_stray = 0, is_unsorted = 0;
+        int is_out_of_range = 0, is_unsorted = 0;
         for (Index at = 0; at < count; ++at) {
             const Stored index = indices[at];
-            is_stray |= (index < 0) | (index >= Stored(width));
+            is_out_of_range |= (index < 0) | (index >= Stored(width));
             own[at] = std::int32_t(index);
         }
-        if (is_stray) return stray_index;
+        if (is_out_of_range) return index_out_of_range;
         for (Index at = 1; at < count; ++at) is_unsorted |= own[at - 1] >= own[at];
 
         std::uint64_t zeros = 0;

@@ -23,10 +23,10 @@ class Moves {
         count = 0;
         Index ahead = 0;  // nonzeros that were asked for
         for (const Index* fetched = next; next < end && count < enough; ++next) {
-            for (; fetched < end && ahead < CsrRows::far_lead; ++fetched) {
+            for (; fetched < end && ahead < CsrRows::far_lookahead; ++fetched) {
                 const Line line = rows.line(row_of(*fetched));
                 kernels.sparse.prefetch_line(line.columns, line.values,
-                                             std::min(line.count, CsrRows::far_lead));
+                                             std::min(line.count, CsrRows::far_lookahead));
                 ahead += line.count + CsrRows::least_fetched;
             }
             const Line line = rows.line(row_of(*next));
@@ -51,7 +51,7 @@ class Moves {
   private:
     // Whole blocks are copied, where the rows go on beyond the line.
     static constexpr Index block = 16;
-    static_assert(block <= CsrRows::lead);
+    static_assert(block <= CsrRows::lookahead);
 
     void append(const Line line, double sign) {
         if (const Index room = count + line.count + block; room > Index(columns.size())) {
@@ -67,7 +67,7 @@ class Moves {
             std::memcpy(own_columns + first, line.columns + first, 4 * std::size_t(size));
         };
         for (Index first = 0; first < line.count; first += block) {
-            if (line.lead > 0)
+            if (line.lookahead > 0)
                 copy(first, block);
             else
                 copy(first, std::min(block, line.count - first));

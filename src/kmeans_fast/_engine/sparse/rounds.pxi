@@ -129,7 +129,7 @@ cdef class SparseShard:
         del self.shard
 
     def forget(self):
-        """Free all but the labels. A further round screens every row."""
+        """Free all but the labels. A further round filters every row."""
         del self.shard
         self.shard = NULL
 

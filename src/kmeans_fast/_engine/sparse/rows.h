@@ -11,7 +11,7 @@ namespace kmeans_fast::sparse {
 // Above the error of any distance that underflow can cause.
 constexpr double least_square = 1e-300;
 
-// Above the relative error of a sum of so many squared gaps, eight times over.
+// Above the relative error of a sum of this many squared gaps, eight times over.
 inline double rounding_share(Index terms) { return double(terms + 8) * 0x1p-50; }
 
 // In CSR form, with rising columns. The starts need not begin at 0.
@@ -21,23 +21,24 @@ struct CsrRows {
     const double* values;
     Index count, width;
 
-    // Memory is asked for so many nonzeros ahead. More hide a longer wait, but crowd the cache.
-    static constexpr Index lead = 24, far_lead = 256, least_fetched = 16;
+    // Memory is asked for this many nonzeros ahead. More hide a longer wait, but crowd the cache.
+    static constexpr Index lookahead = 24, far_lookahead = 256, least_fetched = 16;
 
     Line line(Index row) const {
         const std::int64_t first = starts[row], stop = starts[row + 1];
         return {columns + first, values + first, Index(stop - first),
-                stop + lead <= starts[count] ? lead : 0};
+                stop + lookahead <= starts[count] ? lookahead : 0};
     }
     Index nonzeros() const { return Index(starts[count] - starts[0]); }
 
     // In a pass over the rows in order, asks for as many values as this row has, further on. The
     // CPU's own guesses stop at each page, and while it works on the row.
     void fetch_after(Index row, const Kernels& kernels) const {
-        const std::int64_t first = starts[row] + far_lead, stop = starts[row + 1] + far_lead;
+        const std::int64_t first = starts[row] + far_lookahead,
+                           stop = starts[row + 1] + far_lookahead;
         if (stop - first >= least_fetched && stop <= starts[count])
             kernels.prefetch_bytes(reinterpret_cast<const char*>(values + first),
-                                   8 * std::min<Index>(stop - first, far_lead));
+                                   8 * std::min<Index>(stop - first, far_lookahead));
     }
 };
 
@@ -49,7 +50,7 @@ void each_row(const Workers& workers, const CsrRows& rows, double row_cost, doub
     workers.each(rows.count, cost, visit);
 }
 
-// Calls visit(item, worker) for those that have a cost, in cycles. The dearest go first, as one
+// Calls visit(item, worker) for those that have a cost, in cycles. The costliest go first, as one
 // cluster may be much of the work, and no thread should begin it when the others are nearly done.
 template <class Visit>
 void each_by_cost(const Workers& workers, const std::vector<double>& costs, Visit visit) {

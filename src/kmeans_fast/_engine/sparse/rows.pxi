@@ -14,7 +14,7 @@ cdef extern from "<sparse/intake.h>" namespace "kmeans_fast::sparse" nogil:
         Rows values
 
     enum:
-        stray_index, repeated_column, stored_zero
+        index_out_of_range, repeated_column, stored_zero
 
     int take_rows(const Foreign&, const CsrRows&, int32_t*, double*, const Workers&) except +
     void hash_lines(const CsrRows&, uint64_t, uint64_t*, const Workers&) except +
@@ -88,7 +88,9 @@ cdef class CsrMatrix:
         cdef int flaws
         with nogil:
             flaws = take_rows(source, self.lines, columns, <double*>self.lines.values, workers)
-        return flaws & stray_index != 0, flaws & repeated_column != 0, flaws & stored_zero != 0
+        return (
+            flaws & index_out_of_range != 0, flaws & repeated_column != 0, flaws & stored_zero != 0
+        )
 
     def normalise(self, ThreadPool pool):
         """In place. A zero row stays."""

@@ -67,11 +67,11 @@ class Sums {
                 costs[at] += 3 * double(clusters[at].columns.size()) + double(width_) / 4;
         nonzeros_ = std::max(nonzeros_, rows.nonzeros());
         const Workers workers = limited(all);
-        benches_.resize(std::max<std::size_t>(benches_.size(), workers.size()));
+        workspaces_.resize(std::max<std::size_t>(workspaces_.size(), workers.size()));
         each_by_cost(workers, costs, [&](Index at, int worker) {
             Cluster& cluster = clusters[at];
-            Bench& bench = benches_[worker];
-            Moves& taken = bench.moves;
+            Workspace& workspace = workspaces_[worker];
+            Moves& taken = workspace.moves;
             cluster.is_touched = true;
             narrow(cluster);
             for (const Index *next = moves[at].data(), *end = next + moves[at].size();
@@ -79,9 +79,9 @@ class Sums {
                 // Each piece costs a pass over the cluster, which is to be the lesser part.
                 const Index enough = least_piece + Index(cluster.columns.size()) / 2 + width_ / 16;
                 next = taken.take(rows, weights, next, end, enough, *workers.kernels);
-                cluster.set.add_and_rank(taken.columns.data(), taken.count, bench.added,
-                                         bench.words, *workers.kernels);
-                widen(cluster, bench, *workers.kernels);
+                cluster.set.add_and_rank(taken.columns.data(), taken.count, workspace.added,
+                                         workspace.words, *workers.kernels);
+                widen(cluster, workspace, *workers.kernels);
                 Index first = 0;
                 for (const Moves::Run& run : taken.runs)
                     add(cluster, taken, std::exchange(first, run.stop), run);
@@ -166,17 +166,17 @@ class Sums {
     // Nonzeros that move at a time. Fewer stay in the cache; more share a pass over the cluster.
     static constexpr Index least_piece = 1 << 15;
 
-    // With so many old columns for each new one, it is quicker to move them in stretches.
+    // With this many old columns for each new one, it is quicker to move them in stretches.
     static constexpr Index least_stretch = 32;
 
     // What one thread works in.
-    struct alignas(128) Bench {
+    struct alignas(128) Workspace {
         Moves moves;
         std::vector<SetWord> words;
         std::vector<std::int32_t> added, places, targets;
     };
 
-    // A thread holds its bench, and one cluster's digits a second time.
+    // A thread holds its workspace, and one cluster's digits a second time.
     Workers limited(const Workers& workers) const {
         const double room = 2 * double(clusters.size()) * double(width_) + 6 * double(nonzeros_);
         return within_memory(
@@ -215,8 +215,8 @@ class Sums {
     }
 
     // Gives the cluster the columns that were added to its set.
-    void widen(Cluster& cluster, Bench& bench, const Kernels& kernels) const {
-        const std::vector<std::int32_t>& added = bench.added;
+    void widen(Cluster& cluster, Workspace& workspace, const Kernels& kernels) const {
+        const std::vector<std::int32_t>& added = workspace.added;
         const auto fresh = Index(added.size()), before = Index(cluster.columns.size());
         const Index after = before + fresh;
         if (fresh == 0) return;
@@ -225,8 +225,8 @@ class Sums {
         cluster.columns.resize(after);
         cluster.row.resize(grid_.weight_digits + sum_digits_ * after);
         // In place, so from the last digit down.
-        std::vector<std::int32_t>& places = bench.places = added;
-        kernels.sparse.rank_in_set(bench.words.data(), places.data(), fresh);
+        std::vector<std::int32_t>& places = workspace.places = added;
+        kernels.sparse.rank_in_set(workspace.words.data(), places.data(), fresh);
         std::int64_t* sums = cluster.row.data() + grid_.weight_digits;
         const auto spread_all = [&](auto spread) {
             for (int digit = sum_digits_ - 1; digit >= 0; --digit)
@@ -236,9 +236,9 @@ class Sums {
         if (fresh * least_stretch < before) {
             spread_all([&](auto* from, auto* to) { spread_stretches(from, before, places, to); });
         } else {
-            bench.targets.assign(cluster.columns.begin(), cluster.columns.begin() + before);
-            const std::int32_t* targets = bench.targets.data();
-            kernels.sparse.rank_in_set(bench.words.data(), bench.targets.data(), before);
+            workspace.targets.assign(cluster.columns.begin(), cluster.columns.begin() + before);
+            const std::int32_t* targets = workspace.targets.data();
+            kernels.sparse.rank_in_set(workspace.words.data(), workspace.targets.data(), before);
             spread_all([&](auto* from, auto* to) {
                 for (Index at = before - 1; at >= 0; --at) to[targets[at]] = from[at];
                 for (const std::int32_t place : places) to[place] = 0;
@@ -296,7 +296,7 @@ class Sums {
     const int sum_digits_;
     Index nonzeros_ = 0;
     std::vector<double> rounders_;
-    std::vector<Bench> benches_;
+    std::vector<Workspace> workspaces_;
 };
 
 }  // namespace kmeans_fast::sparse

@@ -64,7 +64,7 @@ cdef struct Reign:
     Index place, since
 
 
-cdef struct Contest:
+cdef struct Comparison:
     # Between two places for the start of a run, of which the later is at the value `first`.
     Index first
     double weight, reach  # of the values between them: the weight, and from their mean to `first`
@@ -124,33 +124,33 @@ cdef class Cutter:
         cdef const Prefix* before = self.prefixes + start
         self.prefixes[place] = Prefix(before.error + error, before.runs + 1, start)
 
-    cdef inline Contest contest(self, Index earlier, Index later) noexcept nogil:
+    cdef inline Comparison comparison(self, Index earlier, Index later) noexcept nogil:
         cdef Index first = self.places[later]
         cdef Span gap = self.spans.span(self.places[earlier], first)
         cdef const Prefix* one = self.prefixes + earlier
         cdef const Prefix* other = self.prefixes + later
-        return Contest(
+        return Comparison(
             first,
             gap.weight,
             self.spans.values[first] - self.spans.values[first - 1] + gap.trail,
             other.error - one.error - gap.error + self.price * (other.runs - one.runs),
         )
 
-    cdef inline bint later_wins(self, const Contest* contest, Index end) noexcept nogil:
+    cdef inline bint later_wins(self, const Comparison* comparison, Index end) noexcept nogil:
         """The error of the values that both runs share is left out: it could drown the rest."""
         cdef double weight
-        cdef double moment = self.spans.moment(contest.first, self.places[end], &weight)
-        cdef double apart = contest.reach + moment / weight
-        cdef double share = max(weight, contest.weight) / (weight + contest.weight)
-        return contest.handicap <= min(weight, contest.weight) * share * apart * apart
+        cdef double moment = self.spans.moment(comparison.first, self.places[end], &weight)
+        cdef double apart = comparison.reach + moment / weight
+        cdef double share = max(weight, comparison.weight) / (weight + comparison.weight)
+        return comparison.handicap <= min(weight, comparison.weight) * share * apart * apart
 
     cdef inline void enqueue(self, Index place) noexcept nogil:
         cdef Index lost, won = 0, step = 1, middle  # ends at which `place` loses and wins
-        cdef Contest contest
+        cdef Comparison comparison
         while True:
-            contest = self.contest(self.reigns[self.back].place, place)
+            comparison = self.comparison(self.reigns[self.back].place, place)
             lost = max(self.reigns[self.back].since, place + 1)
-            if not self.later_wins(&contest, lost):
+            if not self.later_wins(&comparison, lost):
                 break
             if self.back == self.front:
                 self.reigns[self.back] = Reign(place, lost)
@@ -160,12 +160,12 @@ cdef class Cutter:
 
         # The new reign mostly begins near the last one, so the steps start small and double.
         if won:
-            while won - step > lost and self.later_wins(&contest, won - step):
+            while won - step > lost and self.later_wins(&comparison, won - step):
                 won -= step
                 step *= 2
             lost = max(lost, won - step)
-        elif self.later_wins(&contest, self.last):
-            while lost + step < self.last and not self.later_wins(&contest, lost + step):
+        elif self.later_wins(&comparison, self.last):
+            while lost + step < self.last and not self.later_wins(&comparison, lost + step):
                 lost += step
                 step *= 2
             won = min(lost + step, self.last)
@@ -173,7 +173,7 @@ cdef class Cutter:
             return
         while won - lost > 1:
             middle = (lost + won) // 2
-            if self.later_wins(&contest, middle):
+            if self.later_wins(&comparison, middle):
                 won = middle
             else:
                 lost = middle

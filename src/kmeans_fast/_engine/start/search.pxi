@@ -66,7 +66,7 @@ cdef class Searcher:
         del self.search
 
     def mend(self, labels, Index clusters, double work):
-        """In place of find: improve the clusters of these labels, with so many cycles for swaps.
+        """In place of find: improve the clusters of these labels, with this many cycles for swaps.
 
         Return the means, which are fewer if no distance is left, and the new labels.
         """
@@ -80,7 +80,7 @@ cdef class Searcher:
         return means[:clusters], labels
 
     def find(self, Index clusters, effort, report):
-        """Return the means of so many clusters, or of fewer if no distance is left.
+        """Return the means of this many clusters, or of fewer if no distance is left.
 
         Each call goes on from the last. `report` gets (phase, done, total).
         """

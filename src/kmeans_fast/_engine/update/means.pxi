@@ -11,7 +11,7 @@ cdef double LEFT_OUT = ldexp(1, LEAST_EXPONENT + 64)
 cdef double LEAST_SUM = ldexp(1, -700)
 # Far above the relative error of a quotient of two twofolds.
 cdef double TWOFOLD_ERROR = ldexp(1, -95)
-# Short rows are gathered and divided together, up to so many digits, be they touched or not.
+# Short rows are gathered and divided together, up to this many digits, be they touched or not.
 cdef Index RUN_DIGITS = 256
 
 

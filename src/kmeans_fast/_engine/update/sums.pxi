@@ -6,10 +6,11 @@ cdef extern from "<thread>" nogil:
     void yield_thread "std::this_thread::yield"()
 
 # Past this much memory in the workers' tables, clearing and gathering them costs more than further
-# workers save. So many are granted whatever their size.
+# workers save. This many are granted whatever their size.
 cdef Index TABLES_BYTES = 1 << 30
 cdef Index LEAST_TABLES = 8
-# Tables that together outgrow the cache give way to a shared one, if each worker has so many rows.
+# Tables that together outgrow the cache give way to a shared one, if each worker has this many
+# rows.
 cdef Index LEAST_SHARED_BYTES = 1 << 24
 cdef Index SHARER_CLUSTERS = 8
 # Rows that change cluster are scattered, so each is fetched this many before its turn.
@@ -108,16 +109,16 @@ cdef class Sums:
         Index first,
         const Change* changes,
         Index count,
-        Index lead,
+        Index lookahead,
         char* scratch,
     ) noexcept nogil:
         """Move rows from their labels' clusters, -1 or NULL for none, to others, in `changes`.
 
-        Unless `lead` is 0, the rows that far ahead are wanted next.
+        Unless `lookahead` is 0, the rows that far ahead are wanted next.
         """
         cdef Moves moves
         moves.points, moves.weights, moves.labels = points[0], weights, labels
-        moves.first, moves.changes, moves.count, moves.lead = first, changes, count, lead
+        moves.first, moves.changes, moves.count, moves.lookahead = first, changes, count, lookahead
         if self.locks is None:
             self.add_moves(worker, points, &moves, self.row(worker, self.count), scratch)
             self.touched(worker)[self.count] = 1

@@ -14,8 +14,8 @@ namespace {
 
 constexpr int lanes = 8;
 constexpr int double_lanes = 4;
-constexpr int screen_centroids = 4;
-constexpr int screen_tiles = 1;
+constexpr int filter_centroids = 4;
+constexpr int filter_tiles = 1;
 #if defined(KMEANS_FAST_VNNI)
 constexpr bool dot8_wraps = false;
 #else
@@ -148,11 +148,11 @@ inline void load_columns(Ints* columns, const char* base, const int32_t* rows, p
     columns[3] = _mm256_unpackhi_epi64(high01, high23);
 }
 
-inline unsigned wear_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
-    const Ints worn = _mm256_subs_epu16(_mm256_subs_epu16(load_ints(bounds), load_ints(drifts)),
-                                        _mm256_set1_epi16(short(rise)));
-    _mm256_storeu_si256(reinterpret_cast<Ints*>(bounds), worn);
-    const Ints reached = _mm256_cmpeq_epi16(worn, _mm256_setzero_si256());
+inline unsigned loosen_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
+    const Ints loosened = _mm256_subs_epu16(_mm256_subs_epu16(load_ints(bounds), load_ints(drifts)),
+                                            _mm256_set1_epi16(short(rise)));
+    _mm256_storeu_si256(reinterpret_cast<Ints*>(bounds), loosened);
+    const Ints reached = _mm256_cmpeq_epi16(loosened, _mm256_setzero_si256());
     return unsigned(_mm_movemask_epi8(
         _mm_packs_epi16(_mm256_castsi256_si128(reached), _mm256_extracti128_si256(reached, 1))));
 }
@@ -173,7 +173,7 @@ inline Ints dot8_widened(Ints total, Ints a, Ints b) {
     return dot8_wraps ? add(total, widen8(_mm256_maddubs_epi16(a, b))) : dot8(total, a, b);
 }
 
-#include "../screens/algorithms.h"
+#include "../algorithms/all.h"
 
 }  // namespace
 

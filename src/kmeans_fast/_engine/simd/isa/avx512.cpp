@@ -24,13 +24,13 @@ namespace {
 constexpr int lanes = 16;
 constexpr int double_lanes = 8;
 // A tile is one vector, and vpdpwssd needs 8 separate totals: two ports, four cycles of latency.
-constexpr int screen_centroids = 8;
+constexpr int filter_centroids = 8;
 #if defined(KMEANS_FAST_VNNI)
-constexpr int screen_tiles = 2;
+constexpr int filter_tiles = 2;
 constexpr bool dot8_wraps = false;
 constexpr int centroid_offset = 128;
 #else
-constexpr int screen_tiles = 1;
+constexpr int filter_tiles = 1;
 constexpr bool dot8_wraps = true;
 constexpr int centroid_offset = 64;
 #endif
@@ -171,11 +171,11 @@ inline void load_columns(Ints* columns, const char* base, const int32_t* rows, p
     columns[3] = _mm512_unpackhi_epi64(high01, high23);
 }
 
-inline unsigned wear_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
-    const __m256i worn = _mm256_subs_epu16(_mm256_subs_epu16(load_half(bounds), load_half(drifts)),
-                                           _mm256_set1_epi16(short(rise)));
-    store_half(bounds, worn);
-    return widened(_mm256_cmple_epu16_mask(worn, _mm256_setzero_si256()));
+inline unsigned loosen_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
+    const __m256i loosened = _mm256_subs_epu16(
+        _mm256_subs_epu16(load_half(bounds), load_half(drifts)), _mm256_set1_epi16(short(rise)));
+    store_half(bounds, loosened);
+    return widened(_mm256_cmple_epu16_mask(loosened, _mm256_setzero_si256()));
 }
 
 inline void store_places(int32_t* target, const uint8_t* places, int32_t base) {
@@ -198,7 +198,7 @@ inline Ints dot8_widened(Ints total, Ints a, Ints b) {
 #endif
 }
 
-#include "../screens/algorithms.h"
+#include "../algorithms/all.h"
 
 }  // namespace
 

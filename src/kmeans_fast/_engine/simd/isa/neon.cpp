@@ -19,8 +19,8 @@ constexpr int lanes = 4;
 constexpr int double_lanes = 2;
 // Eight totals hide the latency of smlal. Sixteen would not fit the registers beside the leaders
 // and a narrow tile.
-constexpr int screen_centroids = 2;
-constexpr int screen_tiles = 1;
+constexpr int filter_centroids = 2;
+constexpr int filter_tiles = 1;
 constexpr bool dot8_wraps = false;
 constexpr int centroid_offset = 64;
 
@@ -145,16 +145,16 @@ inline void load_columns(Ints* columns, const char* base, const int32_t* rows, p
     columns[3].all = vzip2q_s32(high02, high13);
 }
 
-inline unsigned wear_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
+inline unsigned loosen_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
     static constexpr uint16_t bits[16] = {1,   2,   4,    8,    16,   32,   64,    128,
                                           256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
     uint16x8_t reached[2];
     for (int half = 0; half < 2; ++half) {
-        const uint16x8_t worn =
+        const uint16x8_t loosened =
             vqsubq_u16(vqsubq_u16(vld1q_u16(bounds + 8 * half), vld1q_u16(drifts + 8 * half)),
                        vdupq_n_u16(rise));
-        vst1q_u16(bounds + 8 * half, worn);
-        reached[half] = vandq_u16(vceqzq_u16(worn), vld1q_u16(bits + 8 * half));
+        vst1q_u16(bounds + 8 * half, loosened);
+        reached[half] = vandq_u16(vceqzq_u16(loosened), vld1q_u16(bits + 8 * half));
     }
     return vaddvq_u16(vorrq_u16(reached[0], reached[1]));
 }
@@ -191,7 +191,7 @@ inline unsigned at_most_bits(Doubles a, Doubles b) {
 }
 inline Ints dot8_widened(Ints total, Ints a, Ints b) { return dot8(total, a, b); }
 
-#include "../screens/algorithms.h"
+#include "../algorithms/all.h"
 
 }  // namespace
 

@@ -10,10 +10,10 @@ namespace {
 
 constexpr int lanes = 4;         // of Ints and Floats
 constexpr int double_lanes = 2;  // of Doubles
-// How many centroids the slack screen keeps in registers beside a tile: 1, 2, 4 or 8.
-constexpr int screen_centroids = 1;
-// How many tiles the pair screen keeps there beside as many centroids: 1 or 2.
-constexpr int screen_tiles = 1;
+// How many centroids the Hamerly filter keeps in registers beside a tile: 1, 2, 4 or 8.
+constexpr int filter_centroids = 1;
+// How many tiles the pair filter keeps there beside as many centroids: 1 or 2.
+constexpr int filter_tiles = 1;
 // Whether dot8 holds its total as int16.
 constexpr bool dot8_wraps = false;
 // Half the range of dot8's unsigned bytes, and so what an 8-bit centroid is stored with.
@@ -70,7 +70,7 @@ template <class Value, int count>
 Vector<Value, count> multiply(Vector<Value, count> a, Vector<Value, count> b) {
     return each_lane<Value, count>([&](int i) { return a.lane[i] * b.lane[i]; });
 }
-// Others round this only once, so it serves screens alone, and never the search.
+// Others round this only once, so it serves filters alone, and never the search.
 inline Floats less_product(Floats total, Floats a, Floats b) {
     return subtract(total, multiply(a, b));
 }
@@ -178,7 +178,7 @@ inline void load_columns(Ints* columns, const char* base, const int32_t* rows, p
 }
 
 // Takes their drifts and the rise off 16 bounds, stopping at 0. Bit i tells whether bound i is 0.
-inline unsigned wear_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
+inline unsigned loosen_bounds(uint16_t* bounds, const uint16_t* drifts, uint16_t rise) {
     unsigned bits = 0;
     for (int i = 0; i < tile_points; ++i) {
         const int left = bounds[i] - drifts[i] - rise;
@@ -208,7 +208,7 @@ inline unsigned at_most_bits(Doubles a, Doubles b) {
 // As dot8, but the total is int32 on every CPU.
 inline Ints dot8_widened(Ints total, Ints a, Ints b) { return dot8(total, a, b); }
 
-#include "../screens/algorithms.h"
+#include "../algorithms/all.h"
 
 }  // namespace
 

@@ -1,19 +1,19 @@
-// From one cluster to many, by the cuts that gain most. The first clusters come from the first
+// From one cluster to many, by the splits that gain most. The first clusters come from the first
 // rows, which are a random draw, and the other rows join as the clusters multiply.
 #pragma once
 
-#include "cuts.h"
+#include "bisections.h"
 #include "sweeps.h"
 
 namespace kmeans_fast::search {
 
 class Growth {
   public:
-    Growth(Partition& partition, Cuts& cuts, Sweeps& sweeps)
+    Growth(Partition& partition, Bisections& bisections, Sweeps& sweeps)
         : partition_(partition),
           points_(partition.points),
           workers_(partition.workers),
-          cuts_(cuts),
+          bisections_(bisections),
           sweeps_(sweeps) {}
 
     // Starts from a label for each row, and fills the clusters that have none.
@@ -40,7 +40,7 @@ class Growth {
 
   private:
     // Each stage has this many times the clusters of the one before. More make fewer stages, but
-    // leave more cuts to be made on all rows.
+    // leave more splits to be made on all rows.
     static constexpr Index stage_ratio = 8;
     // These trade an early stage's time against the good that it does the next.
     static constexpr Index rows_per_early_cluster = 64;
@@ -67,8 +67,8 @@ class Growth {
 
     // The halves of a cluster may gain more than other clusters do, so only some are split at once.
     bool split_best(Index clusters) {
-        cuts_.renew(0, fair_care);
-        const Ranking ranking = cuts_.by_gain();
+        bisections_.renew(0, fair_care);
+        const Ranking ranking = bisections_.by_gain();
         const Index missing = clusters - partition_.count();
         const Index most = std::min(Index(ranking.size()),
                                     missing <= 1 + clusters / 16 ? missing : missing / 2 + 1);
@@ -79,7 +79,7 @@ class Growth {
             if (share < (is_late ? least_late_share : least_share)) break;
             parents.push_back(ranking[at].second);
         }
-        return !cuts_.split(parents).empty();
+        return !bisections_.split(parents).empty();
     }
 
     // Gives each further row to the cluster that it costs least to join.
@@ -97,7 +97,7 @@ class Growth {
         admitted_ = rows;
         const auto live = partition_.live();
         workers_.each(Index(live.size()), partition_.pass_cost(live), [&](Index at, int worker) {
-            partition_.measure(live[at], partition_.desks[worker]);
+            partition_.measure(live[at], partition_.workspaces[worker]);
             partition_.renew(live[at]);
         });
     }
@@ -112,8 +112,8 @@ class Growth {
         const double cost = double(tiles) * table_cost(points_, in_bytes, Index(live.size()));
         workers_.charge(cost);
         workers_.each(tiles, cost, [&](Index tile, int worker) {
-            Desk& desk = partition_.desks[worker];
-            MeanList means(desk.list, Index(live.size()) + 1);
+            Workspace& workspace = partition_.workspaces[worker];
+            MeanList means(workspace.list, Index(live.size()) + 1);
             means.add_if(true, live[0]);  // in the place of the rows' own cluster
             for (const std::int32_t cluster : live) means.add_if(true, cluster);
             means.pad();
@@ -125,9 +125,9 @@ class Growth {
                 rows[lane] = std::int32_t(admitted_ + first + std::min<Index>(lane, used - 1));
                 weights[lane] = points_.usual_weight;
             }
-            points_.kernels.search.judge_tile(point_table(partition_, desk, means, in_bytes, rows),
-                                              means.data(), means.size(), partition_.prices.data(),
-                                              weights, true, 0, slacks, targets);
+            points_.kernels.search.judge_tile(
+                point_table(partition_, workspace, means, in_bytes, rows), means.data(),
+                means.size(), partition_.prices.data(), weights, true, 0, slacks, targets);
             for (int lane = 0; lane < used; ++lane)
                 labels[first + lane] = std::int32_t(targets[lane]);
         });
@@ -136,7 +136,7 @@ class Growth {
     Partition& partition_;
     const Points& points_;
     MeteredWorkers& workers_;
-    Cuts& cuts_;
+    Bisections& bisections_;
     Sweeps& sweeps_;
     Index wanted_ = 0, admitted_ = 0;
 };

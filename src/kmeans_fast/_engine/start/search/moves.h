@@ -1,11 +1,11 @@
-// Grants the points' wishes to change cluster, each only if it lowers the error as things stand.
+// Grants the points' proposals to change cluster, each only if it lowers the error as things stand.
 #pragma once
 
 #include "partition.h"
 
 namespace kmeans_fast::search {
 
-struct Wish {
+struct Proposal {
     std::int32_t source, place, target;
 };
 
@@ -13,35 +13,36 @@ class Moves {
   public:
     explicit Moves(Partition& partition) : partition_(partition), points_(partition.points) {}
 
-    // `wishes` has a list for each slot, in the order of the places. A move may cost the share
+    // `proposals` has a list for each slot, in the order of the places. A move may cost the share
     // `heat` more than it saves.
-    void grant(const std::vector<std::vector<Wish>>& wishes, double heat) {
+    void grant(const std::vector<std::vector<Proposal>>& proposals, double heat) {
         heat_ = heat;
         Index count = 0;
-        for (const auto& own : wishes) count += Index(own.size());
+        for (const auto& own : proposals) count += Index(own.size());
         if (count == 0) return;
         const double cost = double(count) * 5 * points_.row_cost();
         partition_.workers.charge(cost);
         Index groups = 1;
-        while (groups < most_groups && 8 * groups <= Index(wishes.size()) &&
+        while (groups < most_groups && 8 * groups <= Index(proposals.size()) &&
                4 * double(groups * groups) * meeting_cost < cost)
             groups *= 2;
         meetings_.resize(std::max(meetings_.size(), std::size_t(groups * groups)));
         for (auto& meeting : meetings_) meeting.clear();
-        for (const auto& own : wishes) {
-            for (const Wish& wish : own) {
-                const Index one = wish.source & (groups - 1), other = wish.target & (groups - 1);
-                meetings_[(one ^ other) * groups + std::min(one, other)].push_back(wish);
+        for (const auto& own : proposals) {
+            for (const Proposal& proposal : own) {
+                const Index one = proposal.source & (groups - 1),
+                            other = proposal.target & (groups - 1);
+                meetings_[(one ^ other) * groups + std::min(one, other)].push_back(proposal);
             }
         }
         // In turn t, each group g meets g ^ t. No two meetings of a turn share a cluster.
         for (Index turn = 0; turn < groups; ++turn)
             partition_.workers.each(groups, cost / double(groups), [&](Index group, int worker) {
-                meet(meetings_[turn * groups + group], partition_.desks[worker]);
+                meet(meetings_[turn * groups + group], partition_.workspaces[worker]);
             });
         const auto changed =
             partition_.where([](const Cluster& cluster) { return cluster.is_changed; });
-        for (const std::int32_t index : changed) drop_leavers(index, wishes[index]);
+        for (const std::int32_t index : changed) drop_leavers(index, proposals[index]);
     }
 
   private:
@@ -50,32 +51,33 @@ class Moves {
     // A meeting with less work than this would not be worth handing out.
     static constexpr double meeting_cost = 3e4;
 
-    void meet(const std::vector<Wish>& wishes, Desk& desk) {
-        for (std::size_t at = 0; at < wishes.size(); ++at) {
-            if (at + 2 < wishes.size() && !points_.is_cached()) {
-                const Cluster& source = partition_.clusters[wishes[at + 2].source];
-                points_.fetch(source.members[wishes[at + 2].place].row, source.suits_bytes);
-                for (const std::int32_t cluster : {wishes[at + 1].source, wishes[at + 1].target})
+    void meet(const std::vector<Proposal>& proposals, Workspace& workspace) {
+        for (std::size_t at = 0; at < proposals.size(); ++at) {
+            if (at + 2 < proposals.size() && !points_.is_cached()) {
+                const Cluster& source = partition_.clusters[proposals[at + 2].source];
+                points_.fetch(source.members[proposals[at + 2].place].row, source.suits_bytes);
+                for (const std::int32_t cluster :
+                     {proposals[at + 1].source, proposals[at + 1].target})
                     points_.kernels.prefetch_bytes(
                         reinterpret_cast<const char*>(partition_.mean(cluster)), 8 * points_.width);
             }
-            move(wishes[at], desk);
+            move(proposals[at], workspace);
         }
     }
 
-    void move(const Wish& wish, Desk& desk) {
-        Cluster &source = partition_.clusters[wish.source],
-                &target = partition_.clusters[wish.target];
-        Member& member = source.members[wish.place];
+    void move(const Proposal& proposal, Workspace& workspace) {
+        Cluster &source = partition_.clusters[proposal.source],
+                &target = partition_.clusters[proposal.target];
+        Member& member = source.members[proposal.place];
         const Mass point{member.weight, 0};
         Mass rest{source.weight - point.weight, 0};
         if (&source == &target || source.leavers + 1 == source.size() ||
             !(rest.weight > source.weight * least_rest_share))
             return;
-        const double* row = points_.read(member.row, desk.row.at_least(points_.width),
+        const double* row = points_.read(member.row, workspace.row.at_least(points_.width),
                                          partition_.reads_roughly(source) && target.suits_bytes);
-        double *source_mean = partition_.mean(wish.source),
-               *target_mean = partition_.mean(wish.target);
+        double *source_mean = partition_.mean(proposal.source),
+               *target_mean = partition_.mean(proposal.target);
         // The point lies farther from the mean of the rest than from the mean that it pulls on.
         const double stretch = source.weight / rest.weight;
         const double away = points_.square(row, source_mean) * stretch * stretch;
@@ -101,21 +103,22 @@ class Moves {
         }
     }
 
-    void drop_leavers(Index index, const std::vector<Wish>& wishes) {
+    void drop_leavers(Index index, const std::vector<Proposal>& proposals) {
         Cluster& cluster = partition_.clusters[index];
-        for (auto wish = wishes.rbegin(); wish != wishes.rend(); ++wish) {
-            if (cluster.members[wish->place].row >= 0) continue;
-            cluster.members[wish->place] = cluster.members.back();
+        for (auto proposal = proposals.rbegin(); proposal != proposals.rend(); ++proposal) {
+            if (cluster.members[proposal->place].row >= 0) continue;
+            cluster.members[proposal->place] = cluster.members.back();
             cluster.members.pop_back();
         }
         cluster.leavers = 0;
-        if (std::exchange(cluster.is_vague, false)) partition_.measure(index, partition_.desks[0]);
+        if (std::exchange(cluster.is_vague, false))
+            partition_.measure(index, partition_.workspaces[0]);
     }
 
     Partition& partition_;
     const Points& points_;
     double heat_ = 0;
-    std::vector<std::vector<Wish>> meetings_;  // [turn][the lower of two groups]
+    std::vector<std::vector<Proposal>> meetings_;  // [turn][the lower of two groups]
 };
 
 }  // namespace kmeans_fast::search

@@ -10,37 +10,37 @@ class Neighbours {
   public:
     explicit Neighbours(Partition& partition) : partition_(partition) {}
 
-    // Lists them anew for the clusters that have strayed, and offers those to the others.
+    // Lists them anew for the clusters that have drifted, and offers those to the others.
     void update() {
         bool any_new = false;
-        auto strays = partition_.where([&](const Cluster& cluster) {
-            any_new |= cluster.strayed == infinity;
-            return has_strayed(cluster) || Index(cluster.neighbours.size()) > 3 * wanted;
+        auto stale = partition_.where([&](const Cluster& cluster) {
+            any_new |= cluster.total_drift == infinity;
+            return has_drifted(cluster) || Index(cluster.neighbours.size()) > 3 * wanted;
         });
-        if (strays.empty()) return;
+        if (stale.empty()) return;
         live_ = partition_.live();
-        // With many strays, all are listed at once and on all threads, or they wait for more.
-        const bool lists_all = Index(live_.size()) > 2 * wanted && 8 * strays.size() > live_.size();
-        if (lists_all && !any_new && 2 * strays.size() < live_.size()) return;
+        // With many stale ones, all are listed at once and on all threads, or they wait for more.
+        const bool lists_all = Index(live_.size()) > 2 * wanted && 8 * stale.size() > live_.size();
+        if (lists_all && !any_new && 2 * stale.size() < live_.size()) return;
         if (lists_all) return list_all();
         const auto rest = std::stable_partition(
-            strays.begin(), strays.end(),
+            stale.begin(), stale.end(),
             [&](std::int32_t cluster) { return partition_.suits_bytes(cluster); });
-        list({strays.begin(), rest}, true, false);
-        list({rest, strays.end()}, false, false);
+        list({stale.begin(), rest}, true, false);
+        list({rest, stale.end()}, false, false);
     }
 
-    Index wanted = 0;  // about so many for each cluster
+    Index wanted = 0;  // about this many for each cluster
 
   private:
     // A share of a cluster's spread. A smaller one keeps the lists truer, at more cost.
-    static constexpr double stray_share = 0.5;
+    static constexpr double stale_drift = 0.5;
 
-    static bool has_strayed(const Cluster& cluster) {
-        const double square = cluster.strayed * cluster.strayed;
+    static bool has_drifted(const Cluster& cluster) {
+        const double square = cluster.total_drift * cluster.total_drift;
         return square == infinity ||
                (cluster.size() > 1 &&
-                square * cluster.weight > stray_share * stray_share * cluster.scatter);
+                square * cluster.weight > stale_drift * stale_drift * cluster.scatter);
     }
 
     // Bytes also find the neighbours of a tight cluster, if those lie wide around it.
@@ -64,23 +64,23 @@ class Neighbours {
                                                                partition_.mean(neighbour.cluster)));
     }
 
-    void list(std::vector<std::int32_t> strays, bool in_bytes, bool lists_all) {
-        const auto count = Index(strays.size()), others = Index(live_.size());
+    void list(std::vector<std::int32_t> stale, bool in_bytes, bool lists_all) {
+        const auto count = Index(stale.size()), others = Index(live_.size());
         if (count == 0) return;
-        strays.resize(round_up(count, tile_points), strays.back());
-        const Index tiles = Index(strays.size()) / tile_points;
+        stale.resize(round_up(count, tile_points), stale.back());
+        const Index tiles = Index(stale.size()) / tile_points;
         const double cost = double(tiles) * table_cost(partition_.points, in_bytes, others) +
                             double(count * std::min(others, wanted)) * 30;
         partition_.workers.charge(cost);
         const auto visit = [&](Index tile, int worker) {
-            Desk& desk = partition_.desks[worker];
-            MeanList means(desk.list, others);
+            Workspace& workspace = partition_.workspaces[worker];
+            MeanList means(workspace.list, others);
             for (const std::int32_t cluster : live_) means.add_if(true, cluster);
             means.pad();
-            const std::int32_t* own = &strays[tile * tile_points];
+            const std::int32_t* own = &stale[tile * tile_points];
             const auto used = int(std::min<Index>(tile_points, count - tile * tile_points));
-            const double* squares = mean_table(partition_, desk, means, in_bytes, own);
-            select(desk, squares, own, used);
+            const double* squares = mean_table(partition_, workspace, means, in_bytes, own);
+            select(workspace, squares, own, used);
             for (int lane = 0; lane < used && !lists_all; ++lane) offer(own[lane], squares + lane);
         };
         if (lists_all) return partition_.workers.each(tiles, cost, visit);
@@ -91,13 +91,13 @@ class Neighbours {
 
     // Of 2m buckets' minima, the 0.8 m-th has about m squares at or below it. That needs no
     // sorting.
-    void select(Desk& desk, const double* squares, const std::int32_t* own, int used) {
+    void select(Workspace& workspace, const double* squares, const std::int32_t* own, int used) {
         const SearchKernels& kernels = partition_.points.kernels.search;
         const Index others = Index(live_.size()), buckets = 2 * wanted;
         double limits[tile_points];
         for (int lane = 0; lane < tile_points; ++lane) limits[lane] = lane < used ? infinity : -1;
         if (others > wanted + wanted / 2) {
-            double* minima = desk.values.at_least(buckets * (tile_points + 1));
+            double* minima = workspace.values.at_least(buckets * (tile_points + 1));
             double *column = minima + buckets * tile_points,
                    *chosen = column + (others < 2 * buckets ? wanted : wanted * 4 / 5);
             kernels.bucket_minima(squares, others, buckets, minima);
@@ -113,9 +113,9 @@ class Neighbours {
             cluster.neighbours.clear();
             cluster.neighbours.reserve(std::min(others, wanted + wanted / 4));
             cluster.reach = std::sqrt(limits[lane]);
-            cluster.strayed = 0;
+            cluster.total_drift = 0;
         }
-        std::int32_t* pairs = desk.pairs.at_least(others * tile_points + 8);
+        std::int32_t* pairs = workspace.pairs.at_least(others * tile_points + 8);
         const std::int32_t* end = kernels.list_within(squares, others, limits, pairs);
         for (const std::int32_t* pair = pairs; pair < end; ++pair) {
             auto& neighbours = partition_.clusters[own[*pair % tile_points]].neighbours;
@@ -124,23 +124,23 @@ class Neighbours {
         }
     }
 
-    void offer(std::int32_t stray, const double* squares) {
+    void offer(std::int32_t mover, const double* squares) {
         const auto place =
-            std::size_t(std::lower_bound(live_.begin(), live_.end(), stray) - live_.begin());
+            std::size_t(std::lower_bound(live_.begin(), live_.end(), mover) - live_.begin());
         for (std::size_t at = 0; at < live_.size(); ++at) {
             Cluster& cluster = partition_.clusters[live_[at]];
             const double square = squares[at * tile_points];
             if (!(square <= cluster.reach * cluster.reach)) continue;
             auto& neighbours = cluster.neighbours;
             const auto is_it = [&](const Neighbour& neighbour) {
-                return neighbour.cluster == stray;
+                return neighbour.cluster == mover;
             };
             // A list of all clusters tends to have each in its own place.
             const auto found = place < neighbours.size() && is_it(neighbours[place])
                                    ? neighbours.begin() + Index(place)
                                    : std::find_if(neighbours.begin(), neighbours.end(), is_it);
             if (found == neighbours.end())
-                neighbours.push_back({stray, std::sqrt(square)});
+                neighbours.push_back({mover, std::sqrt(square)});
             else
                 found->gap = std::sqrt(square);
         }

@@ -22,7 +22,7 @@ inline double ordered(double value) { return std::isnan(value) ? infinity : valu
 struct Member {
     double weight;
     std::int32_t row;
-    bool is_beyond = false;  // the cluster's cut
+    bool is_beyond = false;  // the cluster's split
     double due = -infinity;  // the reading of the cluster's clock at which it must be judged again
 };
 
@@ -39,17 +39,17 @@ struct Mass {
 
 // All else but its lists.
 struct Standing : Mass {
-    double radius = infinity;   // no member is known to lie farther out
-    double clock = 0;           // how much of its members' slack the drifts may have worn
-    double drift = 0;           // of the mean, in the latest step
-    double strayed = infinity;  // the drifts since its neighbours were listed
-    double reach = infinity;    // the gap up to which a cluster is its neighbour
-    double gain = 0;            // of its cut
-    double stray_error = 0;     // how much more than is usual its remotest member adds
-    Mass beyond, rest;          // its cut
-    double churn = infinity;    // the weight that has come or gone since it was cut
-    bool is_changed = false;    // since the latest step
-    bool suits_bytes = false;   // It is not too tight for its place, so bytes tell what matters.
+    double radius = infinity;       // no member is known to lie farther out
+    double clock = 0;               // how much of its members' slack the drifts may have loosened
+    double drift = 0;               // of the mean, in the latest step
+    double total_drift = infinity;  // the drifts since its neighbours were listed
+    double reach = infinity;        // the gap up to which a cluster is its neighbour
+    double gain = 0;                // of its split
+    double outlier_error = 0;       // how much more than is usual its remotest member adds
+    Mass beyond, rest;              // its split
+    double churn = infinity;        // the weight that has come or gone since it was split
+    bool is_changed = false;        // since the latest step
+    bool suits_bytes = false;  // It is not too tight for its place, so bytes tell what matters.
 };
 
 struct Cluster : Standing {
@@ -64,7 +64,7 @@ struct Cluster : Standing {
 };
 
 // What one thread works in.
-struct Desk {
+struct Workspace {
     Space<double> row, total, tile, squares, values;
     Space<float> gaps;
     Space<std::int32_t> list, words, pairs;
@@ -74,9 +74,9 @@ struct Desk {
 class Partition {
   public:
     Partition(const Points& rows, MeteredWorkers& threads)
-        : points(rows), workers(threads), desks(workers.size()) {}
+        : points(rows), workers(threads), workspaces(workers.size()) {}
 
-    // Makes room for so many clusters. A slot without members is free.
+    // Makes room for this many clusters. A slot without members is free.
     void reserve(Index slots) {
         if (slots <= Index(clusters.size())) return;
         clusters.resize(slots);
@@ -96,7 +96,7 @@ class Partition {
 
     double* mean(Index cluster) const { return means_.data() + cluster * points.width; }
 
-    // After a cut, the way from the mean to that of the members beyond.
+    // After a split, the way from the mean to that of the members beyond.
     double* half(Index cluster) const { return halves_.data() + cluster * points.width; }
 
     void write_means(double* table) const {
@@ -165,11 +165,11 @@ class Partition {
     }
 
     // Works a cluster's mean and mass out afresh, about its heaviest member so that little cancels.
-    void measure(Index index, Desk& desk) {
+    void measure(Index index, Workspace& workspace) {
         Cluster& cluster = clusters[index];
         const Index width = points.width;
-        double *centre = mean(index), *total = desk.total.at_least(width),
-               *space = desk.row.at_least(width);
+        double *centre = mean(index), *total = workspace.total.at_least(width),
+               *space = workspace.row.at_least(width);
         const Member* heaviest = cluster.members.data();
         cluster.weight = cluster.scatter = 0;
         for (const Member& member : cluster.members) {
@@ -192,7 +192,7 @@ class Partition {
         workers.charge(double(cluster.size() + 4) * points.row_cost());
         const bool was_rough = reads_roughly(cluster);
         cluster.suits_bytes = is_loose(cluster, centre);
-        if (was_rough && !cluster.suits_bytes) measure(index, desk);
+        if (was_rough && !cluster.suits_bytes) measure(index, workspace);
     }
 
     bool reads_roughly(const Cluster& cluster) const {
@@ -246,9 +246,9 @@ class Partition {
         workers.charge(cost);
         workers.each(Index(changed.size()), cost, [&](Index at, int) {
             Cluster& cluster = clusters[changed[at]];
-            if (cluster.strayed < infinity)
+            if (cluster.total_drift < infinity)
                 cluster.drift = std::sqrt(points.square(mean(changed[at]), previous(changed[at])));
-            cluster.strayed += cluster.drift;
+            cluster.total_drift += cluster.drift;
             cluster.radius += cluster.drift;
             cluster.is_changed = false;
             publish(changed[at]);
@@ -292,7 +292,7 @@ class Partition {
 
     const Points& points;
     MeteredWorkers& workers;
-    std::vector<Desk> desks;
+    std::vector<Workspace> workspaces;
     std::vector<Cluster> clusters;
     std::vector<Price> prices;
     Bytes bytes;  // of the means, if the points have them

@@ -9,14 +9,14 @@ namespace {
 
 // The first sweeps. Slow gains are left until the swaps have put the clusters where they belong.
 constexpr Stop quick_stop{4e-3, 8}, first_stop{2e-3, 20};
-// With this many clusters, the cuts alone come far, and each sweep is dear.
+// With this many clusters, the splits alone come far, and each sweep is costly.
 constexpr Index many_clusters = 2048;
 constexpr Stop brief_stop{4e-3, 2};
-// Before them, points may move at a loss of so many times their pull on a mean, up to a limit. With
-// less than the least heat, that gains nothing.
+// Before them, points may move at a loss of this many times their pull on a mean, up to a limit.
+// With less than the least heat, that gains nothing.
 constexpr double heat_per_pull = 12, most_heat = 0.1, least_heat = 0.02;
 constexpr int hot_sweeps = 8;
-// The swaps may take so many times the work up to then, within these counts of cycles.
+// The swaps may take this many times the work up to then, within these counts of cycles.
 constexpr double swap_ratio = 16, most_work = 3e8;
 constexpr double least_work_per_cluster = 4.5e5, least_work_per_value = 600;
 // Wide rows get more, as a pass over them costs more and the swaps gain more.
@@ -27,9 +27,9 @@ constexpr Index most_counted_clusters = 64, most_counted_columns = 32;
 // are made at every effort, whatever the budget. A lower ratio spends time on data without groups.
 constexpr double plain_ratio = 3;
 // In many columns, noise makes even the halves of one group costly to merge. So a quick search
-// takes any gain until it has spent so many cycles for each column.
+// takes any gain until it has spent this many cycles for each column.
 constexpr double cheap_work_per_column = 2e5;
-// So many clusters of wide rows are taken for the lists of an index.
+// This many clusters of wide rows are taken for the lists of an index.
 constexpr Index least_evened_clusters = 128;
 // The last sweeps spare the run on all points its slow rounds, and get this share of that work.
 constexpr double last_tolerance = 1e-6, last_share = 0.3;
@@ -73,14 +73,14 @@ class Work final : public Search {
           random_(input.seed),
           points_(input, workers_),
           partition_(points_, workers_),
-          cuts_(partition_, random_),
+          bisections_(partition_, random_),
           sweeps_(partition_),
-          growth_(partition_, cuts_, sweeps_),
-          swaps_(partition_, cuts_, sweeps_, random_) {}
+          growth_(partition_, bisections_, sweeps_),
+          swaps_(partition_, bisections_, sweeps_, random_) {}
 
     Index find(Index clusters, Effort effort, double* means) override {
         const double before = workers_.spent();
-        // The clusters of an earlier call have had their swaps, so only the new ones earn work.
+        // The clusters of an earlier call have had their swaps, so only the new ones get a budget.
         const double new_share = double(clusters - partition_.count()) / double(clusters);
         workers_.begin(Phase::seeding, clusters);
         partition_.reserve(clusters + Swaps::first_depth(clusters));
@@ -137,7 +137,7 @@ class Work final : public Search {
         const auto live = partition_.live();
         std::vector<double> squares(live.size());
         workers_.each(Index(live.size()), partition_.pass_cost(live), [&](Index at, int worker) {
-            double* space = partition_.desks[worker].row.at_least(points_.width);
+            double* space = partition_.workspaces[worker].row.at_least(points_.width);
             double largest = 0;
             partition_.visit_rows(
                 partition_.clusters[live[at]], space, [&](Index, const double* row) {
@@ -168,7 +168,7 @@ class Work final : public Search {
     Random random_;
     Points points_;
     Partition partition_;
-    Cuts cuts_;
+    Bisections bisections_;
     Sweeps sweeps_;
     Growth growth_;
     Swaps swaps_;

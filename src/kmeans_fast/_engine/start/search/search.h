@@ -1,4 +1,4 @@
-// The search for good centroids, as Cython sees it. docs/search.md describes the method.
+// The search for good centroids, as Cython sees it. docs/internals/search.md describes the method.
 #pragma once
 
 #include <cstddef>

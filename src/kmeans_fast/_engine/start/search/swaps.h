@@ -2,7 +2,7 @@
 // cost least, and sweeps. A swap that does not lower the error is taken back.
 #pragma once
 
-#include "cuts.h"
+#include "bisections.h"
 #include "sweeps.h"
 
 namespace kmeans_fast::search {
@@ -16,10 +16,10 @@ struct Stamina {
 
 class Swaps {
   public:
-    Swaps(Partition& partition, Cuts& cuts, Sweeps& sweeps, Random& random)
+    Swaps(Partition& partition, Bisections& bisections, Sweeps& sweeps, Random& random)
         : partition_(partition),
           workers_(partition.workers),
-          cuts_(cuts),
+          bisections_(bisections),
           sweeps_(sweeps),
           random_(random) {}
 
@@ -38,7 +38,7 @@ class Swaps {
         is_tried_.assign(partition_.clusters.size(), false);
         for (bool is_saved = false; best > 0 && workers_.spent() < stamina.limit;) {
             if (!std::exchange(is_saved, true)) {
-                cuts_.renew(stale_share, great_care);
+                bisections_.renew(stale_share, great_care);
                 patience = stamina.patience * usual_patience();
                 partition_.save();
             }
@@ -46,16 +46,16 @@ class Swaps {
             const double goal =
                 std::max(error, best * (1 + stamina.allowance * random_.uniform() / clusters));
             std::vector<std::int32_t> parents;
-            if (failures > 0 && setbacks++ % stray_period == 0) parents = cut_strays();
-            const Kind kind = !parents.empty() ? Kind::strays
+            if (failures > 0 && setbacks++ % outlier_period == 0) parents = bisect_outliers();
+            const Kind kind = !parents.empty() ? Kind::outliers
                               : failures > 0   ? Kind::random
                                                : Kind::best;
-            if (parents.empty()) parents = cut_best(depth, kind == Kind::random);
+            if (parents.empty()) parents = bisect_best(depth, kind == Kind::random);
             const double found = swap(parents, kind, goal, stamina.limit);
             const bool is_worthwhile =
                 found < best * (1 - worthwhile_share * double(depth) / clusters);
             failures = is_worthwhile ? 0 : failures + 1;
-            if (!is_worthwhile && kind != Kind::strays) depth = std::max<Index>(1, depth / 2);
+            if (!is_worthwhile && kind != Kind::outliers) depth = std::max<Index>(1, depth / 2);
             if (found < best) {
                 best = found;
                 keep();
@@ -74,25 +74,25 @@ class Swaps {
     // index's recall.
     void even_out(double limit) {
         for (int number = 0; number < 2 && workers_.spent() < limit; ++number) {
-            cuts_.renew(stale_share, great_care);
+            bisections_.renew(stale_share, great_care);
             const double goal = partition_.total_error();
             partition_.save();
-            const Ranking ranking = cuts_.by_gain([](const Cluster& cluster) {
+            const Ranking ranking = bisections_.by_gain([](const Cluster& cluster) {
                 return 1 + error_share * std::min(cluster.scatter / cluster.gain, 1e6);
             });
             const auto parents = first_of(ranking, first_depth(partition_.count()));
-            cuts_.cut(parents, great_care);
+            bisections_.bisect(parents, great_care);
             if (!(swap(parents, Kind::best, goal, limit) < goal)) return partition_.restore();
         }
     }
 
-    // Swaps for as long as a cut gains more than `ratio` times what a merge costs.
+    // Swaps for as long as a split gains more than `ratio` times what a merge costs.
     void mend_faults(double ratio, const Care& care, double limit = infinity) {
         const std::vector<std::int32_t> no_twins(partition_.clusters.size(), -1);
         const Index clusters = partition_.count();
         for (Index most = first_depth(clusters); most > 0 && workers_.spent() < limit;) {
-            cuts_.renew(stale_share, care);
-            const Ranking gains = cuts_.by_gain();
+            bisections_.renew(stale_share, care);
+            const Ranking gains = bisections_.by_gain();
             const auto merges = by_cost(no_twins, 0);  // A pair is usually listed twice.
             const Index bound = std::min({most, Index(gains.size()), Index(merges.size()) / 2});
             Index depth = 0;
@@ -101,30 +101,31 @@ class Swaps {
             const double share = worthwhile_share * double(depth) / double(clusters);
             const double goal = partition_.total_error() * (1 - share);
             partition_.save();
-            if (swap(cut_best(depth, false), Kind::best, goal, workers_.spent()) < goal) continue;
+            if (swap(bisect_best(depth, false), Kind::best, goal, workers_.spent()) < goal)
+                continue;
             partition_.restore();
             most = depth / 2;
         }
     }
 
   private:
-    // A cluster is cut anew once this share of its weight has come or gone.
+    // A cluster is split anew once this share of its weight has come or gone.
     static constexpr double stale_share = 0.1;
-    // Of a cluster's error, so much counts as gain in evening out.
+    // Of a cluster's error, this much counts as gain in evening out.
     static constexpr double error_share = 0.2;
     // A swap that gains less than this share of the error of the clusters that it splits has
     // failed.
     static constexpr double worthwhile_share = 1e-3;
     // Failures to put up with: for any data, and for each cluster of data without clear gaps.
     static constexpr double least_patience = 2, shapeless_patience = 30, patience_per_cluster = 6;
-    // After failures, one swap in so many cuts off strays. A stray is worth that if a class of so
-    // many like it would pay for a merge.
-    static constexpr Index stray_period = 3;
-    static constexpr double stray_class = 12;
+    // After failures, one swap in this many splits off outliers. An outlier is worth that if a
+    // class of so many like it would pay for a merge.
+    static constexpr Index outlier_period = 3;
+    static constexpr double outlier_class = 12;
     // Sweeps between splitting and merging show which clusters are then of least use.
     static constexpr int middle_sweeps = 3, most_sweeps = 30, least_sweeps = 4;
 
-    enum class Kind { best, random, strays };
+    enum class Kind { best, random, outliers };
 
     struct Merge {
         double cost;
@@ -134,9 +135,9 @@ class Swaps {
         }
     };
 
-    // Where every merge costs far more than any cut gains, the clusters have been found.
+    // Where every merge costs far more than any split gains, the clusters have been found.
     double usual_patience() {
-        const Ranking gains = cuts_.by_gain();
+        const Ranking gains = bisections_.by_gain();
         const auto merges = by_cost(std::vector<std::int32_t>(partition_.clusters.size(), -1), 0);
         if (gains.empty() || merges.empty()) return 0;
         least_merge_cost_ = merges[0].cost;
@@ -193,29 +194,29 @@ class Swaps {
         return clusters;
     }
 
-    // Cuts the clusters that gain most, or a random choice that favours those.
-    std::vector<std::int32_t> cut_best(Index depth, bool is_random) {
+    // Bisects the clusters that gain most, or a random choice that favours those.
+    std::vector<std::int32_t> bisect_best(Index depth, bool is_random) {
         const double strength = is_random ? random_.uniform() : 0;
         const auto parents =
-            first_of(cuts_.by_gain([&](const Cluster&) { return chance(strength); }), depth);
-        const std::uint64_t draw = random_.next() % 6;  // Half the random cuts have 0 to 2 steps.
-        cuts_.cut(parents, is_random && draw < 3 ? Care{int(draw), 4, 64} : great_care);
+            first_of(bisections_.by_gain([&](const Cluster&) { return chance(strength); }), depth);
+        const std::uint64_t draw = random_.next() % 6;  // Half the random splits have 0 to 2 steps.
+        bisections_.bisect(parents, is_random && draw < 3 ? Care{int(draw), 4, 64} : great_care);
         return parents;
     }
 
-    // A small class may be scattered over several clusters, so that no cut shows its gain. Its
-    // points are then the remotest in theirs, and one that is cut off alone draws the others.
-    std::vector<std::int32_t> cut_strays() {
+    // A small class may be scattered over several clusters, so that no split shows its gain. Its
+    // points are then the remotest in theirs, and one that is split off alone draws the others.
+    std::vector<std::int32_t> bisect_outliers() {
         Ranking ranking;
         for (const std::int32_t index : partition_.live()) {
-            const double error = partition_.clusters[index].stray_error;
-            if (!is_tried_[index] && stray_class * error > least_merge_cost_)
+            const double error = partition_.clusters[index].outlier_error;
+            if (!is_tried_[index] && outlier_class * error > least_merge_cost_)
                 ranking.emplace_back(-error, index);
         }
         std::sort(ranking.begin(), ranking.end());
         const auto parents = first_of(ranking, first_depth(partition_.count()));
         for (const std::int32_t parent : parents) is_tried_[parent] = true;
-        cuts_.cut(parents, {0, 0, 0, true});
+        bisections_.bisect(parents, {0, 0, 0, true});
         return parents;
     }
 
@@ -223,14 +224,14 @@ class Swaps {
     double swap(std::vector<std::int32_t> parents, Kind kind, double goal, double limit) {
         const double tolerance =
             worthwhile_share * double(parents.size()) / double(partition_.count());
-        const auto slots = cuts_.split(parents);
+        const auto slots = bisections_.split(parents);
         if (slots.empty()) return infinity;
         sweeps_.catch_up();
         sweeps_.descend({tolerance, middle_sweeps});
 
-        // The halves of a cut may not merge again, but a stray that drew no others goes home.
+        // The halves of a split may not merge again, but an outlier that drew no others goes home.
         std::vector<std::int32_t> twins(partition_.clusters.size(), -1);
-        for (std::size_t at = 0; kind != Kind::strays && at < slots.size(); ++at) {
+        for (std::size_t at = 0; kind != Kind::outliers && at < slots.size(); ++at) {
             twins[slots[at]] = parents[at];
             twins[parents[at]] = slots[at];
         }
@@ -240,7 +241,7 @@ class Swaps {
         return sweeps_.descend({tolerance, most_sweeps, goal, limit, least_sweeps});
     }
 
-    // Makes up to so many merges, no two of the same cluster.
+    // Makes up to this many merges, no two of the same cluster.
     std::size_t merge(const std::vector<Merge>& merges, std::size_t wanted) {
         std::vector<char> is_taken(partition_.clusters.size(), false);
         std::size_t count = 0;
@@ -258,11 +259,11 @@ class Swaps {
 
     Partition& partition_;
     MeteredWorkers& workers_;
-    Cuts& cuts_;
+    Bisections& bisections_;
     Sweeps& sweeps_;
     Random& random_;
     double least_merge_cost_ = 0;
-    std::vector<char> is_tried_;  // whether a cluster's stray has been cut off before
+    std::vector<char> is_tried_;  // whether a cluster's outlier has been split off before
 };
 
 }  // namespace kmeans_fast::search

@@ -1,5 +1,5 @@
 // Hartigan's moves (1975): a point changes cluster if that lowers the error, counting its own pull
-// on both means. Threads judge the points against the means as they stood. Each wish is then
+// on both means. Threads judge the points against the means as they stood. Each proposal is then
 // checked against the means as they are, so that every move lowers the error.
 #pragma once
 
@@ -24,7 +24,7 @@ class Sweeps {
           points_(partition.points),
           neighbours_(partition),
           moves_(partition),
-          wear_share_(std::min(1.0, 2 / std::sqrt(double(points_.width)))) {}
+          drift_share_(std::min(1.0, 2 / std::sqrt(double(points_.width)))) {}
 
     void set_neighbour_count(Index count) { neighbours_.wanted = count; }
 
@@ -62,7 +62,7 @@ class Sweeps {
     }
 
   private:
-    // A goal is out of reach if so many more sweeps like the last would not get there.
+    // A goal is out of reach if this many more sweeps like the last would not get there.
     static constexpr double hopeful_sweeps = 4;
 
     double sweep_cost(Index rows) const {
@@ -73,24 +73,24 @@ class Sweeps {
     // Over the clusters near a change.
     void sweep() {
         const auto live = partition_.live();
-        wishes_.resize(partition_.clusters.size());
-        for (auto& wishes : wishes_) wishes.clear();
+        proposals_.resize(partition_.clusters.size());
+        for (auto& proposals : proposals_) proposals.clear();
         Index changed_rows = 0;
         for (const std::int32_t cluster : live)
             if (partition_.clusters[cluster].drift > 0)
                 changed_rows += partition_.clusters[cluster].size();
         partition_.workers.each(
             Index(live.size()), sweep_cost(changed_rows) / 2,
-            [&](Index at, int worker) { judge(live[at], partition_.desks[worker]); });
-        moves_.grant(wishes_, heat_);
+            [&](Index at, int worker) { judge(live[at], partition_.workspaces[worker]); });
+        moves_.grant(proposals_, heat_);
         catch_up();
     }
 
     // Lists a cluster and its rivals, and winds its clock on by their drift. If the cluster itself
     // has not changed, only those that have are rivals.
-    MeanList rivals_of(std::int32_t index, Desk& desk) {
+    MeanList rivals_of(std::int32_t index, Workspace& workspace) {
         Cluster& cluster = partition_.clusters[index];
-        MeanList rivals(desk.list, Index(cluster.neighbours.size()) + 1);
+        MeanList rivals(workspace.list, Index(cluster.neighbours.size()) + 1);
         rivals.add_if(true, index);
         const Price& own = partition_.prices[index];
         const double rest = std::max(own.weight - points_.usual_weight, own.weight / 2);
@@ -102,24 +102,25 @@ class Sweeps {
                 neighbour.cluster == index)
                 continue;
             const double beyond = std::max(
-                neighbour.gap - cluster.radius - (cluster.strayed + other.strayed) / 2, 0.0);
+                neighbour.gap - cluster.radius - (cluster.total_drift + other.total_drift) / 2,
+                0.0);
             const Price& price = partition_.prices[neighbour.cluster];
             const bool is_rival = beyond * beyond * price.usual_factor + price.offset <= saving;
             rivals.add_if(is_rival, neighbour.cluster);
             drift = std::max(drift, is_rival ? other.drift : 0);
         }
         rivals.pad();
-        cluster.clock += wear_share_ * (cluster.drift + drift);
+        cluster.clock += drift_share_ * (cluster.drift + drift);
         return rivals;
     }
 
-    void judge(std::int32_t index, Desk& desk) {
+    void judge(std::int32_t index, Workspace& workspace) {
         Cluster& cluster = partition_.clusters[index];
-        const MeanList rivals = rivals_of(index, desk);
+        const MeanList rivals = rivals_of(index, workspace);
         double cost = 3.0 * double(cluster.neighbours.size());
         if (rivals.size() > 1 && cluster.size() > 1) {
             const bool is_whole = cluster.drift > 0, in_bytes = partition_.suits_bytes(index);
-            std::int32_t* open = desk.pairs.at_least(cluster.size() + 1);
+            std::int32_t* open = workspace.pairs.at_least(cluster.size() + 1);
             Index count = 0;
             for (Index at = 0; at < cluster.size(); ++at) {
                 open[count] = std::int32_t(at);
@@ -132,7 +133,7 @@ class Sweeps {
                 for (Index at = first + tile_points;
                      !points_.is_cached() && at < std::min(count, first + 2 * tile_points); ++at)
                     points_.fetch(cluster.members[open[at]].row, in_bytes);
-                judge_tile(index, desk, rivals, open + first, used, in_bytes, is_whole);
+                judge_tile(index, workspace, rivals, open + first, used, in_bytes, is_whole);
                 cost += table_cost(points_, in_bytes, rivals.size()) + 200;
             }
             cost += double(cluster.size());
@@ -140,7 +141,7 @@ class Sweeps {
         partition_.workers.charge(cost);
     }
 
-    void judge_tile(std::int32_t index, Desk& desk, const MeanList& rivals,
+    void judge_tile(std::int32_t index, Workspace& workspace, const MeanList& rivals,
                     const std::int32_t* places, int used, bool in_bytes, bool is_whole) {
         Cluster& cluster = partition_.clusters[index];
         std::int32_t rows[tile_points];
@@ -152,7 +153,7 @@ class Sweeps {
             weights[lane] = member.weight;
             are_usual &= weights[lane] == points_.usual_weight;
         }
-        const double* squares = point_table(partition_, desk, rivals, in_bytes, rows);
+        const double* squares = point_table(partition_, workspace, rivals, in_bytes, rows);
         points_.kernels.search.judge_tile(squares, rivals.data(), rivals.size(),
                                           partition_.prices.data(), weights, are_usual, heat_,
                                           slacks, targets);
@@ -164,7 +165,7 @@ class Sweeps {
                 cluster.members[places[lane]].due =
                     cluster.clock + std::min(slacks[lane], most_slack);
             if (slacks[lane] < 0)
-                wishes_[index].push_back({index, places[lane], std::int32_t(targets[lane])});
+                proposals_[index].push_back({index, places[lane], std::int32_t(targets[lane])});
             farthest = std::max(farthest, squares[lane]);
         }
         cluster.radius = std::max(cluster.radius, std::sqrt(farthest));
@@ -175,9 +176,9 @@ class Sweeps {
     Neighbours neighbours_;
     Moves moves_;
     // In many columns, a mean's drift is nearly at right angles to the way to any one point.
-    const double wear_share_;
+    const double drift_share_;
     double heat_ = 0;
-    std::vector<std::vector<Wish>> wishes_;
+    std::vector<std::vector<Proposal>> proposals_;
 };
 
 }  // namespace kmeans_fast::search

@@ -30,37 +30,38 @@ inline double table_cost(const Points& points, bool in_bytes, Index means) {
                     : 100 + 12 * width + double(means) * (4 + 1.6 * width);
 }
 
-inline double* table_space(Desk& desk, const MeanList& list) {
-    return desk.squares.at_least(round_up(list.size(), 8) * tile_points);
+inline double* table_space(Workspace& workspace, const MeanList& list) {
+    return workspace.squares.at_least(round_up(list.size(), 8) * tile_points);
 }
 
-// From the rows that have been gathered in the desk's tile.
-inline const double* double_table(Partition& partition, Desk& desk, const MeanList& list) {
-    double* squares = table_space(desk, list);
-    partition.points.kernels.tile_distances(desk.tile.data(), partition.mean(0), list.data(),
+// From the rows that have been gathered in the workspace's tile.
+inline const double* double_table(Partition& partition, Workspace& workspace,
+                                  const MeanList& list) {
+    double* squares = table_space(workspace, list);
+    partition.points.kernels.tile_distances(workspace.tile.data(), partition.mean(0), list.data(),
                                             round_up(list.size(), 4), partition.points.width,
                                             squares);
     return squares;
 }
 
-inline const double* byte_table(Partition& partition, Desk& desk, const MeanList& list,
+inline const double* byte_table(Partition& partition, Workspace& workspace, const MeanList& list,
                                 const Bytes& bytes, const std::int32_t* rows) {
-    double* squares = table_space(desk, list);
+    double* squares = table_space(workspace, list);
     partition.points.kernels.search.byte_squares(
         &bytes.rows(), rows, &partition.bytes.rows(), list.data(), list.size(),
-        desk.words.at_least(bytes.rows().stride / 4 * tile_points), squares);
+        workspace.words.at_least(bytes.rows().stride / 4 * tile_points), squares);
     return squares;
 }
 
-inline const double* point_table(Partition& partition, Desk& desk, const MeanList& list,
+inline const double* point_table(Partition& partition, Workspace& workspace, const MeanList& list,
                                  bool in_bytes, const std::int32_t* rows) {
     const Points& points = partition.points;
-    if (in_bytes) return byte_table(partition, desk, list, points.bytes, rows);
-    points.gather(rows, tile_points, desk.tile.at_least(points.width * tile_points));
-    return double_table(partition, desk, list);
+    if (in_bytes) return byte_table(partition, workspace, list, points.bytes, rows);
+    points.gather(rows, tile_points, workspace.tile.at_least(points.width * tile_points));
+    return double_table(partition, workspace, list);
 }
 
-inline const double* mean_table(Partition& partition, Desk& desk, const MeanList& list,
+inline const double* mean_table(Partition& partition, Workspace& workspace, const MeanList& list,
                                 bool in_bytes, const std::int32_t* clusters) {
     const Points& points = partition.points;
     if (!in_bytes) {
@@ -69,17 +70,17 @@ inline const double* mean_table(Partition& partition, Desk& desk, const MeanList
         Index listed[tile_points];
         std::copy_n(clusters, tile_points, listed);
         points.kernels.gather_tile(&means, listed, tile_points,
-                                   desk.tile.at_least(points.width * tile_points));
-        return double_table(partition, desk, list);
+                                   workspace.tile.at_least(points.width * tile_points));
+        return double_table(partition, workspace, list);
     }
     std::int32_t rows[tile_points];
-    desk.bytes.allocate(tile_points, points.width);
+    workspace.bytes.allocate(tile_points, points.width);
     for (int lane = 0; lane < tile_points; ++lane) {
         rows[lane] = lane;
-        desk.bytes.pack(points.kernels, lane, partition.mean(clusters[lane]), points.origin.data(),
-                        points.width, true);
+        workspace.bytes.pack(points.kernels, lane, partition.mean(clusters[lane]),
+                             points.origin.data(), points.width, true);
     }
-    return byte_table(partition, desk, list, desk.bytes, rows);
+    return byte_table(partition, workspace, list, workspace.bytes, rows);
 }
 
 }  // namespace kmeans_fast::search

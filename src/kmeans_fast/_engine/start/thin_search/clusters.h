@@ -14,7 +14,7 @@ class Clusters {
     Clusters(const Sample& rows, const Kernels& kernels)
         : sample(rows), labels(rows.rows.count, -1), slacks(rows.rows.count), kernels_(kernels) {}
 
-    // Makes room for so many clusters, and adds up the rows afresh. A slot without rows is free.
+    // Makes room for this many clusters, and adds up the rows afresh. A slot without rows is free.
     void rebuild(Index slots) {
         const CsrRows& rows = sample.rows;
         if (sums_.begin(slots, rows.width)) {
@@ -136,7 +136,7 @@ class Clusters {
     std::vector<double>
         slacks;  // what a row's cheapest move cost for its weight; 0 if it has moved
     std::vector<Tally> tallies;
-    std::vector<double> churns;  // the weight that has come or gone since each was cut
+    std::vector<double> churns;  // the weight that has come or gone since each was split
 
   private:
     static constexpr double least_kept_share = 1e-6;

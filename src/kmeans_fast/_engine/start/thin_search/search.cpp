@@ -1,4 +1,5 @@
-// The search on thin rows, whose time follows their nonzeros. docs/sparse.md describes the method.
+// The search on thin rows, whose time follows their nonzeros. docs/internals/sparse.md describes
+// the method.
 #include "start/search/search.h"
 #include "swaps.h"
 #include "sweeps.h"
@@ -8,7 +9,7 @@ namespace {
 
 using search::Effort;
 
-// When sweeps end: once they gain less than a share of the stake, or after so many over all rows.
+// When sweeps end: once they gain less than a share of the stake, or after this many over all rows.
 struct Stop {
     double tolerance;
     int most;
@@ -16,9 +17,9 @@ struct Stop {
 
 // Slow gains are left until the swaps have put the clusters where they belong.
 constexpr Stop quick_stop{1e-2, 2}, first_stop{1e-2, 10}, last_stop{1e-3, 10};
-// The swaps may take as long as so many sweeps, or so many cycles if that is more.
+// The swaps may take as long as this many sweeps, or this many cycles if that is more.
 constexpr double swap_sweeps = 25, least_swap_work = 2e8;
-// They end after so many failures in a row. A thorough search goes on with a multiple of both.
+// They end after this many failures in a row. A thorough search goes on with a multiple of both.
 constexpr double usual_patience = 4;
 // As shares of the stake of the clusters that it splits: a swap that gains less than the first has
 // failed, and one that gains more than the second has mended a fault, and costs no budget.
@@ -30,7 +31,7 @@ constexpr double worthwhile_share = 0.01, mending_share = 0.3;
 constexpr double cheap_work = 1.5e8, disjoint_ratio = 2;
 // Sweeps between splitting and merging show which clusters are then of least use.
 constexpr int middle_sweeps = 3, closing_sweeps = 6;
-// After the swaps, so many tries at most to cut a cluster and scatter one half.
+// After the swaps, this many tries at most to split a cluster and scatter one half.
 constexpr double scatterings = 4;
 
 // How many clusters the first swap splits. Many clusters have many faults to mend.
@@ -41,12 +42,12 @@ class Work final : public search::Search {
     Work(const Input& input, const Workers& workers, Listener listener)
         : sample_(input),
           workers_(workers, listener),
-          cutting_(within_memory(workers, 8 * double(sample_.rows.nonzeros()),
-                                 16 * double(input.matrix.width)),
-                   listener),
+          bisecting_(within_memory(workers, 8 * double(sample_.rows.nonzeros()),
+                                   16 * double(input.matrix.width)),
+                     listener),
           clusters_(sample_, *workers.kernels),
           sweeps_(clusters_, workers_),
-          swaps_(clusters_, workers_, cutting_, input.seed) {
+          swaps_(clusters_, workers_, bisecting_, input.seed) {
         std::vector<double> sum(input.matrix.width);
         Tally whole;
         for (Index row = 0; row < input.count; ++row) {
@@ -76,7 +77,8 @@ class Work final : public search::Search {
         if (count > 1) descend(is_quick ? quick_stop : first_stop);
         if (count > 1 && is_quick) mend_plain_faults();
         if (count > 1 && !is_quick) {
-            // The clusters of an earlier call have had their swaps, so only the new ones earn work.
+            // The clusters of an earlier call have had their swaps, so only the new ones get a
+            // budget.
             const double new_share = double(count - before) / double(count);
             const double work =
                 new_share * std::max(swap_sweeps * clusters_.pass_cost(), least_swap_work);
@@ -130,9 +132,9 @@ class Work final : public search::Search {
         const Index added = swaps_.split(depth, is_random);
         if (added == 0) return -HUGE_VAL;
         sweeps_.sweep();
-        sweeps_.settle(worthwhile, middle_sweeps);
+        sweeps_.descend_near(worthwhile, middle_sweeps);
         if (swaps_.merge(added, is_random) < added) return -HUGE_VAL;
-        sweeps_.settle(worthwhile / closing_sweeps, closing_sweeps);
+        sweeps_.descend_near(worthwhile / closing_sweeps, closing_sweeps);
         return clusters_.merit();
     }
 
@@ -143,7 +145,7 @@ class Work final : public search::Search {
         return whole_square_ < disjoint_ratio * squares;
     }
 
-    // Swaps for as long as a cut gains more than a merge costs.
+    // Swaps for as long as a split gains more than a merge costs.
     void mend_plain_faults() {
         const Index count = clusters_.count();
         for (Index most = first_depth(count); most > 0;) {
@@ -186,7 +188,7 @@ class Work final : public search::Search {
             const double worthwhile = worthwhile_share * stake() / double(clusters_.count());
             if (swaps_.split(1, false) == 0) return;
             const bool is_whole = swaps_.scatter(failures == 0);
-            if (is_whole) sweeps_.settle(worthwhile / closing_sweeps, closing_sweeps);
+            if (is_whole) sweeps_.descend_near(worthwhile / closing_sweeps, closing_sweeps);
             const double found = is_whole ? clusters_.merit() : -HUGE_VAL;
             failures = found > best + worthwhile ? 0 : failures + 1;
             if (!(found > best)) go_back(saved);
@@ -200,7 +202,7 @@ class Work final : public search::Search {
     }
 
     const Sample sample_;
-    MeteredWorkers workers_, cutting_;
+    MeteredWorkers workers_, bisecting_;
     Clusters clusters_;
     Sweeps sweeps_;
     Swaps swaps_;

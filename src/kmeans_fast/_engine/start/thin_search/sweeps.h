@@ -1,5 +1,5 @@
-// Hartigan's moves. Threads judge a batch of rows against the sums as they stood. Each wish is then
-// checked against the sums as they are, so that every move lowers the error.
+// Hartigan's moves. Threads judge a batch of rows against the sums as they stood. Each proposal is
+// then checked against the sums as they are, so that every move lowers the error.
 #pragma once
 
 #include "clusters.h"
@@ -23,7 +23,7 @@ class Sweeps {
 
     // Over the rows of least slack, which make nearly all moves for a while. Ends after a sweep
     // that gains no more than `least_gain`, and returns the gain of all.
-    double settle(double least_gain, int most) {
+    double descend_near(double least_gain, int most) {
         // The rows come in a random order, so the first tell the quantile.
         std::vector<double> slacks(clusters_.slacks.begin(),
                                    clusters_.slacks.begin() + std::min(count(), probed_rows));
@@ -40,7 +40,7 @@ class Sweeps {
         for (int number = 0; number < most; ++number) {
             const double gain = sweep();
             if (!(gain > 0 &&
-                  gain + settle(least_gain / settling_sweeps, settling_sweeps) > least_gain))
+                  gain + descend_near(least_gain / local_sweeps, local_sweeps) > least_gain))
                 break;
         }
     }
@@ -50,7 +50,7 @@ class Sweeps {
     static constexpr Index batches = 32, least_batch = 16, most_batch = 4096;
     // More rows and more sweeps of them miss fewer moves, and leave fewer sweeps for all rows.
     static constexpr double close_share = 0.25;
-    static constexpr int settling_sweeps = 4;
+    static constexpr int local_sweeps = 4;
     static constexpr Index probed_rows = 1024;
 
     Index count() const { return clusters_.sample.rows.count; }
@@ -73,14 +73,14 @@ class Sweeps {
 
     void flush() {
         const double cost = clusters_.pass_cost() * double(rows_.size()) / double(count());
-        wishes_.resize(rows_.size());
+        proposals_.resize(rows_.size());
         workers_.each(Index(rows_.size()), cost, [&](Index at, int worker) {
-            wishes_[at] =
+            proposals_[at] =
                 clusters_.best_for(rows_[at], spaces_[worker].at_least(clusters_.stride()));
         });
         for (std::size_t at = 0; at < rows_.size(); ++at)
-            if (wishes_[at] != clusters_.labels[rows_[at]])
-                clusters_.try_move(rows_[at], wishes_[at]);
+            if (proposals_[at] != clusters_.labels[rows_[at]])
+                clusters_.try_move(rows_[at], proposals_[at]);
         workers_.charge(cost);
         rows_.clear();
     }
@@ -88,7 +88,7 @@ class Sweeps {
     Clusters& clusters_;
     MeteredWorkers& workers_;
     std::vector<Space<double>> spaces_;
-    std::vector<std::int32_t> rows_, wishes_;
+    std::vector<std::int32_t> rows_, proposals_;
 };
 
 }  // namespace kmeans_fast::sparse
