@@ -24,7 +24,7 @@ MUTANTS = [
     Mutant("slack: the second is sought among places only", "simd/algorithms/hamerly_filter.h",
            ".second, «runs[part].second»)", "leaders[part].second", "second_centroid"),
     Mutant("slack: far rows are trusted", "simd/algorithms/hamerly_filter.h",
-           "to_floats(limit), slack, «zero»)", "hamerly", "beyond_the_radius"),
+           "to_floats(limit), slack, «zero»)", "slack", "beyond_the_radius"),
     Mutant("slack: far centroids are packed", "simd/algorithms/hamerly_filter.h",
            "(«square >= filter_radius * filter_radius»)", "false", "beyond_the_radius"),
     Mutant("slack: far centroids are forgotten", "simd/algorithms/hamerly_filter.h",

@@ -2,27 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from functools import partial
 from math import fsum, nan, sqrt
-from operator import add
 from typing import Any
 
 import numpy as np
 
-from .._engine import ThreadPool, exact_total
 from .._input import EUCLIDEAN, column_names
 from .._input.arrays import row_pieces
 from .._input.values import is_sequence
-from .._sources import Block
 from .._sources.members import END_ROWS
-from .._sources.sparse_columns import within_columns
-from .._sources.summary import exact_fraction
-from .._types import Doubles, Labels
+from .._types import Doubles
 from .description import Description, ratio
 from .labelled import Labelled
 
-# Values squared at a time: trades the size of the temporaries against the calls for each column.
-_PIECE_VALUES = 1 << 21
 # Keeps a piece of the means small. All those of sparse rows may take more memory than the rows.
 _TEMPORARIES = 16
 
@@ -55,11 +47,7 @@ def describe(
         spreads = members.spreads(means)
         total = members.source.summary.total_weight
         shares = sizes / float(total)
-        if members.source.is_sparse:
-            within = members.fold(partial(within_columns, shares, means), add)
-        else:
-            squares = members.fold(partial(_column_squares, means), _add_lists)
-            within = np.array([float(exact_fraction(square) / total) for square in squares])
+        within = members.source.within_columns(members.fold, shares, means)
 
         # Taken from the largest cluster's mean, the gaps stay accurate far from the origin.
         origin = means[sizes.argmax()]
@@ -96,23 +84,6 @@ def _checked_names(columns: Any, points: Any, width: int) -> tuple[Any, ...]:
     if len(columns) != width:
         raise ValueError(f"columns has a length of {len(columns)}, but points has {width} columns")
     return tuple(name.item() if isinstance(name, np.generic) else name for name in columns)
-
-
-def _column_squares(means: Doubles, block: Block, groups: Labels, pool: ThreadPool) -> list[int]:
-    """Each column's exact sum of weight × squared gap to the cluster's mean."""
-    totals = []
-    step = max(1, _PIECE_VALUES // len(groups))
-    for start in range(0, means.shape[1], step):
-        here = slice(start, start + step)
-        gaps = np.take(means.T[here], groups, axis=1)  # A row of no cluster has no weight.
-        gaps -= block.points.dense()[:, here].T
-        gaps *= gaps
-        totals += [exact_total(column, block.weights) for column in gaps]
-    return totals
-
-
-def _add_lists(one: list[int], other: list[int]) -> list[int]:
-    return [first + second for first, second in zip(one, other, strict=True)]
 
 
 def _over_clusters(shares: Doubles, means: Doubles, term: Callable[[Doubles], Doubles]) -> Doubles:

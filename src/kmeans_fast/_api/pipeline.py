@@ -73,7 +73,7 @@ class Pipeline(NamedTuple):
         if rival is None:
             return outcome
         del beginning
-        if source.is_sparse:  # A run takes most of the memory that a fit may.
+        if not source.holds_two_runs:
             kept = Fit.of(*outcome)
             del lloyd, outcome
             if (other := rival.run(source, progress)).inertia < kept.inertia:

@@ -8,6 +8,7 @@ from .._engine import Sums, ThreadPool
 from .._rows import Rows
 from .._types import Doubles, Integers, Labels
 from .block import Block
+from .columns import Fold, within_dense_columns
 from .nearest import Finder
 from .summary import Summary, merge_summaries, summarise_block
 
@@ -61,6 +62,7 @@ class Source(ABC):
     pool: ThreadPool
     _summary: Summary | None = None
     is_sparse = False  # whether its rows are stored as nonzeros
+    holds_two_runs = True  # whether a second run may start while the first is still held
     is_thin = False  # whether work on their dense form would be out of all proportion
 
     def check_room(self, clusters: int) -> None:  # noqa: B027 (dense centroids are as small as rows)
@@ -72,6 +74,10 @@ class Source(ABC):
     def snapshot(self, centroids: Doubles) -> Doubles:
         """For a pass: a copy if something could read it after the centroids have moved on."""
         return centroids
+
+    def within_columns(self, fold: Fold, shares: Doubles, means: Doubles) -> Doubles:
+        """Each column's variance within the clusters that have these shares of the weight."""
+        return within_dense_columns(fold, self.summary.total_weight, means)
 
     def new_sums(self, clusters: int) -> Sums:
         return Sums(self.summary.grid(), clusters, self.width)

@@ -15,6 +15,7 @@ from .._runtime.memory import could_hold
 from .._types import Doubles, Integers, Labels, Matrix
 from .base import Combine, LabelledVisit, Result, Run, Source, Visit
 from .block import Block, load_block
+from .columns import Fold, within_sparse_columns
 from .memory import MemorySource
 
 # With one nonzero in this many values, or with this few columns, the dense form is the faster, and
@@ -110,6 +111,7 @@ def _check_room(count: int, width: int) -> None:
 
 class SparseSource(MemorySource):
     is_sparse = True
+    holds_two_runs = False  # One takes most of the memory that a fit may.
 
     def __init__(self, block: Block, spherical: bool, pool: ThreadPool) -> None:
         super().__init__(block, spherical, pool)
@@ -121,6 +123,9 @@ class SparseSource(MemorySource):
     def fold(self, visit: Visit[Result], combine: Combine[Result]) -> Result:
         """In one piece, since each piece would read the centroids anew."""
         return visit(self.block, self.pool)
+
+    def within_columns(self, fold: Fold, shares: Doubles, means: Doubles) -> Doubles:
+        return within_sparse_columns(fold, shares, means)
 
     def new_sums(self, clusters: int) -> Any:
         return SparseSums(self.summary.grid(), clusters, self.width)

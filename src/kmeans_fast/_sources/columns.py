@@ -1,26 +1,63 @@
-"""Each column's variance within clusters, at the cost of the nonzeros."""
+"""Each column's variance within clusters: the mean of the squared gaps to their means."""
 
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
 from math import frexp
+from operator import add
+from typing import Any
 
 import numpy as np
 
-from .._engine import ThreadPool, survey
+from .._engine import ThreadPool, exact_total, survey
 from .._rows import SparseRows
 from .._types import Doubles, Labels
 from .block import NO_CLUSTER, Block
-from .summary import summarise_block
+from .summary import exact_fraction, summarise_block
 
+# Values squared at a time: trades the size of the temporaries against the calls for each column.
+_DENSE_PIECE_VALUES = 1 << 21
 # Nonzeros in a temporary. Fewer take less memory; more take fewer calls.
 _PIECE_VALUES = 1 << 16
 # The clusters are counted in this many turns, each of which takes that share of their means'
 # memory.
 _TURNS = 4
 
+Fold = Callable[[Any, Any], Any]  # Members.fold
 
-def within_columns(
+
+def within_dense_columns(fold: Fold, total_weight: Fraction, means: Doubles) -> Doubles:
+    squares = fold(partial(_column_squares, means), _add_lists)
+    return np.array([float(exact_fraction(square) / total_weight) for square in squares])
+
+
+def _column_squares(means: Doubles, block: Block, groups: Labels, pool: ThreadPool) -> list[int]:
+    """Each column's exact sum of weight × squared gap to the cluster's mean."""
+    totals = []
+    step = max(1, _DENSE_PIECE_VALUES // len(groups))
+    for start in range(0, means.shape[1], step):
+        here = slice(start, start + step)
+        gaps = np.take(means.T[here], groups, axis=1)  # A row of no cluster has no weight.
+        gaps -= block.points.dense()[:, here].T
+        gaps *= gaps
+        totals += [exact_total(column, block.weights) for column in gaps]
+    return totals
+
+
+def _add_lists(one: list[int], other: list[int]) -> list[int]:
+    return [first + second for first, second in zip(one, other, strict=True)]
+
+
+def within_sparse_columns(fold: Fold, shares: Doubles, means: Doubles) -> Doubles:
+    """At the cost of the nonzeros."""
+    within: Doubles = fold(partial(_within_block, shares, means), add)
+    return within
+
+
+def _within_block(
     shares: Doubles, means: Doubles, block: Block, groups: Labels, pool: ThreadPool
 ) -> Doubles:
-    """The mean of the squared gaps to the clusters' means. A row of no cluster has no weight."""
+    """A row of no cluster has no weight."""
     rows = block.points.sparse()
     # Until it is replaced by its gap, each nonzero's place holds its cluster.
     gaps = np.repeat(groups.astype(np.float64), np.diff(rows.starts))
