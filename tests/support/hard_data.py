@@ -56,6 +56,11 @@ KINDS = {
     "wide_float32": lambda rng, n, d: (
         _signed(rng, (n, d)) * 10.0 ** rng.uniform(-45, 38.5, size=(n, d))
     ).astype(np.float32),
+    "float16": lambda rng, n, d: (blobs(rng, n, d) / 64).astype(np.float16),
+    "wide_float16": lambda rng, n, d: (
+        _signed(rng, (n, d)) * 2.0 ** rng.uniform(-25, 15.9, size=(n, d))
+    ).astype(np.float16),
+    "int8": lambda rng, n, d: rng.integers(-128, 128, size=(n, d), dtype=np.int8),
     "uint8": lambda rng, n, d: rng.integers(256, size=(n, d), dtype=np.uint8),
 }
 

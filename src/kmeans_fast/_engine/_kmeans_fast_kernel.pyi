@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-# Contiguous and aligned. A _Matrix holds float64, float32 or uint8.
+# Contiguous and aligned. A _Matrix holds one of the types in _types.PRECISIONS.
 _Matrix: TypeAlias = NDArray[Any]
 _Doubles: TypeAlias = NDArray[np.float64]
 _Labels: TypeAlias = NDArray[np.int32]

@@ -27,8 +27,10 @@ def is_plain(dtype: np.dtype[Any]) -> bool:
 
 def narrowest_exact(dtype: np.dtype[Any]) -> type[np.generic]:
     """The type in which the engine reads the values of a plain one."""
-    if dtype.kind in "bu" and dtype.itemsize == 1:
-        return np.uint8
+    if dtype.kind in "bui" and dtype.itemsize == 1:
+        return np.int8 if dtype.kind == "i" else np.uint8
+    if dtype.type is np.float16:
+        return np.float16
     if dtype.itemsize <= (4 if dtype.kind == "f" else 2):
         return np.float32
     return np.float64

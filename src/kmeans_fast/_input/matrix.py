@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _engine
-from .._types import Mask
+from .._types import PRECISIONS, Mask
 from .arguments import FlatRowsError, NoRowsError
 from .arrays import as_array, contiguous, is_plain, narrowest_exact
 from .frames import frame_values, is_frame
@@ -19,8 +19,6 @@ from .series import holds_vectors, is_series, series_numbers, series_vectors
 from .values import Place, as_numbers, unmasked
 from .weights import check_weight_count
 
-_ENGINE_DTYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.uint8)))
-
 
 def as_matrix(
     data: Any,
@@ -30,7 +28,7 @@ def as_matrix(
     weightless: Mask | None = None,
     skips_missing: bool = False,
 ) -> NDArray[Any]:
-    """`data` as an aligned, native, C-contiguous matrix of float64, float32 or uint8.
+    """`data` as an aligned, native, C-contiguous matrix of a type that the engine reads.
 
     The result may share the caller's memory. Unless the columns have names, its values are not
     checked for NaN or range: the engine does that in its first pass. Messages count rows from
@@ -38,7 +36,7 @@ def as_matrix(
     the rows their leeway.
     """
     if type(data) is np.ndarray:
-        if data.ndim == 2 and data.size and data.dtype in _ENGINE_DTYPES:
+        if data.ndim == 2 and data.size and data.dtype in PRECISIONS:
             flags = data.flags
             if flags.c_contiguous and flags.aligned:
                 return data

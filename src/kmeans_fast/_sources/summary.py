@@ -8,6 +8,7 @@ import numpy as np
 
 from .._engine import TOTAL_EXPONENT, Grid, ThreadPool, exact_total, survey
 from .._input import refuse_all_absent, refuse_zero_weights
+from .._types import PRECISIONS
 from .block import Block
 
 # Whole weights up to this total are used as they are. Beyond it, digits would get too narrow.
@@ -16,7 +17,6 @@ WHOLE_WEIGHT_LIMIT = 1 << 40
 _WIDEST_DIGIT = 50
 # Sums stay below 2^62, which leaves an int64 room to be rounded to a double and back.
 _SUM_BITS = 62
-_PRECISION = {np.dtype(np.float64): 53, np.dtype(np.float32): 24, np.dtype(np.uint8): 8}
 # One digit leads if it has this many bits beyond the precision. Smaller values take a longer way.
 _SPARE_BITS = 18
 
@@ -100,8 +100,8 @@ def summarise_block(block: Block, pool: ThreadPool) -> Summary:
     points, weights, _, absent, counted = block
     absent_count = 0 if absent is None else int(np.count_nonzero(absent))
     largest, smallest = block.checked_extent(pool)
-    precision = _PRECISION[points.dtype]
-    lowest_bit = 0 if points.dtype.kind == "u" else _lowest_bit(smallest, precision)
+    precision = PRECISIONS[points.dtype]
+    lowest_bit = 0 if points.dtype.kind in "ui" else _lowest_bit(smallest, precision)
     if weights is None or counted:
         return Summary(len(points), largest, lowest_bit, precision, None, absent_count)
     heaviest, lightest = survey(weights.reshape(-1, 1), pool)

@@ -74,6 +74,8 @@ def _checked_points(
         matrix = as_matrix(points, "points", flat=True)
         given = np.zeros(len(matrix), np.int32) if given is None else given
         check_label_count(len(given), len(matrix))
+    if matrix.dtype in (np.float16, np.int8):  # numpy's differences of these could overflow.
+        matrix = matrix.astype(np.float32)
     members = given != NO_CLUSTER
     block = load_block(matrix, members, 0, spherical, ThreadPool(1))
     block.checked_extent(ThreadPool(1))

@@ -15,10 +15,10 @@ from .._input.frames import is_frame, is_one_array, only_column
 from .._input.rows import first_row_in
 from .._input.series import holds_vectors, is_series, series_numbers
 from .._input.sparse import as_sparse_rows, check_structure, is_sparse
-from .._types import Doubles
+from .._types import PRECISIONS, Doubles
 
 # The engine reads these as they are. Any other type becomes the first.
-DTYPES = tuple(map(np.dtype, (np.float64, np.float32, np.uint8)))
+DTYPES = tuple(PRECISIONS)
 # Values of a frame that scikit-learn converts at a time. It takes milliseconds to look at a wide
 # frame, and Ctrl-C waits for a piece.
 _FRAME_VALUES = 1 << 24

@@ -22,9 +22,13 @@ cdef inline ValueKind kind_of(char code) except *:
         return ValueKind.float64
     if code == c"f":
         return ValueKind.float32
+    if code == c"e":
+        return ValueKind.float16
+    if code == c"b":
+        return ValueKind.int8
     if code == c"B":
         return ValueKind.uint8
-    raise TypeError("the engine reads values of float64, float32 or uint8")
+    raise TypeError("the engine reads values of float64, float32, float16, uint8 or int8")
 
 
 cdef Rows doubles_of(object matrix) except *:
@@ -36,7 +40,7 @@ cdef Rows doubles_of(object matrix) except *:
 
 cdef inline bint fits_float32(const Rows* rows) noexcept nogil:
     """Whether float32 holds every value of this kind exactly."""
-    return rows.kind == ValueKind.float32 or rows.kind == ValueKind.uint8
+    return rows.kind != ValueKind.float64
 
 
 cdef inline const double* read_rows(

@@ -2,7 +2,7 @@
 
 cdef extern from "<simd/rows.h>" namespace "kmeans_fast" nogil:
     enum class ValueKind(int):
-        float64, float32, uint8
+        float64, float32, float16, uint8, int8
 
     struct Rows:
         const char* data

@@ -51,11 +51,27 @@ void survey(const float* values, ptrdiff_t count, Extent* extent) {
     extend(extent, magnitudes[1]);
 }
 
+void survey(const Float16* values, ptrdiff_t count, Extent* extent) {
+    uint16_t largest = 0, smallest = UINT16_MAX;
+    for (ptrdiff_t at = 0; at < count; ++at) {
+        const auto bits = uint16_t(values[at].bits & 0x7FFF);
+        largest = greatest(largest, bits);
+        smallest = least(smallest, uint16_t(bits - 1));
+    }
+    extend(extent, Float16{largest});
+    extend(extent, Float16{uint16_t(smallest + 1)});
+}
+
 // The sums need no more of whole numbers than that none lies between 0 and 1.
-void survey(const uint8_t* values, ptrdiff_t count, Extent* extent) {
-    uint8_t largest = 0;
-    for (ptrdiff_t at = 0; at < count; ++at) largest = greatest(largest, values[at]);
-    extend(extent, largest);
+template <class Byte>
+void survey(const Byte* values, ptrdiff_t count, Extent* extent) {
+    static_assert(sizeof(Byte) == 1, "a wider type needs a survey of its own");
+    Byte highest = 0, lowest = 0;
+    for (ptrdiff_t at = 0; at < count; ++at) {
+        highest = greatest(highest, values[at]);
+        lowest = least(lowest, values[at]);
+    }
+    extend(extent, greatest<int>(highest, -lowest));
     extent->smallest = least(extent->smallest, 1.0);
 }
 
