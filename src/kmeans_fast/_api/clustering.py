@@ -64,6 +64,16 @@ class Clustering(Result):
         """Return each point's `count` nearest centroids and its distances, as `Model.nearest`."""
         return self.model.nearest(points, count, missing=missing, threads=threads)
 
+    def distances(self, points: Any, *, threads: int | None = None) -> Doubles:
+        """Return each row's distance to the centroid of its label, without searching again.
+
+        `points` are the rows that were clustered, in their order. Distances are Euclidean, or
+        1 - cos under the cosine metric. A row of no cluster gets NaN.
+        """
+        from .own_distances import own_distances  # It needs this class.
+
+        return own_distances(self, points, threads)
+
     def __repr__(self) -> str:
         clusters, width = self.centroids.shape
         cosine = ", metric='cosine'" if self.metric == "cosine" else ""

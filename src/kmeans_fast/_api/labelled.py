@@ -68,14 +68,19 @@ class Labelled:
         self.points, self.weights = points, weights
         self.metric = own_metric if metric is EUCLIDEAN else metric
         self.grouping: Grouping = as_grouping(labels, None if centroids is None else len(centroids))
+        self.is_counted = False  # whether the points are known to have a row for each label
         row_count = len(self.grouping.groups)
         with suppress(TypeError, ValueError):  # Opening the points explains, or counts them.
             row_count = points.shape[0] if is_sparse(points) else len(points)
+            self.is_counted = not is_dask(points)
         check_label_count(len(self.grouping.groups), row_count)
 
     @contextmanager
-    def opened(self, threads: int | None) -> Iterator[Members]:
-        """Rows of no cluster get weight 0, so their values may be anything."""
+    def opened(self, threads: int | None, surveys: bool = True) -> Iterator[Members]:
+        """Rows of no cluster get weight 0, so their values may be anything.
+
+        A caller whose only pass checks the values itself can do without `surveys`.
+        """
         groups, clusters = self.grouping
         weights = self.weights
         if weights is not None:
@@ -83,6 +88,7 @@ class Labelled:
         if groups.min() < 0:
             weights = np.where(groups < 0, 0.0, 1.0 if weights is None else weights)
         with Opened(self.points, weights, self.metric == "cosine", threads, flat=True) as source:
-            check_label_count(len(groups), source.summary.row_count)
-            check_not_vanishing(source.summary.largest)
+            if surveys or not self.is_counted:
+                check_label_count(len(groups), source.summary.row_count)
+                check_not_vanishing(source.summary.largest)
             yield Members(source, groups, len(clusters))

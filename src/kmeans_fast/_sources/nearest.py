@@ -20,6 +20,12 @@ def unit_centroids(centroids: Matrix, name: str, pool: ThreadPool) -> Doubles:
     return np.where(is_unit[:, None], centroids, checked_unit_rows(centroids, name, 0, pool))
 
 
+def as_reported(squares: Doubles, spherical: bool) -> Doubles:
+    """In place, from the contract's distances to those that users get: lengths, or 1 - cos."""
+    with np.errstate(under="ignore"):
+        return np.divide(squares, 2, out=squares) if spherical else np.sqrt(squares, out=squares)
+
+
 class Finder:
     """Packs the centroids when first needed. Threads may share it: at worst two of them pack."""
 
@@ -47,11 +53,7 @@ class Finder:
         else:
             block.checked_extent(pool)
             labels, distances = block.points.rank(self._packed_for(block.points, pool), count, pool)
-        if self.spherical:
-            with np.errstate(under="ignore"):
-                distances /= 2
-        else:
-            np.sqrt(distances, out=distances)
+        as_reported(distances, self.spherical)
         if block.absent is not None:
             labels[block.absent], distances[block.absent] = NO_CLUSTER, np.nan
         return labels, distances

@@ -29,6 +29,8 @@ cdef unsigned LEAST_LIMIT = 8
 @cython.no_gc
 cdef class Job:
     """Work on a range of items that can be cut anywhere."""
+    # Short work keeps the GIL, which can take milliseconds to get back, unless this is set.
+    cdef bint frees_gil
 
     cdef void lay_out(self, Layout* layout) noexcept:
         """Add the parts of a worker's scratch memory, and remember their offsets."""
@@ -118,7 +120,7 @@ cdef class ThreadPool:
         for worker in range(workers if guards_memory else 0):
             layout = Layout(0, tasks.scratch + worker * tasks.scratch_size)
             job.lay_out(&layout)
-        if self.native.limit() == 0:  # Work this short keeps the GIL, which is slow to get back.
+        if self.native.limit() == 0 and not job.frees_gil:
             self.native.run(run_task, &tasks, count, step, 1)
         else:
             with nogil:

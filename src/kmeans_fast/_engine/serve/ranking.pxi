@@ -8,6 +8,8 @@ cdef Index MOST_HELD_ROWS = 64
 # A first limit comes from the best of each of this many groups for each centroid wanted. More
 # groups make it tighter, and take longer to choose among.
 cdef Index GROUPS_PER_RANK = 4
+# From this cost on, a server's other threads gain more from the GIL than handing it over takes.
+cdef double LEAST_FREEING_COST = 1e4
 
 # A distance's bits and its centroid. Bits order as distances do, and still have an order if the
 # caller has meanwhile written NaN into the row.
@@ -126,6 +128,7 @@ def rank_centroids(points, PackedCentroids packed, Index wanted, ThreadPool pool
     job.labels, job.results = <int32_t*>address_of(labels), <double*>address_of(results)
     cdef double cost = packed.panels.count * (width + 16) / 48.0 + (wanted + 1) * (width + 60.0)
     cdef int workers = pool.workers_for(rows * cost)
+    job.frees_gil = rows * cost >= LEAST_FREEING_COST
     # A task is short even if no centroid is ruled out.
     cdef Index count = packed.panels.count
     cdef double most = min(HELD_SCORES / <double>count, task_size(rows, count * width / 8.0, 1))
