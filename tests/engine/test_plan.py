@@ -12,7 +12,7 @@ from kmeans_fast import _engine
 def plan(rows, width, centroids, origins=1, probe=None, **changes):
     """For a long run on float32 rows, with the default budget."""
     shape = {"rows": rows, "width": width, "centroids": centroids, "rounds": inf}
-    shape |= {"value_bytes": 4, "is_float32": True, "is_float64": False, "byte_products": 64}
+    shape |= {"value_bytes": 4, "is_float32": True, "byte_products": 64}
     shape |= {"row_budget": 7 * width + 100, "is_reused": True, "reads_are_costly": False}
     shape |= {"has_guesses": False}
     found = {"origin_count": origins, "is_probed": probe is not None}

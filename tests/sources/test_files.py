@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from checks import assert_same_fit
-from stored import StoredArray
+from stored import Reader
 
 from kmeans_fast import fit, k_means
 from kmeans_fast._sources import Storage
@@ -18,20 +18,6 @@ def blobs(count, width, centres=6, spread=4):
     random = np.random.default_rng(5)
     means = random.normal(scale=spread, size=(centres, width))
     return means[random.integers(centres, size=count)] + random.normal(size=(count, width))
-
-
-class Reader(StoredArray):
-    """Counts the rows that are read, and gives copies as a library would."""
-
-    def __init__(self, array, chunk_rows=None):
-        self.array, self.shape, self.dtype = array, array.shape, array.dtype
-        self.chunks = chunk_rows and (chunk_rows, array.shape[1])
-        self.rows_read = 0
-
-    def __getitem__(self, rows):
-        block = self.array[rows].copy()
-        self.rows_read += len(block)
-        return block
 
 
 def mapped(array, folder, name="points"):

@@ -42,8 +42,6 @@ def assert_labels_follow(points, path, strategies, budgets=(None,), guesses=None
     for name in INSTRUCTION_SETS:
         with instruction_set(name), _engine.ThreadPool(1) as pool:
             for strategy in strategies:
-                if strategy == "direct" and points.itemsize < 4:
-                    continue
                 shaped = widened if strategy in ("prefixes", "direct") else np.asarray
                 # Told to expect two rounds, pairs keep the rows packed but do not sort them.
                 hints = (inf, 2) if strategy.startswith("pairs") and len(path) > 1 else (inf,)

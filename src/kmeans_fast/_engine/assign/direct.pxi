@@ -1,24 +1,24 @@
 # Hamerly's bounds, for a few centroids in many columns. Unpruned rows are measured as they lie,
 # which takes no longer than reading them, so a packed copy would never be worth making.
-# Uses: simd/kernels, base/scratch, assign/quantiser, assign/floats, assign/strategy, assign/hamerly
+# Uses: simd/kernels, base/rows, base/scratch, assign/quantiser, assign/floats, assign/strategy,
+#   assign/hamerly
 
 
 @cython.final
 @cython.auto_pickle(True)
 cdef class Direct(Hamerly):
-    cdef Part squares
+    cdef Part squares, widened
 
     cdef int allocate(self, const Round* round, Quantiser quantiser, bint keeps_packed) except -1:
-        cdef ValueKind kind = round.points.kind
-        cdef bint is_float = kind == ValueKind.float32 or kind == ValueKind.float64
-        if not is_float or round.points.width < tile_points:
-            raise ValueError("only wide rows of floats can be measured as they lie")
+        if round.points.width < tile_points:
+            raise ValueError("only wide rows can be measured as they lie")
         self.floats = FloatCentroids.for_rows(&round.points, round.centroids.count)
         return Hamerly.allocate(self, round, quantiser, False)
 
     cdef void lay_out(self, const Round* round, Layout* layout) noexcept:
         Hamerly.lay_out(self, round, layout)
         self.squares = add_part(layout, 8 * round.block_rows * self.count)
+        self.widened = add_part(layout, 8 * self.width)
 
     cdef void pack_centroids(
         self, const Rows* centroids, ptrdiff_t* indices, Index count, char* scratch
@@ -39,7 +39,19 @@ cdef class Direct(Hamerly):
         cdef const char* rows = row_address(round.points, first)
         cdef double* squares = <double*>(scratch + self.squares)
         cdef double best, second, error = 0
-        if self.floats is None:
+        cdef const double* row
+        cdef int32_t only = 0
+        if self.floats is None and round.points.kind != ValueKind.float64:
+            for at in range(unpruned_count):
+                prefetch_row(&round.points, first + unpruned[min(at + 4, unpruned_count - 1)])
+                row = read_rows(
+                    &round.points, first + unpruned[at], 1, <double*>(scratch + self.widened)
+                )
+                kernels.double_table(
+                    row, &only, 1, <const double*>round.centroids.data, total, width, width,
+                    squares + at * total,
+                )
+        elif self.floats is None:
             kernels.double_table(
                 <const double*>rows, unpruned, unpruned_count, <const double*>round.centroids.data,
                 total, width, width, squares,

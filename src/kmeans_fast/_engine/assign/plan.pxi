@@ -52,7 +52,7 @@ cdef enum Method:
 cdef struct Shape:
     Index rows, width, centroids
     Index value_bytes  # of a row's values
-    bint is_float32, is_float64
+    bint is_float32
     double rounds  # at most
     double row_budget  # the bytes that may be taken for each row
     bint is_reused  # More rounds may follow this one.
@@ -123,9 +123,7 @@ cdef Method method_for(const Shape* shape, Index origin_count) noexcept:
 
 
 cdef bint suits_direct(const Shape* shape) noexcept:
-    if not (shape.is_float32 or shape.is_float64):
-        return False
-    if shape.centroids * shape.value_bytes > MOST_DIRECT_BYTES:
+    if shape.centroids * (4 if shape.is_float32 else 8) > MOST_DIRECT_BYTES:
         return False
     if may_keep_copy(shape) and shape.centroids > MOST_DIRECT_CENTROIDS:
         return False

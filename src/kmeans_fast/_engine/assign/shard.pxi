@@ -152,7 +152,6 @@ cdef class Shard:
             centroids=self.centroid_count,
             value_bytes=value_bytes(round.points),
             is_float32=round.points.kind == ValueKind.float32,
-            is_float64=round.points.kind == ValueKind.float64,
             rounds=self.most_rounds,
             row_budget=self.row_budget(),
             is_reused=self.reused,
