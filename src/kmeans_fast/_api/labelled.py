@@ -17,7 +17,7 @@ from .._input import (
 from .._input.labels import Grouping, as_grouping, check_label_count
 from .._input.sparse import is_sparse
 from .._sources import Opened
-from .._sources.kinds import check_fixed_order, is_dask
+from .._sources.kinds import check_fixed_order, is_dask, is_stored
 from .._sources.members import Members
 from .choice import Choice
 from .clustering import Clustering
@@ -70,8 +70,9 @@ class Labelled:
         self.grouping: Grouping = as_grouping(labels, None if centroids is None else len(centroids))
         self.is_counted = False  # whether the points are known to have a row for each label
         row_count = len(self.grouping.groups)
-        with suppress(TypeError, ValueError):  # Opening the points explains, or counts them.
-            row_count = points.shape[0] if is_sparse(points) else len(points)
+        with suppress(TypeError, ValueError, IndexError):  # Opening the points explains, or counts.
+            has_shape = is_sparse(points) or is_stored(points)
+            row_count = points.shape[0] if has_shape else len(points)
             self.is_counted = not is_dask(points)
         check_label_count(len(self.grouping.groups), row_count)
 
