@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from checks import assert_same_bits, assert_same_fit, on_every_instruction_set
-from hard_data import KINDS, STARTS, start_from
+from hard_data import SPARSE_KINDS, STARTS, start_from
 from sparse_data import thinned, topics, unit_words
 
 from kmeans_fast import Model, fit, k_means, reference
@@ -33,7 +33,7 @@ def assert_as_dense(dense, start, **options):
 
 
 @pytest.mark.parametrize("how", STARTS)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", SPARSE_KINDS)
 def test_hard_values_give_the_dense_bits(kind, how):
     dense = thinned(kind, 300, 90)
     for count in (5, 70):  # with a strip for every column, and with lists
@@ -83,7 +83,7 @@ def test_the_bits_are_the_same_for_any_threads_instruction_set_and_row_order():
         assert_same_fit(found, expected, labels=expected.labels[order])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", SPARSE_KINDS)
 def test_thin_distances_have_the_bits_of_the_reference(kind, all_thin):
     dense = thinned(kind, 25, 70).astype(np.float64)
     centroids = np.concatenate(

@@ -11,7 +11,7 @@ from checks import (
     on_every_instruction_set,
     run_python,
 )
-from hard_data import KINDS
+from hard_data import SPARSE_KINDS
 from sparse_data import thinned, topics
 
 from kmeans_fast import fit
@@ -100,7 +100,7 @@ def test_copies_and_rows_without_weight_do_not_make_a_matrix_thin():
     assert is_thin(POINTS[np.arange(9000) % 1100])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", SPARSE_KINDS)
 def test_hard_values_end_at_a_fixed_point(kind, all_thin):
     dense = thinned(kind, 150, 80)
     weights = 10.0 ** np.random.default_rng(0).uniform(-250, -5, len(dense))

@@ -64,6 +64,7 @@ KINDS = {
     "uint8": lambda rng, n, d: rng.integers(256, size=(n, d), dtype=np.uint8),
 }
 
+SPARSE_KINDS = [kind for kind in KINDS if "float16" not in kind]  # scipy has no such matrices.
 STARTS = ["rows", "far", "all_far", "twins", "huddled"]
 
 
