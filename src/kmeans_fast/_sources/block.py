@@ -53,10 +53,7 @@ class Block(NamedTuple):
 
     def checked_extent(self, pool: ThreadPool) -> tuple[float, float]:
         """The largest magnitude and the smallest nonzero one. Refuses values out of range."""
-        extent = self.points.survey(pool)
-        if extent[0] > LARGEST:
-            refuse_values(self.points.dense(), "points", self.first_row)
-        return extent
+        return _checked_extent(self.points, "points", self.first_row, pool)
 
     def checked_labels(self, centroids: Doubles, pool: ThreadPool) -> Labels:
         """Each row's nearest centroid. Refuses values out of range, in the same pass."""
@@ -70,9 +67,13 @@ def checked_extent(
     matrix: Matrix, name: str, first_row: int, pool: ThreadPool
 ) -> tuple[float, float]:
     """As Block.checked_extent, for any argument."""
-    extent = survey(matrix, pool)
+    return _checked_extent(DenseRows(matrix), name, first_row, pool)
+
+
+def _checked_extent(rows: Rows, name: str, first_row: int, pool: ThreadPool) -> tuple[float, float]:
+    extent = rows.survey(pool)
     if extent[0] > LARGEST:
-        refuse_values(matrix, name, first_row)
+        refuse_values(rows.dense(), name, first_row)
     return extent
 
 
