@@ -19,10 +19,9 @@ from .._runtime.memory import could_hold
 from .._types import Doubles
 
 FORMAT = "kmeans_fast.Model"
-# The first holds all values of the centroids, and the second only those that are not zero.
+# Version 1 stores every value of the centroids, and version 2 only the nonzero ones.
 DENSE_VERSION, SPARSE_VERSION = 1, 2
-# The second is written if fewer than one value in this many is nonzero, and there are this many in
-# all.
+# Version 2 is written if under a quarter of the values are nonzero, and there are over 4,096.
 _SPARSE_SHARE, _LEAST_SPARSE_VALUES = 4, 1 << 12
 # Of tuples within a column's name. Far deeper ones would overflow the stack.
 _MOST_NESTING = 100

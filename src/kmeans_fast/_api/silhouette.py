@@ -139,7 +139,7 @@ def _fixed_order(members: Members) -> tuple[Integers, Integers]:
     """
     blocks = members.in_row_order(partial(_sorted_runs, members.cluster_count))
     runs = [run for own, _ in blocks for run in own]
-    # The runs are merged in ranges of keys, whose borders are every this many of each run's keys.
+    # Runs are merged one range of keys at a time, so that no single sort delays Ctrl-C for long.
     step = max(_SORTED_KEYS // len(runs), 1)
     borders = np.sort(np.concatenate([keys[step::step] for _, keys in runs]))[:: len(runs)]
     cuts = [[0, *keys.searchsorted(borders).tolist(), len(keys)] for _, keys in runs]

@@ -6,8 +6,7 @@ import numpy as np
 
 from .._types import Doubles, Integers
 
-# Each cluster gets up to this many rows before the rest go by size, if those are half of the
-# sample.
+# Each cluster first gets up to 10 rows, within half of the sample. The rest go by cluster size.
 _LEAST_ROWS = 10
 
 

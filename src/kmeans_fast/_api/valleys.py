@@ -21,8 +21,8 @@ from .._types import Doubles, Integers
 # Data with many groups has valleys between a few coarse clusters too, and those have the most rows
 # to show one. With more clusters, the shapes of their cells feign valleys in any data.
 _COUNTS = (2, 3, 4)
-# The borders must have less than this share of the weight that a single peak would put there, by so
-# many standard errors. They were set for 1 false answer in 100 shapeless sets or fewer.
+# A valley needs the borders to hold under 90% of the weight that a single peak would put there, by
+# 1.75 standard errors. About 2 in 100 sets without groups pass that by chance.
 _DEPTH, _STANDARD_ERRORS = 0.9, 1.75
 # The width of a window, as a share of the distance between the two clusters' medians.
 _WINDOW = 1 / 3

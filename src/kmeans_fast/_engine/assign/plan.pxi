@@ -9,20 +9,22 @@ cdef double LEAST_PROBED_PRODUCTS = 2e7
 # The proofs of the error margins hold up to these sizes.
 cdef Index WIDEST_PAIRS = 1 << 16, WIDEST_HAMERLY = 1 << 24, MOST_PAIR_CENTROIDS = 1 << 25
 
-# Direct: up to this many bytes of centroids in a column, and from this many columns plus this many
-# for each centroid. If a packed copy can be kept, that is faster for more than four centroids.
+# The direct strategy needs few centroids: one column of all of them must fit in 32 bytes. If a
+# packed copy of the rows can be kept, that copy is faster for more than four centroids.
 cdef Index MOST_DIRECT_BYTES = 32, MOST_DIRECT_CENTROIDS = 4
+# It also needs wide rows: 30 columns, and 25 more for each centroid.
 cdef Index LEAST_DIRECT_WIDTH = 30, DIRECT_CENTROID_COLUMNS = 25
 # In fewer rounds, making a packed copy takes longer than it saves over reading the rows in place.
 cdef double LEAST_COPIED_ROUNDS = 4
 
-# Pairs: bounds for each centroid are worth keeping from this product of the count of centroids and
-# the width, where a score's own cost counts as this many more columns.
+# A bound for each centroid is worth keeping once k × (d + 8) reaches 8,000. The 8 stands for the
+# fixed cost of scoring a centroid, in columns.
 cdef Index LEAST_BOUNDED_VALUES = 8000, SCORE_COLUMNS = 8
-# From this width on they are for any count, as one scale for all rows gets too coarse.
+# From this width on it is worth keeping for any k, as Hamerly's single scale gets too coarse.
 cdef Index LEAST_BOUNDED_WIDTH = 128
 
-# Sorting rows into bundles costs this many cycles, and their upkeep as much as this many centroids.
+# Sorting a row into its bundle takes 60 cycles. Updating its bounds then costs as much in each
+# round as scoring 20 centroids.
 cdef double SORTING_COST = 60, OWN_CENTROIDS = 20
 # In the first rounds, bundles prune a share of the pairs that grows with the probe's far pairs.
 cdef double LEAST_PRUNED_SHARE = 0.3, MOST_PRUNED_SHARE = 0.8
@@ -194,7 +196,7 @@ cdef int fastest_bits(const Shape* shape, const Findings* found, bint sorts) noe
     cdef double near_ties = probe.near_tie_pairs * measuring
     near_ties += probe.near_tie_rows * (150 + keeps_8 * fetching)
     eight += near_ties * (LASTING_NEAR_TIES if keeps_8 else 1)
-    # With no room for a packed copy, only Hamerly's leaves any row unread.
+    # With no room for a packed copy, only Hamerly's bounds leave any row unread.
     if shape.is_reused and not keeps_16 and origins == 1:
         if slack - shape.reads_are_costly * fetching * probe.clear_rows < min(eight, sixteen):
             return 0
